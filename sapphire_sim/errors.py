@@ -1,0 +1,96 @@
+"""Errors and warnings, and the places in a program that they point to."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterable, Sequence
+from typing import Literal, NamedTuple
+
+_QUOTE_WIDTH = 160
+_CALLERS_SHOWN = 4
+
+
+class Location(NamedTuple):
+    """A place in a file. Lines and columns count from 1; 0 means unknown."""
+
+    file: str
+    line: int = 0
+    column: int = 0
+    text: str = ""
+    caller: Location | None = None  # the macro call that this line was expanded for
+
+    def __str__(self) -> str:
+        return ":".join(str(part) for part in (self.file, self.line, self.column) if part)
+
+
+class Diagnostic(NamedTuple):
+    """One error or warning. `str()` gives the message as the command line prints it."""
+
+    severity: Literal["error", "warning"]
+    message: str
+    location: Location | None = None
+
+    def __str__(self) -> str:
+        place = self.location
+        if place is None:
+            return _printable(f"{self.severity}: {self.message}")
+        lines = [f"{place}: {self.severity}: {self.message}", *_quote(place)]
+        caller = place.caller
+        for _ in range(_CALLERS_SHOWN):
+            if caller is not None:
+                lines += [f"{caller}: note: expanded from here", *_quote(caller)[:1]]
+                caller = caller.caller
+        return "\n".join(map(_printable, lines))
+
+
+def _quote(place: Location) -> list[str]:
+    if not place.text.strip():
+        return []
+    start = max(0, place.column - _QUOTE_WIDTH + 20)
+    quoted = "    " + place.text[start : start + _QUOTE_WIDTH].rstrip()
+    return [quoted, " " * (3 + place.column - start) + "^"] if place.column else [quoted]
+
+
+def _printable(line: str) -> str:
+    """Keep the control characters in users' text away from their terminal."""
+    return "".join(c if c.isprintable() else " " if c.isspace() else "?" for c in line)
+
+
+class SapphireError(Exception):
+    """The base of every error that this package raises on purpose."""
+
+    def __init__(
+        self, message: str, location: Location | None = None, more: Sequence[Diagnostic] = ()
+    ) -> None:
+        super().__init__(message, location, more)
+        self.message = message
+        self.location = location
+        self.diagnostics = (Diagnostic("error", message, location), *more)
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.diagnostics))
+
+
+class AssemblyError(SapphireError):
+    """A program that cannot be assembled."""
+
+
+class InputError(SapphireError):
+    """A file, an array or an option that cannot be used."""
+
+
+class RunError(SapphireError):
+    """A fault while a program runs."""
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    """A clause that offers the nearest known name, or nothing."""
+    by_lower = {candidate.lower(): candidate for candidate in known}
+    nearest = difflib.get_close_matches(name.lower()[:80], by_lower, n=1)
+    return f"; did you mean '{by_lower[nearest[0]]}'?" if nearest else ""
+
+
+def one_of(choices: Iterable[object]) -> str:
+    """'a, b or c'."""
+    *others, last = map(str, choices)
+    return f"{', '.join(others)} or {last}" if others else last

@@ -1,0 +1,40 @@
+"""The chip's sizes, and the ring that `config` selects."""
+
+import functools
+import math
+from typing import NamedTuple
+
+CACHE_ENTRIES = 8192
+BANK_ENTRIES = CACHE_ENTRIES // 2
+ENTRY_BITS = 24
+ENTRY_MASK = (1 << ENTRY_BITS) - 1
+COUNTER_BITS = 16
+SEED_BYTES = 32
+PROGRAM_MEMORY_WORDS = 256
+DIMENSIONS = (64, 128, 256, 512, 1024, 2048)
+REGISTERS = ("r0", "r1", "reg", "tmp", "c0", "c1", "flag")
+UNITS = ("keccak", "ntt", "sampler")
+
+
+class Ring(NamedTuple):
+    """The operands of a `config`. Without `psi` the default roots of unity apply."""
+
+    n: int
+    q: int
+    psi: int | None = None
+
+    @property
+    def stages(self) -> int:
+        return self.n.bit_length() - 1
+
+    @property
+    def slots(self) -> int:
+        return CACHE_ENTRIES // self.n
+
+    def same_bank(self, slot: int, other: int) -> bool:
+        return (slot * self.n < BANK_ENTRIES) == (other * self.n < BANK_ENTRIES)
+
+
+@functools.lru_cache(maxsize=256)
+def is_prime(q: int) -> bool:
+    return q > 1 and all(q % divisor for divisor in range(2, math.isqrt(q) + 1))

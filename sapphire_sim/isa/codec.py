@@ -1,0 +1,87 @@
+"""Instructions to 32-bit words, and back. The chip's own encoding is unpublished; this is ours."""
+
+from collections.abc import Iterator, Sequence
+
+from sapphire_sim.isa.forms import Form, Instruction, Prefix
+from sapphire_sim.isa.operands import PREFIXES
+from sapphire_sim.isa.rules import RuleError, check_operands
+from sapphire_sim.isa.table import FORMS
+
+_OPCODE_SHIFT = 24
+
+
+class DecodeError(Exception):
+    """Words that are no program."""
+
+    def __init__(self, address: int, reason: str) -> None:
+        super().__init__(f"word {address}: {reason}")
+
+
+def top_bytes(form: Form) -> range:
+    """The top bytes of a form's words: several where a field reaches into that byte."""
+    if form.opcode is None:
+        return range(0)
+    spill = max((o.field.mask for o in form.operands if o.field), default=0) >> _OPCODE_SHIFT
+    return range(form.opcode, form.opcode + spill + 1)
+
+
+_FORM_BY_TOP_BYTE = {byte: form for form in FORMS.values() for byte in top_bytes(form)}
+_PREFIX_BY_TOP_BYTE = {prefix.opcode: prefix for prefix in PREFIXES}
+
+
+def encode(instruction: Instruction) -> list[int]:
+    """A checked instruction's words, its prefixes first. A debug instruction has none."""
+    form, values = instruction
+    if form.opcode is None:
+        return []
+    words: dict[Prefix | None, int] = {p: p.opcode << _OPCODE_SHIFT for p in instruction.prefixes()}
+    words[None] = form.opcode << _OPCODE_SHIFT
+    for name, value in values.items():
+        operand = form.operand[name]
+        assert operand.field is not None
+        code = value if isinstance(operand.allowed, range) else operand.allowed.index(value)
+        words[operand.field.prefix] |= code << operand.field.lsb
+    return list(words.values())
+
+
+def decode(words: Sequence[int]) -> Iterator[tuple[int, Instruction]]:
+    """Each instruction, with the address of its first word."""
+    start = 0
+    for address, word in enumerate(words):
+        if word >> _OPCODE_SHIFT in _PREFIX_BY_TOP_BYTE:
+            continue
+        try:
+            yield start, _decode_one(list(words[start : address + 1]))
+        except RuleError as error:
+            raise DecodeError(address, f"0x{word:08x} is no instruction: {error}") from None
+        start = address + 1
+    if start < len(words):
+        raise DecodeError(start, "a prefix word has no instruction after it")
+
+
+def _decode_one(words: list[int]) -> Instruction:
+    form = _FORM_BY_TOP_BYTE.get(words[-1] >> _OPCODE_SHIFT)
+    if form is None:
+        raise RuleError("its opcode is unknown")
+    carriers = {_PREFIX_BY_TOP_BYTE.get(word >> _OPCODE_SHIFT): word for word in words}
+    values = {}
+    for operand in form.operands:
+        field = operand.field
+        assert field is not None
+        code = (carriers.get(field.prefix, 0) & field.mask) >> field.lsb
+        present = field.prefix in carriers if field.prefix else code or not operand.optional
+        if not present:
+            if not operand.optional:
+                raise RuleError(f"it lacks the prefix word for {operand.name}")
+        elif isinstance(operand.allowed, range):
+            values[operand.name] = code
+        elif code < len(operand.allowed):
+            values[operand.name] = operand.allowed[code]
+        else:
+            raise RuleError(f"its {operand.name} field is out of range")
+    instruction = Instruction(form, values)
+    check_operands(instruction)
+    # Every instruction has one encoding, so that nothing in a word goes unread.
+    if encode(instruction) != words:
+        raise RuleError("it has stray bits or stray prefix words")
+    return instruction

@@ -1,0 +1,161 @@
+"""The vocabulary that the instruction table is written in."""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+
+class Prefix(NamedTuple):
+    """A word that carries 24 more bits for the instruction after it."""
+
+    opcode: int
+    loads: str | None  # the register that the chip passes these bits through
+
+
+class Field(NamedTuple):
+    """Where an operand's bits are: in the instruction's own word, or in a prefix word."""
+
+    lsb: int
+    width: int
+    prefix: Prefix | None = None
+
+    @property
+    def mask(self) -> int:
+        return ((1 << self.width) - 1) << self.lsb
+
+
+class Kind(enum.Enum):
+    NUMBER = enum.auto()
+    SLOT = enum.auto()  # a polynomial's number, whose range depends on n
+    KEYWORD = enum.auto()
+    RECIPROCAL = enum.auto()  # written 1/x, held as x
+    LABEL = enum.auto()  # held as an address
+    FILE = enum.auto()
+
+
+class Operand(NamedTuple):
+    name: str
+    kind: Kind
+    field: Field | None = None  # debug instructions have no words, so no fields
+    # A range is encoded as the value itself, a tuple as the value's position in it.
+    allowed: range | tuple[Any, ...] = ()
+    named: bool = True  # written `name = value`
+    optional: bool = False  # when absent: no prefix word, or a field of zero
+
+
+@dataclass(frozen=True, eq=False)
+class Form:
+    """One row of the instruction table.
+
+    In `result`, `template`, `reads`, `writes` and `clobbers`, "{name}" stands for the register
+    or polynomial that an operand names. Anything else there is a register's own name.
+    """
+
+    name: str
+    opcode: int | None  # the word's top byte; None for a debug instruction
+    summary: str
+    operands: tuple[Operand, ...] = ()
+    mnemonics: tuple[str, ...] = ()  # the first is the one that the disassembler writes
+    result: str = ""  # what stands before `= mnemonic`
+    template: str = ""  # the whole syntax, for the forms that have no mnemonic
+    reads: tuple[str, ...] = ()
+    writes: tuple[str, ...] = ()
+    clobbers: tuple[str, ...] = ()
+    units: tuple[str, ...] = ()  # must not be gated
+    modular: bool = False  # defined only on values below q, and gives values below q
+    opposite_banks: bool = False
+    one_coefficient: bool = False  # touches one entry of its polynomial, not all
+
+    @property
+    def is_debug(self) -> bool:
+        return self.opcode is None
+
+    @cached_property
+    def operand(self) -> Mapping[str, Operand]:
+        return {operand.name: operand for operand in self.operands}
+
+    @cached_property
+    def slots(self) -> tuple[str, ...]:
+        """The names of the operands that are polynomials."""
+        return tuple(operand.name for operand in self.operands if operand.kind is Kind.SLOT)
+
+    @cached_property
+    def arguments(self) -> tuple[Operand, ...]:
+        """The operands that are written inside the brackets."""
+        return tuple(o for o in self.operands if f"{{{o.name}}}" != self.result)
+
+    def spell(self, values: Mapping[str, str]) -> str:
+        """This form as source text, given the text of each operand that is present."""
+        if self.template:
+            return self.template.format_map(values)
+        inside = ", ".join(
+            f"{o.name} = {values[o.name]}" if o.named else values[o.name]
+            for o in self.arguments
+            if o.name in values
+        )
+        call = f"{self.mnemonics[0]} ({inside})" if inside else self.mnemonics[0]
+        return f"{self.result.format_map(values)} = {call}" if self.result else call
+
+    def usage(self) -> str:
+        """This form with placeholders, for messages and the manual."""
+        return self.spell({operand.name: _placeholder(operand) for operand in self.operands})
+
+
+def _placeholder(operand: Operand) -> str:
+    if operand.kind is Kind.KEYWORD and len(operand.allowed) <= 4:
+        return "|".join(map(str, operand.allowed))
+    return '"FILE"' if operand.kind is Kind.FILE else f"<{operand.name}>"
+
+
+Place = str | int  # a register's name, or a polynomial's number
+
+
+class Instruction(NamedTuple):
+    """A form with values for its operands. An absent optional operand has no key."""
+
+    form: Form
+    operands: Mapping[str, Any]
+
+    def prefixes(self) -> list[Prefix]:
+        """The prefix words that this instruction takes, in order."""
+        fields = (self.form.operand[name].field for name in self.operands)
+        return sorted({field.prefix for field in fields if field and field.prefix})
+
+    def word_count(self) -> int:
+        return 0 if self.form.is_debug else 1 + len(self.prefixes())
+
+    def loads(self) -> list[str]:
+        """The registers that its prefix words load before it starts."""
+        return [prefix.loads for prefix in self.prefixes() if prefix.loads]
+
+    def reads(self) -> list[Place]:
+        loaded = self.loads()
+        return [place for place in self._places(self.form.reads) if place not in loaded]
+
+    def writes(self) -> list[Place]:
+        return [*self._places(self.form.writes), *self.loads()]
+
+    def clobbers(self) -> list[Place]:
+        return self._places(self.form.clobbers)
+
+    def _places(self, names: tuple[str, ...]) -> list[Place]:
+        return [self.operands[name[1:-1]] if name[0] == "{" else name for name in names]
+
+    def spell(self, label: str = "") -> str:
+        """Source text that assembles to this instruction; `label` names a branch's target."""
+        kinds = self.form.operand
+        return self.form.spell(
+            {name: _spell(kinds[name].kind, value, label) for name, value in self.operands.items()}
+        )
+
+
+def _spell(kind: Kind, value: object, label: str) -> str:
+    if kind is Kind.FILE:
+        return f"'{value}'" if '"' in str(value) else f'"{value}"'
+    if kind is Kind.RECIPROCAL:
+        return f"1/{value}"
+    return label if kind is Kind.LABEL and label else str(value)

@@ -1,0 +1,17 @@
+"""The most input that is accepted. docs/files.md lists these, and a test keeps it true."""
+
+SOURCE_BYTES = 4 << 20  # a program with all that it includes
+STATEMENT_CHARACTERS = 4096
+EXPANDED_LINES = 250_000
+EXPANDED_CHARACTERS = 8 << 20
+PROGRAM_WORDS = 65_536  # what a branch can address
+DEBUG_INSTRUCTIONS = 65_536
+NESTING_DEPTH = 32  # of includes, macros, blocks and brackets
+EXPRESSION_DEPTH = 200
+CONSTANT_BITS = 256
+WORD_FILE_BYTES = 64 << 20
+ARRAY_FILE_BYTES = 1 << 20
+CDT_FILE_BYTES = 1 << 20
+CDT_ENTRIES = 64
+SAMPLER_WORDS = 1 << 22  # expected for one polynomial; only a large `bitlen` comes near
+DEFAULT_MAX_INSTRUCTIONS = 5_000_000

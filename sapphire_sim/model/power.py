@@ -1,0 +1,77 @@
+"""Operating points, and the time, power and energy of a log at one."""
+
+import math
+import numbers
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from sapphire_sim.errors import InputError
+from sapphire_sim.model.constants import CONSTANTS
+from sapphire_sim.model.currents import current_ua, is_measured
+from sapphire_sim.model.timing import Log
+
+NOMINAL_VDD = CONSTANTS["nominal_vdd"]
+_NOMINAL_FMHZ = CONSTANTS["nominal_fmhz"]
+_MIN_VDD, _MAX_VDD = CONSTANTS["min_vdd"], CONSTANTS["max_vdd"]
+_MIN_FMHZ = 1e-100  # keeps every time and energy a finite float
+
+
+def _max_fmhz(vdd: float) -> float:
+    slowest = CONSTANTS["min_vdd_fmhz"]
+    # Rounded only to shed the float's error, so that 0.89 V allows exactly 42 MHz.
+    share = (vdd - _MIN_VDD) / (NOMINAL_VDD - _MIN_VDD)
+    return round(slowest + (_NOMINAL_FMHZ - slowest) * share, 12)
+
+
+@dataclass(frozen=True, init=False)
+class OperatingPoint:
+    """A supply voltage and a clock that the chip can run at; by default its highest clock."""
+
+    vdd: float
+    fmhz: float
+
+    def __init__(self, *, vdd: float = NOMINAL_VDD, fmhz: float | None = None) -> None:
+        if not isinstance(vdd, numbers.Real) or not _MIN_VDD <= round(vdd, 12) <= _MAX_VDD:
+            raise InputError(f"vdd must be {_MIN_VDD} to {_MAX_VDD} volts, not {vdd!r}")
+        highest = _max_fmhz(float(vdd))
+        if fmhz is None:
+            fmhz = highest
+        if not isinstance(fmhz, numbers.Real) or not _MIN_FMHZ <= fmhz <= highest + 1e-9:
+            shown = math.floor(highest * 1e4 + 1e-6) / 1e4  # down, so that it can be typed back
+            raise InputError(
+                f"at {vdd} V, fmhz must be above 0 and at most {shown:g} MHz, not {fmhz!r}"
+            )
+        object.__setattr__(self, "vdd", float(vdd))
+        object.__setattr__(self, "fmhz", float(fmhz))
+
+
+def leakage_ua(vdd: float) -> float:
+    return CONSTANTS["leakage_scale_ua"] * math.exp(CONSTANTS["leakage_exponent_per_v"] * vdd)
+
+
+def power_uw(nominal_current_ua: float, point: OperatingPoint) -> float:
+    """Scale a current that was measured at the nominal point: leakage and switching apart."""
+    switching_ua = nominal_current_ua - CONSTANTS["nominal_leakage_ua"]
+    scale = (point.fmhz / _NOMINAL_FMHZ) * (point.vdd / NOMINAL_VDD)
+    return point.vdd * (leakage_ua(point.vdd) + switching_ua * scale)
+
+
+class Cost(NamedTuple):
+    cycles: int
+    time_us: float
+    power_uw: float
+    energy_nj: float
+
+
+def price(log: Log, point: OperatingPoint) -> Cost:
+    cycles = sum(log.values())
+    charge = sum([current_ua(kind, q) * spent for (_, kind, q), spent in log.items()])
+    # Power is linear in current, so the mean current gives the mean power.
+    mean_power_uw = power_uw(charge / cycles, point)
+    time_us = cycles / point.fmhz
+    return Cost(cycles, time_us, mean_power_uw, mean_power_uw * time_us / 1000)
+
+
+def estimated_moduli(log: Log) -> set[int]:
+    """The moduli for which the log's price rests on an estimated current."""
+    return {q for _, kind, q in log if not is_measured(kind, q)}
