@@ -1,0 +1,1 @@
+"""The Sapphire core: its state, its kernels, and the interpreter of its words."""

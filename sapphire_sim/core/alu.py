@@ -1,0 +1,67 @@
+"""The ALU. Polynomials have shape (..., n); every result is exact for any 24-bit operands."""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sapphire_sim.isa.chip import ENTRY_BITS, ENTRY_MASK
+
+Poly = NDArray[np.int64]
+
+# These take registers and polynomials alike.
+_MODULAR: dict[str, Callable[[Any, Any], Any]] = {
+    "ADD": operator.add,
+    "SUB": operator.sub,
+    "MUL": operator.mul,
+}
+_BITWISE: dict[str, Callable[[Any, Any], Any]] = {
+    "AND": operator.and_,
+    "OR": operator.or_,
+    "XOR": operator.xor,
+    "RSHIFT": lambda a, by: a >> _at_most_width(by),
+    "LSHIFT": lambda a, by: (a << _at_most_width(by)) & ENTRY_MASK,
+}
+
+
+def _at_most_width(shift: Any) -> Any:
+    return min(shift, ENTRY_BITS) if isinstance(shift, int) else np.minimum(shift, ENTRY_BITS)
+
+
+def reduce(values: Any, q: int) -> Any:
+    """The residue in [0, q). NumPy vectorises division by a scalar, but not the remainder."""
+    return values - values // q * q
+
+
+def modular(op: str, a: Any, b: Any, q: int) -> Any:
+    return reduce(_MODULAR[op](a, b), q)
+
+
+def bitwise(op: str, a: Any, b: Any) -> Any:
+    return _BITWISE[op](a, b)
+
+
+def centred(poly: Poly, q: int) -> Poly:
+    """Each coefficient's representative in (−q/2, q/2]."""
+    offset = (q - 1) // 2
+    residues: Poly = reduce(poly + offset, q)
+    return residues - offset
+
+
+def infinity_norm(poly: Poly, q: int) -> Any:
+    return np.abs(centred(poly, q)).max(axis=-1)
+
+
+def centred_sum(poly: Poly, q: int) -> Any:
+    return np.abs(centred(poly, q).sum(axis=-1)) % q
+
+
+def modular_sum(poly: Poly, q: int) -> Any:
+    return poly.sum(axis=-1) % q
+
+
+def times_x(poly: Poly, q: int, *, negacyclic: bool) -> Poly:
+    wrapped = -poly[..., -1:] % q if negacyclic else poly[..., -1:]
+    return np.concatenate((wrapped, poly[..., :-1]), axis=-1)

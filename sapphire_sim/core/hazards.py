@@ -1,0 +1,185 @@
+"""Values that the chip gives no meaning to: clobbered ones, and operands of q or more.
+
+What an instruction reads, writes and clobbers comes from the instruction table, as bit sets: one
+bit for each 64 entries of the cache, then `tmp` and `reg`. Junk is made only when it is read.
+"""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from sapphire_sim.core.state import Notice, State
+from sapphire_sim.isa.chip import CACHE_ENTRIES, DIMENSIONS
+from sapphire_sim.isa.forms import Instruction, Place
+
+# Bytes that depend on the run's seed and a label, and on nothing else.
+Entropy = Callable[[str, int], bytes]
+
+_BLOCK = min(DIMENSIONS)
+_BLOCKS = CACHE_ENTRIES // _BLOCK
+_CACHE = (1 << _BLOCKS) - 1
+_REGISTER_BITS = {"tmp": 1 << _BLOCKS, "reg": 2 << _BLOCKS}
+_TMP = _REGISTER_BITS["tmp"]
+
+
+def _bits(places: Iterable[Place], n: int) -> int:
+    bits = 0
+    for place in places:
+        if isinstance(place, str):
+            bits |= _REGISTER_BITS.get(place, 0)
+        else:
+            bits |= ((1 << n // _BLOCK) - 1) << place * n // _BLOCK
+    return bits
+
+
+def _name(place: Place) -> str:
+    return place if isinstance(place, str) else f"polynomial {place}"
+
+
+class Effects(NamedTuple):
+    """What one instruction does to the hazards, under one `config`."""
+
+    instruction: Instruction
+    reads: int
+    modular_reads: int
+    not_written: int
+    clobbers: int
+    reduced_writes: int  # complemented, like `not_written`
+    raw_writes: int
+
+
+def effects_of(instruction: Instruction, n: int) -> Effects | None:
+    """None where there is nothing to track. The handlers of single coefficients track those."""
+    form = instruction.form
+
+    def bits(places: list[Place]) -> int:
+        return _bits(places, n) & (~_CACHE if form.one_coefficient else -1)
+
+    reads = bits(instruction.reads())
+    writes, clobbers = bits(instruction.writes()), bits(instruction.clobbers())
+    if not (reads or writes or clobbers):
+        return None
+    modular = -1 if form.modular else 0
+    reduced = writes & modular & _CACHE
+    return Effects(
+        instruction, reads, reads & modular, ~writes, clobbers, ~reduced, writes & ~reduced
+    )
+
+
+class _Clobber(NamedTuple):
+    time: int  # counts the run's clobbers
+    position: int
+    instruction: Instruction
+    q: int
+
+
+class Core(State):
+    """The state, and the record of which parts of it are meaningless."""
+
+    def __init__(
+        self, cdt: tuple[int, ...] | None, entropy: Entropy, notify: Callable[[Notice], None]
+    ) -> None:
+        super().__init__(cdt, notify)
+        self._entropy = entropy
+        self._clobbered = 0
+        self._unchecked = 0  # may hold q or more
+        self._time = 0
+        # A *region* is the bit set that one clobber hit.
+        self._clobbers: dict[int, _Clobber] = {}
+        # By region: the time of the clobber whose junk is in place, and the entries that have
+        # been written singly since.
+        self._filled: dict[int, tuple[int, set[int]]] = {}
+
+    def track(self, effects: Effects) -> None:
+        """Call before the instruction runs."""
+        instruction, reads, modular_reads, not_written, clobbers, reduced, raw = effects
+        if self._unchecked & modular_reads & ~self._clobbered:
+            self._check_reduced(instruction)
+        if self._clobbered & reads:
+            self._warn_clobbered(instruction)
+        self._unchecked = self._unchecked & reduced | raw
+        self._clobbered = self._clobbered & not_written | clobbers
+        if clobbers:
+            self._time += 1
+            self._clobbers[clobbers] = _Clobber(self._time, self.position, instruction, self.ring.q)
+
+    def distrust_everything(self) -> None:
+        """After a change of modulus, or a write from outside."""
+        self._unchecked = _CACHE | sum(_REGISTER_BITS.values())
+
+    def read_entry(self, entry: int) -> None:
+        if self._clobbered >> entry // _BLOCK & 1:
+            (region,) = self._regions(1 << entry // _BLOCK)
+            if entry not in self._fill(region):
+                self._tell_of_junk(f"this coefficient of {_name(entry // self.ring.n)}", region)
+
+    def write_entry(self, entry: int) -> None:
+        """Call before the write."""
+        bit = 1 << entry // _BLOCK
+        self._unchecked |= bit
+        if self._clobbered & bit:
+            (region,) = self._regions(bit)
+            rewritten = self._fill(region)
+            rewritten.add(entry)
+            start = entry - entry % _BLOCK
+            if rewritten.issuperset(range(start, start + _BLOCK)):
+                self._clobbered &= ~bit
+
+    def reveal(self, place: Place) -> bool:
+        """Put any junk in place for a reader outside the program, and say if there is any."""
+        regions = self._regions(_bits([place], self.ring.n))
+        for region in regions:
+            self._fill(region)
+        return bool(regions)
+
+    def _regions(self, wanted: int) -> dict[int, int]:
+        """The clobbers that left junk among these bits, newest first, with the bits each holds."""
+        wanted &= self._clobbered
+        found = {}
+        if wanted:
+            for region in sorted(self._clobbers, key=lambda bits: -self._clobbers[bits].time):
+                if region & wanted:
+                    found[region] = region & wanted
+                    wanted &= ~region
+        return found
+
+    def _fill(self, region: int) -> set[int]:
+        time, _, _, q = self._clobbers[region]
+        filled_time, rewritten = self._filled.get(region, (0, set()))
+        if filled_time == time:
+            return rewritten
+        if region == _TMP:
+            self.registers["tmp"] = int.from_bytes(self._entropy(f"junk {time}", 3), "big")
+        else:
+            held = self._regions(region)[region]
+            blocks = [block for block in range(held.bit_length()) if held >> block & 1]
+            junk = np.frombuffer(self._entropy(f"junk {time}", 4 * _BLOCK * len(blocks)), ">u4")
+            self.cache.reshape(-1, _BLOCK)[blocks] = junk.reshape(-1, _BLOCK) % q
+        self._filled[region] = (time, set())
+        return self._filled[region][1]
+
+    def _warn_clobbered(self, instruction: Instruction) -> None:
+        for place in instruction.reads():
+            if isinstance(place, int) and instruction.form.one_coefficient:
+                continue
+            for region in self._regions(_bits([place], self.ring.n)):
+                self._fill(region)
+                self._tell_of_junk(_name(place), region)
+
+    def _tell_of_junk(self, what: str, region: int) -> None:
+        _, cause, instruction, _ = self._clobbers[region]
+        mnemonic = instruction.form.mnemonics[0]
+        message = f"{what} was clobbered by the {mnemonic} at {{cause}}, so this reads junk"
+        self.notify(Notice("clobbered", self.position, message, cause))
+
+    def _check_reduced(self, instruction: Instruction) -> None:
+        for place in instruction.reads():
+            bits = _bits([place], self.ring.n)
+            if bits & self._unchecked and not bits & self._clobbered:
+                value = self.registers[place] if isinstance(place, str) else self.poly(place).max()
+                largest = int(value)
+                if largest >= self.ring.q:
+                    self.warn_unreduced(_name(place), largest)
+                else:
+                    self._unchecked &= ~bits

@@ -1,0 +1,154 @@
+"""Decodes a program's words once, and runs them."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+from sapphire_sim.core.handlers import HANDLERS, Handler
+from sapphire_sim.core.hazards import Core, Effects, effects_of
+from sapphire_sim.core.state import NO_RING
+from sapphire_sim.isa import rules
+from sapphire_sim.isa.chip import Ring
+from sapphire_sim.isa.image import Image, Statement
+from sapphire_sim.model import timing
+from sapphire_sim.model.timing import Account, Log
+
+# What follows a handler. Plain integers, as an enum is slow in the innermost loop.
+_NEXT, _CHARGE_STREAM, _BRANCH, _CHANGE_MODE, _STOP = range(5)
+_SEQUELS = {"branch": _BRANCH, "config": _CHANGE_MODE, "clock_config": _CHANGE_MODE, "end": _STOP}
+
+
+class _Step(NamedTuple):
+    """A statement, checked and prepared for one ring and one setting of the clock gates."""
+
+    name: str
+    handler: Handler | None  # None for a debug instruction
+    arguments: tuple[Any, ...]
+    effects: Effects | None
+    charges: tuple[tuple[Account, int], ...]
+    sequel: int
+    detail: Any  # a branch's target, or a sampler's stream cost
+
+
+class _Steps(dict[int, _Step]):
+    """The steps of one mode by position, each prepared when it is first reached."""
+
+    def __init__(
+        self,
+        statements: list[Statement],
+        cdt: tuple[int, ...] | None,
+        ring: Ring,
+        gated: frozenset[str],
+    ) -> None:
+        self._statements, self._cdt, self._ring, self._gated = statements, cdt, ring, gated
+
+    def __missing__(self, position: int) -> _Step:
+        _, instruction, target = self._statements[position]
+        form, ring = instruction.form, None if self._ring is NO_RING else self._ring
+        rules.check_in_ring(instruction, ring)
+        rules.check_table(instruction, self._cdt)
+        for unit in form.units:
+            if unit in self._gated:
+                raise rules.RuleError(
+                    f"{form.mnemonics[0]} needs the {unit} unit, whose clock is gated: "
+                    f"run clock_config with {unit} = UNGATE first"
+                )
+        stream_cost = timing.stream_cost(instruction)
+        step = self[position] = _Step(
+            form.name,
+            None if form.is_debug else HANDLERS[form.name],
+            tuple(instruction.operands.get(operand.name) for operand in form.operands),
+            effects_of(instruction, self._ring.n),
+            tuple(
+                (Account(position, power_class, self._ring.q), cycles)
+                for power_class, cycles in timing.fixed_cycles(instruction, ring, self._cdt)
+                if cycles
+            ),
+            _CHARGE_STREAM if stream_cost else _SEQUELS.get(form.name, _NEXT),
+            stream_cost or target,
+        )
+        return step
+
+
+class Executable:
+    """A decoded program. It holds nothing of any run, so that runs can share it."""
+
+    def __init__(self, image: Image, cdt: tuple[int, ...] | None) -> None:
+        self.statements = image.statements()
+        self.cdt = cdt
+        self._modes: dict[tuple[Ring, frozenset[str]], _Steps] = {}
+
+    def steps(self, core: Core) -> _Steps:
+        mode = core.ring, core.gated
+        if mode not in self._modes:
+            self._modes[mode] = _Steps(self.statements, self.cdt, *mode)
+        return self._modes[mode]
+
+
+class Execution:
+    """One run, which goes forward a slice at a time.
+
+    `services` carry out the debug instructions, as handlers do the others; one that has no
+    service is passed over. A broken rule raises `RuleError`, with `core.position` at fault.
+    """
+
+    def __init__(
+        self,
+        executable: Executable,
+        core: Core,
+        services: Mapping[str, Handler],
+        *,
+        free_transfers: bool = False,
+        on_statement: Callable[[int], None] | None = None,
+        on_cycles: Callable[[Account, int], None] | None = None,
+    ) -> None:
+        self.core = core
+        self.log: Log = defaultdict(int)
+        self.instructions = 0
+        self.finished = False
+        self._executable = executable
+        self._services = services
+        self._free_transfers = free_transfers
+        self._on_statement = on_statement
+        self._on_cycles = on_cycles
+
+    def advance(self, instructions: int) -> None:
+        """Run until `end`, or for so many instructions. Debug instructions do not count."""
+        core, log, services = self.core, self.log, self._services
+        on_statement, on_cycles = self._on_statement, self._on_cycles
+        steps = self._executable.steps(core)
+        remaining = instructions
+        while remaining:
+            position = core.position
+            name, handler, arguments, effects, charges, sequel, detail = steps[position]
+            if on_statement:
+                on_statement(position)
+            if handler is not None:
+                remaining -= 1
+            elif (handler := services.get(name)) is None:
+                core.position = position + 1
+                continue
+            elif self._free_transfers:
+                charges = ()
+            if effects:
+                core.track(effects)
+            outcome = handler(core, *arguments)
+            core.position = position + 1
+            if sequel == _NEXT:
+                pass
+            elif sequel == _BRANCH:
+                if outcome:
+                    core.position = detail
+            elif sequel == _CHARGE_STREAM:
+                ((account, cycles),) = charges
+                charges = ((account, cycles + detail.cycles(outcome)),)
+            elif sequel == _CHANGE_MODE:
+                steps = self._executable.steps(core)
+            else:
+                self.finished = True
+                instructions, remaining = instructions - remaining, 0
+            for account, cycles in charges:
+                log[account] += cycles
+                if on_cycles:
+                    on_cycles(account, cycles)
+        self.instructions += instructions

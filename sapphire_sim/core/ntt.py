@@ -1,0 +1,115 @@
+"""The number-theoretic transform, as two matrix products in float64, over shape (..., n).
+
+With n = rows·columns, j = j₁·columns + j₂ and k = k₁ + rows·k₂,
+
+    ω^(jk) = ω^(columns·j₁k₁) · ω^(j₂k₁) · ω^(rows·j₂k₂):
+
+a product on the left, a twiddle, and a product on the right. Bit-reversing k₁ and k₂ apart
+bit-reverses k, so the output's order costs nothing. The transposed steps give the DIT modes.
+
+It is exact for every n ≤ 2048, q < 2²⁴ and 24-bit input. Constants are centred, so below 2²³ in
+size, and `_shrink` leaves at most q/2 + 1 ≤ 2²³ + 1. The first product has at most 32 terms:
+32·2²⁴·2²³ = 2⁵². The second has at most 64: 64·(2²³ + 1)·2²³ < 2⁵³. So every partial sum, in any
+order, is an integer that a float64 holds.
+"""
+
+import functools
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sapphire_sim.core import alu
+from sapphire_sim.core.alu import Poly
+from sapphire_sim.isa.chip import Ring
+
+Floats = NDArray[np.float64]
+
+
+def powers(base: int, count: int, q: int) -> Poly:
+    """base⁰ … base^(count − 1), for a count that is a power of two."""
+    table = np.ones(1, dtype=np.int64)
+    while len(table) < count:
+        table = np.concatenate((table, table * pow(base, len(table), q) % q))
+    return table
+
+
+@functools.lru_cache(maxsize=256)
+def smallest_root(order: int, q: int) -> int:
+    """The smallest primitive root of unity of an order that is a power of two and divides q − 1."""
+    candidates = (pow(base, (q - 1) // order, q) for base in range(2, q))
+    root = next(root for root in candidates if pow(root, order // 2, q) == q - 1)
+    return int(powers(root, order, q)[1::2].min())
+
+
+def roots(ring: Ring) -> tuple[int, int]:
+    """(ω, ψ). The defaults are chosen apart, as the original does, so usually ω ≠ ψ²."""
+    n, q, psi = ring
+    if psi is None:
+        return smallest_root(n, q), smallest_root(2 * n, q)
+    return psi * psi % q, psi
+
+
+@functools.cache
+def bit_reversal(size: int) -> NDArray[np.intp]:
+    if size == 1:
+        return np.zeros(1, dtype=np.intp)
+    half = 2 * bit_reversal(size // 2)
+    return np.concatenate((half, half + 1))
+
+
+class _Plan(NamedTuple):
+    first: Floats
+    twiddles: Floats
+    second: Floats
+
+
+@functools.lru_cache(maxsize=64)
+def _plan(ring: Ring, mode: str) -> _Plan:
+    n, q, _ = ring
+    omega, _ = roots(ring)
+    root = pow(omega, -1, q) if mode.endswith("INTT") else omega
+    table = alu.centred(powers(root, n, q), q).astype(np.float64)
+    # The product that meets the raw input gets the smaller side, as the bound above needs.
+    small = 1 << ring.stages // 2
+    rows, columns = (small, n // small) if mode.startswith("DIF") else (n // small, small)
+    k1, k2 = bit_reversal(rows), bit_reversal(columns)
+    left = table[np.outer(k1, np.arange(rows)) * columns % n]
+    twiddles = table[np.outer(k1, np.arange(columns)) % n]
+    right = table[np.outer(np.arange(columns), k2) * rows % n]
+    if mode.startswith("DIF"):
+        return _Plan(left, twiddles, right)
+    return _Plan(right.T.copy(), twiddles, left.T.copy())
+
+
+def _shrink(values: Floats, q: int) -> None:
+    """Subtract nearly the nearest multiple of q, in place."""
+    multiples = values * (1 / q)
+    np.rint(multiples, out=multiples)
+    multiples *= q
+    values -= multiples
+
+
+def transform(poly: Poly, mode: str, ring: Ring) -> Poly:
+    first, twiddles, second = _plan(ring, mode)
+    decimate_frequency = mode[2] == "F"
+    grid = poly.reshape(poly.shape[:-1] + twiddles.shape).astype(np.float64)
+    grid = first @ grid if decimate_frequency else grid @ first
+    _shrink(grid, ring.q)
+    grid *= twiddles
+    _shrink(grid, ring.q)
+    grid = grid @ second if decimate_frequency else second @ grid
+    result: Poly = alu.reduce(grid.astype(np.int64).reshape(poly.shape), ring.q)
+    return result
+
+
+@functools.lru_cache(maxsize=64)
+def _psi_factors(ring: Ring, inverse: bool) -> Poly:
+    n, q, _ = ring
+    _, psi = roots(ring)
+    return powers(pow(psi, -1, q), n, q) * pow(n, -1, q) % q if inverse else powers(psi, n, q)
+
+
+def mult_psi(poly: Poly, ring: Ring, *, inverse: bool = False) -> Poly:
+    result: Poly = alu.reduce(poly * _psi_factors(ring, inverse), ring.q)
+    return result

@@ -1,0 +1,1 @@
+"""Files as people save them: each is understood whole, or refused."""

@@ -1,0 +1,65 @@
+"""Bounded reads and all-or-nothing writes."""
+
+import contextlib
+import errno
+import os
+import stat
+
+from sapphire_sim.errors import InputError
+
+FilePath = str | os.PathLike[str]
+
+_FIRST_READ = 1 << 16
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, IsADirectoryError):
+        return "it is a folder"
+    if isinstance(error, (NotADirectoryError, FileExistsError)):
+        return "a folder on its path is a file"
+    return (getattr(error, "strerror", None) or str(error)).lower()
+
+
+def read_bytes(path: FilePath, limit: int) -> bytes:
+    try:
+        with open(path, "rb") as file:
+            data = file.read(_FIRST_READ)
+            if len(data) == _FIRST_READ:
+                data += file.read(limit)
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot read {os.fspath(path)}: {_reason(error)}") from None
+    if len(data) > limit:
+        raise InputError(f"{os.fspath(path)} is larger than the limit of {limit >> 20} MiB")
+    return data
+
+
+def write_bytes(path: FilePath, data: bytes) -> None:
+    """Create missing folders, and replace the file only once the new one is whole."""
+    try:
+        if os.path.exists(path) and not os.path.isfile(path):
+            # A device or a pipe is written to, never replaced. A folder fails here.
+            with open(path, "wb") as file:
+                file.write(data)
+        else:
+            _replace(os.path.realpath(path), data)
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot write {os.fspath(path)}: {_reason(error)}") from None
+
+
+def _replace(path: str, data: bytes) -> None:
+    existed = os.path.exists(path)
+    if existed and not os.access(path, os.W_OK):
+        raise PermissionError(errno.EACCES, "it is read-only")
+    folder = os.path.dirname(path)
+    os.makedirs(folder, exist_ok=True)
+    draft = os.path.join(folder, f".sapphire-{os.urandom(6).hex()}.tmp")
+    try:
+        with open(draft, "xb") as file:
+            if existed:
+                os.chmod(draft, stat.S_IMODE(os.stat(path).st_mode))
+            file.write(data)
+        os.replace(draft, path)
+    except BaseException:
+        with contextlib.suppress(OSError):
+            os.unlink(draft)
+        raise

@@ -1,0 +1,98 @@
+"""Polynomials and seeds, from a file's bytes or from whatever Python code passes."""
+
+import numbers
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sapphire_sim import limits
+from sapphire_sim.errors import InputError
+from sapphire_sim.storage import disk, npy
+
+_COEFFICIENT_LIMIT = 1 << 24
+_SEED_BYTES = 32
+_EXACT_FLOATS = 1 << 24  # even a float32 holds these
+
+
+def read_value(path: str) -> NDArray[Any] | bytes:
+    data = disk.read_bytes(path, limits.ARRAY_FILE_BYTES)
+    # 32 characters of text are more likely half a seed in hexadecimal than a seed.
+    is_text = data.isascii() and "".join(data[:64].decode().split()).isprintable()
+    if len(data) == _SEED_BYTES and not is_text and not data.startswith(npy.MAGIC):
+        return data
+    return npy.from_npy(data, path)
+
+
+def write_value(path: str, value: NDArray[np.int64] | bytes) -> None:
+    """A seed is written as the original writes it, since users' scripts read that form."""
+    if isinstance(value, bytes):
+        value = np.array([int.from_bytes(value, "big")], dtype=object)
+    disk.write_bytes(path, npy.to_npy(value))
+
+
+def _as_array(value: object, name: str) -> NDArray[Any]:
+    try:
+        return np.asarray(value)
+    except (ValueError, TypeError):
+        raise InputError(f"{name} is not an array of integers") from None
+
+
+def _require_whole_numbers(array: NDArray[Any], name: str) -> None:
+    if array.dtype.kind == "f":
+        whole = np.isfinite(array)
+        whole[whole] = array[whole] == np.floor(array[whole])
+    elif array.dtype.kind == "O":
+        whole = np.array([isinstance(item, numbers.Integral) for item in array], dtype=bool)
+    elif array.dtype.kind in "iub":
+        return
+    else:
+        raise InputError(f"{name} holds values of type {array.dtype}, not integers")
+    if not whole.all():
+        index = int(whole.argmin())
+        raise InputError(f"{name} holds {array[index]} at index {index}, which is not an integer")
+
+
+def as_polynomial(value: object, name: str, n: int, q: int) -> tuple[NDArray[np.int64], int]:
+    """The coefficients, negative ones taken modulo q, and the largest value that was given."""
+    array = _as_array(value, name)
+    if array.size != n or n not in array.shape:
+        found = f"{array.size} value(s)" if array.ndim < 2 else f"an array of shape {array.shape}"
+        hint = "; if it is a seed, load it into r0 or r1" if array.size in (1, _SEED_BYTES) else ""
+        raise InputError(f"{name} holds {found}, but a polynomial has n = {n} coefficients{hint}")
+    array = array.reshape(n)
+    _require_whole_numbers(array, name)
+    smallest, largest = int(array.min()), int(array.max())
+    if largest >= _COEFFICIENT_LIMIT or smallest <= -_COEFFICIENT_LIMIT:
+        index = int(array.argmax() if largest >= _COEFFICIENT_LIMIT else array.argmin())
+        raise InputError(
+            f"{name} holds a value of more than 24 bits at index {index}: reduce it modulo q"
+        )
+    coefficients = array.astype(np.int64, copy=False)
+    if smallest < 0:
+        coefficients = np.where(coefficients < 0, coefficients % q, coefficients)
+    return coefficients, largest
+
+
+def as_seed(value: object, name: str) -> bytes:
+    """32 bytes, from 32 bytes or from one integer."""
+    if isinstance(value, (bytes, bytearray, memoryview)):
+        seed = bytes(value)
+        if len(seed) != _SEED_BYTES:
+            raise InputError(f"{name} holds {len(seed)} bytes, but a seed has {_SEED_BYTES}")
+        return seed
+    array = _as_array(value, name).reshape(-1)
+    if array.dtype.kind in "SV" and not array.dtype.hasobject:
+        return as_seed(array.tobytes(), name)
+    if array.size in (1, _SEED_BYTES):
+        _require_whole_numbers(array, name)
+        smallest, largest = int(array.min()), int(array.max())
+        if array.dtype.kind == "f" and largest > _EXACT_FLOATS:
+            raise InputError(f"{name} holds a seed as a float, which may have lost digits")
+        if array.size == 1 and 0 <= largest < 1 << 8 * _SEED_BYTES:
+            return largest.to_bytes(_SEED_BYTES, "big")
+        if array.dtype == np.int8 and array.size > 1:
+            return array.tobytes()
+        if smallest >= 0 and largest < 256:
+            return array.astype(np.uint8).tobytes()
+    raise InputError(f"{name} is no seed: expected one integer from 0 to 2**256 - 1, or 32 bytes")
