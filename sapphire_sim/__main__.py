@@ -1,0 +1,3 @@
+from sapphire_sim.cli import main
+
+main()

@@ -1,0 +1,164 @@
+"""Source text to a checked program."""
+
+from typing import NamedTuple
+
+from sapphire_sim import limits
+from sapphire_sim.asm import flow, hints
+from sapphire_sim.asm.contents import Contents
+from sapphire_sim.asm.matcher import LabelUse, Match, UnknownInstructionError, match_statement
+from sapphire_sim.asm.preprocessor import Context, Defines, Preprocessor, SourceFile
+from sapphire_sim.asm.scope import UndefinedError
+from sapphire_sim.asm.source import DIRECTIVES, Line
+from sapphire_sim.asm.syntax import LineError, Node
+from sapphire_sim.errors import AssemblyError, Diagnostic, Location, did_you_mean
+from sapphire_sim.isa import rules
+from sapphire_sim.isa.forms import Instruction
+from sapphire_sim.isa.image import Statement, build_image
+from sapphire_sim.isa.table import FORMS, MNEMONICS
+from sapphire_sim.storage.cdt import check_cdt, read_cdt
+
+_MOST_ERRORS = 20
+
+
+class _Origin(NamedTuple):
+    match: Match
+    line: Line
+    offset: int | None
+    caller: Location | None
+
+    def locate(self, operand: str | None = None) -> Location:
+        return self.line.locate(self.match.offsets.get(operand or "", self.offset), self.caller)
+
+
+def assemble_text(
+    source: str,
+    file: SourceFile,
+    defines: Defines,
+    cdt: tuple[int, ...] | None,
+    warnings: list[Diagnostic],
+) -> Contents:
+    """`cdt` overrides a table that the program names, which is then not read."""
+    assembler = _Assembler(cdt, warnings)
+    try:
+        assembler.preprocessor.run(source, file, defines)
+        return assembler.finish(file)
+    except RecursionError:
+        # Each kind of nesting has its limit, but all kinds at once can still fill the stack.
+        message = "definitions, macros and expressions together nest too deeply"
+        raise AssemblyError(message, Location(file.name)) from None
+    except AssemblyError as error:
+        first, *more = list(assembler.errors.values()) + list(error.diagnostics)
+        raise AssemblyError(first.message, first.location, more) from None
+
+
+class _Assembler:
+    def __init__(self, cdt: tuple[int, ...] | None, warnings: list[Diagnostic]) -> None:
+        self.preprocessor = Preprocessor(self, warnings)
+        self.errors: dict[tuple[str, int], Diagnostic] = {}
+        self._warnings = warnings
+        self._given_cdt = cdt
+        self._named_cdt: tuple[int, ...] | None = None
+        self._statements: list[Statement] = []
+        self._origins: list[_Origin] = []
+        self._labels: dict[int, str] = {}
+        self._address = self._debug_count = 0
+
+    def label(self, name: Node, line: Line, context: Context) -> None:
+        if name.value in context.scope.labels:
+            raise LineError(f"the label '{name.value}' is already used: rename one", name.offset)
+        context.scope.labels[name.value] = len(self._statements)
+        self._labels.setdefault(len(self._statements), name.value)
+
+    def statement(self, node: Node, line: Line, context: Context) -> None:
+        origin = _Origin(match_statement(node, context.scope), line, node.offset, context.caller)
+        if origin.match.instruction.form.name == "config":
+            try:  # now, since every other check relies on it
+                rules.check_operands(origin.match.instruction)
+            except rules.RuleError as error:
+                raise LineError(str(error), origin.match.offsets[str(error.operand)]) from None
+        self._append(origin)
+
+    def table(self, table: SourceFile | list[int]) -> None:
+        if self._given_cdt:
+            return
+        if isinstance(table, list):
+            entries = check_cdt(table, "the CDT")
+        else:
+            entries = read_cdt(table.path or table.name)
+        if self._named_cdt not in (None, entries):
+            raise LineError("a program has one CDT, and another is already named")
+        self._named_cdt = entries
+
+    def error(self, error: LineError, line: Line, context: Context) -> None:
+        message = str(error)
+        if isinstance(error, UnknownInstructionError):
+            backticked = error.name.startswith("`") or error.name.lower() in DIRECTIVES
+            known = [f"`{word}" for word in DIRECTIVES] if backticked else [*MNEMONICS]
+            message += did_you_mean(error.name, [*known, *self.preprocessor.macros])
+        elif isinstance(error, UndefinedError):
+            message += hints.comment_hint(line.code)
+        self._report(message, line.locate(error.offset, context.caller))
+
+    def _report(self, message: str, location: Location) -> None:
+        """One error a line, however often a loop or a macro repeats it."""
+        self.errors.setdefault(location[:2], Diagnostic("error", message, location))
+        if len(self.errors) >= _MOST_ERRORS:
+            raise AssemblyError(f"stopped after {_MOST_ERRORS} errors", Location(location.file))
+
+    def _append(self, origin: _Origin) -> None:
+        instruction = origin.match.instruction
+        self._statements.append(Statement(self._address, instruction))
+        self._origins.append(origin)
+        self._address += instruction.word_count()
+        self._debug_count += instruction.form.is_debug
+        if self._address > limits.PROGRAM_WORDS or self._debug_count > limits.DEBUG_INSTRUCTIONS:
+            raise AssemblyError(
+                f"a program may have {limits.PROGRAM_WORDS:,} words and "
+                f"{limits.DEBUG_INSTRUCTIONS:,} debug instructions",
+                origin.locate(),
+            )
+
+    def _stop_on_errors(self) -> None:
+        if self.errors:
+            _, last = self.errors.popitem()
+            raise AssemblyError(last.message, last.location)
+
+    def finish(self, file: SourceFile) -> Contents:
+        self._stop_on_errors()
+        if not self._statements:
+            message = "the program has no instructions: start with `config (n = ..., q = ...)`"
+            raise AssemblyError(message, Location(file.name))
+        self._add_missing_end()
+        for position, origin in enumerate(self._origins):
+            if origin.match.label:
+                target = self._find_label(origin.match.label, origin)
+                self._statements[position] = self._statements[position]._replace(target=target)
+        for position, fault in flow.find_faults(self._statements):
+            self._report(str(fault), self._origins[position].locate(fault.operand))
+        self._stop_on_errors()
+        return Contents(
+            build_image(self._statements),
+            self._given_cdt or self._named_cdt,
+            tuple(origin.locate() for origin in self._origins),
+            self._labels,
+        )
+
+    def _add_missing_end(self) -> None:
+        count = len(self._statements)
+        if self._statements[-1].instruction.form.name != "end" or count in self._labels:
+            last = self._origins[-1]
+            message = "the program does not finish with `end`, so one is added"
+            self._warnings.append(Diagnostic("warning", message, last.locate()))
+            self._append(last._replace(match=Match(Instruction(FORMS["end"], {}), {})))
+
+    def _find_label(self, use: LabelUse, origin: _Origin) -> int | None:
+        scopes = use.scope.chain()
+        for scope in scopes:
+            if use.name in scope.labels:
+                return scope.labels[use.name]
+        nearest = did_you_mean(use.name, (name for scope in scopes for name in scope.labels))
+        if use.name in self._labels.values():
+            nearest = "; a label in a macro or a loop is local to it"
+        location = origin.line.locate(use.offset, origin.caller)
+        self._report(f"there is no label '{use.name}'{nearest}", location)
+        return None

@@ -1,0 +1,72 @@
+"""A file's lines, nested by its `if, `macro and `for blocks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from sapphire_sim import limits
+from sapphire_sim.asm.source import Line
+from sapphire_sim.errors import AssemblyError
+
+_CLOSER = {"if": "endif", "ifdef": "endif", "ifndef": "endif", "macro": "endmacro", "for": "endfor"}
+_BELONGS_TO = {"elif": "if", "else": "if", "endif": "if", "endmacro": "macro", "endfor": "for"}
+
+
+class Section(NamedTuple):
+    head: Line
+    body: list[Line | Block]
+
+
+class Block(NamedTuple):
+    """A conditional has a section for each `elif and `else; the last section is the closer's."""
+
+    sections: list[Section]
+
+    @property
+    def opener(self) -> Line:
+        return self.sections[0].head
+
+
+def nest(lines: Iterable[Line]) -> list[Line | Block]:
+    top: list[Line | Block] = []
+    open_blocks: list[Block] = []
+    for count, line in enumerate(lines):
+        if count >= limits.EXPANDED_LINES:
+            message = f"a program may have {limits.EXPANDED_LINES:,} lines of code"
+            raise AssemblyError(message, line.locate())
+        body = open_blocks[-1].sections[-1].body if open_blocks else top
+        if line.directive in _CLOSER:
+            if len(open_blocks) >= limits.NESTING_DEPTH:
+                message = f"blocks nest deeper than {limits.NESTING_DEPTH}"
+                raise AssemblyError(message, line.locate())
+            open_blocks.append(Block([Section(line, [])]))
+            body.append(open_blocks[-1])
+        elif line.directive in _BELONGS_TO:
+            _check_continues(line, open_blocks[-1] if open_blocks else None)
+            open_blocks[-1].sections.append(Section(line, []))
+            if line.directive.startswith("end"):
+                open_blocks.pop()
+        else:
+            body.append(line)
+    if open_blocks:
+        opener = open_blocks[-1].opener
+        closer = _CLOSER[str(opener.directive)]
+        message = f"this `{opener.directive} is never closed: add `{closer}"
+        raise AssemblyError(message, opener.locate())
+    return top
+
+
+def _check_continues(line: Line, block: Block | None) -> None:
+    word = str(line.directive)
+    if block is None:
+        opener = "ifdef or `if" if _BELONGS_TO[word] == "if" else _BELONGS_TO[word]
+        raise AssemblyError(f"this `{word} has no `{opener} before it", line.locate())
+    closer = _CLOSER[str(block.opener.directive)]
+    after_else = block.sections[-1].head.directive == "else" and word != "endif"
+    if closer != _CLOSER[_BELONGS_TO[word]] or after_else:
+        raise AssemblyError(
+            f"expected `{closer} for the `{block.opener.directive} "
+            f"of line {block.opener.locate().line}, not `{word}",
+            line.locate(),
+        )

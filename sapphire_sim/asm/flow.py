@@ -1,0 +1,52 @@
+"""Which `config` can be in force at each statement, so that operands are checked before a run."""
+
+from collections.abc import Iterator, Sequence
+
+from sapphire_sim.isa import rules
+from sapphire_sim.isa.chip import Ring
+from sapphire_sim.isa.image import Statement
+
+# With more than this many possible, the core's own check at run time is left to decide.
+_MOST_RINGS = 8
+
+Rings = tuple[Ring | None, ...]
+
+
+def _rings_in_force(statements: Sequence[Statement]) -> Iterator[Rings]:
+    reaching: list[Rings] = [() for _ in statements]
+    pending: list[tuple[int, Ring | None]] = [(0, None)]
+    while pending:
+        position, ring = pending.pop()
+        if ring in reaching[position] or len(reaching[position]) > _MOST_RINGS:
+            continue
+        reaching[position] += (ring,)
+        _, (form, operands), target = statements[position]
+        if form.name == "config":
+            ring = Ring(**operands)
+        if form.name != "end":
+            pending.append((position + 1, ring))
+        if target is not None:
+            pending.append((target, ring))
+    above = None  # code that nothing reaches is held to the `config` written above it
+    for (_, (form, operands), _), rings in zip(statements, reaching, strict=True):
+        yield rings or (above,)
+        if form.name == "config":
+            above = Ring(**operands)
+
+
+def find_faults(statements: Sequence[Statement]) -> Iterator[tuple[int, rules.RuleError]]:
+    """The statements that are invalid whichever way the run reaches them."""
+    for position, rings in enumerate(_rings_in_force(statements)):
+        instruction = statements[position].instruction
+        faults = []
+        for ring in sorted(rings, key=lambda ring: ring is None):
+            try:
+                rules.check_in_ring(instruction, ring)
+            except rules.RuleError as error:
+                faults.append(error)
+        try:
+            if len(faults) == len(rings) <= _MOST_RINGS:
+                raise faults[0]
+            rules.check_operands(instruction)
+        except rules.RuleError as error:
+            yield position, error

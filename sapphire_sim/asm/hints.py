@@ -1,0 +1,89 @@
+"""What would be right, for a line that is wrong in a familiar way."""
+
+import re
+
+from sapphire_sim.asm.source import DIRECTIVES
+from sapphire_sim.errors import did_you_mean, one_of
+from sapphire_sim.isa.table import FORMS, MNEMONICS
+
+DIRECTIVE_USAGE = {
+    "define": "`define NAME [VALUE]",
+    "undef": "`undef NAME",
+    "ifdef": "`ifdef NAME",
+    "ifndef": "`ifndef NAME",
+    "if": "`if EXPRESSION",
+    "elif": "`elif EXPRESSION",
+    "else": "`else",
+    "endif": "`endif",
+    "include": '`include "FILE"',
+    "macro": "`macro NAME (PARAMETER, ...)",
+    "endmacro": "`endmacro",
+    "for": "`for NAME in range(START, STOP)",
+    "endfor": "`endfor",
+    "cdt": '`cdt "FILE" or `cdt [ENTRY, ...]',
+    "error": '`error "MESSAGE"',
+}
+_ASSIGNMENTS = {
+    "c0": "c0 = VALUE, c0 = c0 + VALUE or c0 = c0 - VALUE",
+    "c1": "c1 = VALUE, c1 = c1 + VALUE or c1 = c1 - VALUE",
+    "reg": "reg = VALUE, reg = tmp, reg = (poly = P)[INDEX] or reg = max|sum (poly = P)",
+    "tmp": "tmp = VALUE or tmp = tmp OP reg, with OP one of + - * & | ^ >> <<",
+    "flag": "flag = compare (...), flag = eq_check (...) or flag = inf_norm_check (...)",
+    "r0": 'r0 = sha3_256_digest, load (r0, "FILE") or random (r0)',
+    "r1": 'r1 = sha3_256_digest, load (r1, "FILE") or random (r1)',
+}
+_STRING = re.compile(r""""[^"]*"|'[^']*'""")
+_LABELS = re.compile(r"^(\s*\w+\s*:)*")
+_SLIPS = (
+    (r"/\*|^\s*(//|;|--|%)|;\s*[^\s;]", "comments start with '#', and a line holds one statement"),
+    (r"[⁰¹²³⁴-⁹]", "write a power as 2**13"),
+    (r"^[^(\[]*[0-9],[0-9]{3}\b", "write a number without commas: 12289 or 12_289"),
+)
+
+
+def mnemonic_usage(mnemonic: str) -> str:
+    forms = MNEMONICS[mnemonic]
+    if mnemonic == "poly_op":
+        return "poly_op (op = <op>, poly_dst = <poly_dst>, poly_src = <poly_src>)"
+    return one_of(form.usage() for form in forms)
+
+
+def assignment_usage(register: str) -> str | None:
+    return _ASSIGNMENTS.get(register)
+
+
+def comment_hint(code: str) -> str:
+    """`//` divides, so a comment after it reads as an undefined name."""
+    return "; comments start with '#', as // divides" if "//" in _STRING.sub("", code) else ""
+
+
+def syntax_hint(code: str, raw: str) -> str:
+    """A clause for a line that the grammar refused."""
+    code = _LABELS.sub("", _STRING.sub('""', code))
+    for pattern, hint in _SLIPS:
+        if re.search(pattern, code):
+            return f"; {hint}"
+    if re.search(r"[=,+-]\s*#[0-9]", raw):
+        return "; write a value without '#', which starts a comment"
+    usage = _usage(re.findall(r"`?\w+", code.lower()))
+    return comment_hint(code) or usage
+
+
+def _usage(words: list[str]) -> str:
+    if not words:
+        return ""
+    first = words[0]
+    if first[0] == "`" or (first in DIRECTIVES and first != "if"):
+        if first.lstrip("`") in DIRECTIVE_USAGE:
+            return f"; expected {DIRECTIVE_USAGE[first.lstrip('`')]}"
+        return did_you_mean(first, (f"`{word}" for word in DIRECTIVES))
+    if first in ("if", "goto", "jump", "jmp"):
+        return f"; the one branch is: {FORMS['branch'].usage()}"
+    for word in words[:3]:
+        if word in MNEMONICS:
+            return f"; expected {mnemonic_usage(word)}"
+    if first in _ASSIGNMENTS:
+        return f"; expected {_ASSIGNMENTS[first]}"
+    if first == "poly":
+        return "; expected (poly = P)[INDEX] = reg"
+    return did_you_mean(first, MNEMONICS)

@@ -1,0 +1,286 @@
+"""Finds a statement's row in the instruction table, and the values of its operands."""
+
+import functools
+import re
+from typing import Any, NamedTuple
+
+from sapphire_sim.asm import hints
+from sapphire_sim.asm.scope import FUNCTIONS, NotConstantError, Quotient, Scope
+from sapphire_sim.asm.syntax import LineError, Node
+from sapphire_sim.errors import did_you_mean, one_of
+from sapphire_sim.isa.chip import REGISTERS
+from sapphire_sim.isa.forms import Form, Instruction, Kind, Operand
+from sapphire_sim.isa.rules import describe_allowed
+from sapphire_sim.isa.table import FORMS, MNEMONICS, OPERATOR_NAMES
+
+_COUNTERS = ("c0", "c1")
+
+
+class LabelUse(NamedTuple):
+    name: str
+    scope: Scope
+    offset: int
+
+
+class Match(NamedTuple):
+    instruction: Instruction  # a branch still lacks its target
+    offsets: dict[str, int]  # of each operand
+    label: LabelUse | None = None
+
+
+def match_statement(node: Node, scope: Scope) -> Match:
+    if node.kind == "branch":
+        return _branch(node, scope)
+    if node.kind == "assignment":
+        *targets, source = node.children
+        if _is_instruction(source, scope):
+            return _call(source, targets, scope)
+        return _assignment(targets, source, scope)
+    if node.kind in ("name", "call"):
+        return _call(node, [], scope)
+    raise LineError("expected an instruction", node.offset)
+
+
+def _is_instruction(source: Node, scope: Scope) -> bool:
+    if source.kind == "call":
+        is_function = source.value in FUNCTIONS and not any(a.value for a in source.children)
+        return not is_function or (source.value == "max" and len(source.children) < 2)
+    if source.kind != "name" or scope.owner(source.value):
+        return False
+    return source.value.lower() in MNEMONICS or source.value.lower().startswith("sha3")
+
+
+def _spelling(node: Node) -> str:
+    """The text of something that may be a keyword: `SHAKE-256` and `x^N+1` parse as sums."""
+    if node.kind == "binary":
+        return str(node.value).join(map(_spelling, node.children))
+    return str(node.value) if node.kind in ("name", "number", "string") else "..."
+
+
+@functools.lru_cache(maxsize=1024)
+def _fold(keyword: str) -> str:
+    """Letter case and the marks between a keyword's parts do not matter."""
+    return re.sub(r"[\s^{}]|\*\*|(?<=SHAKE)[-_]", "", keyword.upper())
+
+
+def _keyword(node: Node, scope: Scope, choices: tuple[str, ...]) -> str | None:
+    spelling = _fold(_spelling(scope.unwrap(node)[0]))
+    return next((choice for choice in choices if _fold(choice) == spelling), None)
+
+
+def _register(node: Node, scope: Scope) -> str | None:
+    """The register that this names. A definition such as `TMP` comes before the keyword."""
+    node, scope = scope.unwrap(node)
+    if node.kind == "name" and node.value.lower() in REGISTERS and not scope.owner(node.value):
+        return str(node.value.lower())
+    return None
+
+
+def _wrong_keyword(name: str, node: Node, scope: Scope, choices: tuple[str, ...]) -> LineError:
+    found = _spelling(scope.unwrap(node)[0])[:40]
+    nearest = did_you_mean(found, choices) if len(choices) > 4 else ""
+    return LineError(f"{name} must be {one_of(choices)}, not '{found}'{nearest}", node.offset)
+
+
+def _value(operand: Operand, node: Node, scope: Scope) -> Any:
+    if operand.kind is Kind.KEYWORD:
+        choices = tuple(map(str, operand.allowed))
+        if keyword := _keyword(node, scope, choices):
+            return keyword
+        raise _wrong_keyword(operand.name, node, scope, choices)
+    if operand.kind is Kind.FILE:
+        return file_name(node, scope)
+    value = scope.integer(node)
+    if operand.kind is Kind.RECIPROCAL:
+        top, bottom = value.parts if isinstance(value, Quotient) else (0, 0)
+        if top == 0 or bottom % top:
+            raise LineError(f"{operand.name} must be {describe_allowed(operand)}", node.offset)
+        return bottom // top
+    return int(value)
+
+
+def file_name(node: Node, scope: Scope) -> str:
+    name: int | str = 0
+    try:
+        name = scope.value(node)
+    except NotConstantError:
+        if scope.unwrap(node)[0].kind == "fstring":
+            raise
+    if not isinstance(name, str):
+        raise LineError('expected a file\'s name in quotes, such as "data/key.npy"', node.offset)
+    return name.replace("\\", "/")  # so that a program from Windows runs anywhere
+
+
+def _build(form: Form, nodes: dict[str, Node], scope: Scope, **known: Any) -> Match:
+    values = {name: _value(form.operand[name], node, scope) for name, node in nodes.items()}
+    offsets = {name: node.offset for name, node in nodes.items()}
+    return Match(Instruction(form, values | known), offsets)
+
+
+def _call(node: Node, targets: list[Node], scope: Scope) -> Match:
+    mnemonic = node.value.lower()
+    if mnemonic not in MNEMONICS:
+        raise UnknownInstructionError(node)
+    form, nodes = _choose_form(mnemonic, node, scope)
+    result = " || ".join(_register(target, scope) or "?" for target in targets)
+    if form.result == "{seed}" and len(targets) == 1:
+        nodes["seed"] = targets[0]
+    elif result != form.result:
+        offset = targets[0].offset if targets else node.offset
+        raise LineError(f"expected {hints.mnemonic_usage(mnemonic)}", offset)
+    return _build(form, nodes, scope)
+
+
+class UnknownInstructionError(LineError):
+    def __init__(self, node: Node) -> None:
+        super().__init__(f"there is no instruction or macro '{node.value[:40]}'", node.offset)
+        self.name: str = node.value
+
+
+def _choose_form(mnemonic: str, node: Node, scope: Scope) -> tuple[Form, dict[str, Node]]:
+    """Rows with one mnemonic differ in their operands' names, or in their first keyword."""
+    forms = MNEMONICS[mnemonic]
+    keys = {argument.value.lower() for argument in node.children if argument.value}
+    if len(forms) > 1:
+        forms = [f for f in forms if bool(f.slots) == any("poly" in key for key in keys)] or forms
+    choices: list[str] = []
+    for form in forms:
+        try:
+            nodes = _pair_up(form, node)
+        except LineError as error:
+            message = f"{error}; expected {hints.mnemonic_usage(mnemonic)}"
+            raise LineError(message, error.offset) from None
+        first = form.arguments[0] if form.arguments else None
+        if first is None or first.kind is not Kind.KEYWORD:
+            return form, nodes
+        choices += map(str, first.allowed)
+        if _keyword(nodes[first.name], scope, tuple(choices)):
+            return form, nodes
+    assert first is not None
+    wrong = nodes[first.name]
+    if any(other.slots for other in MNEMONICS[mnemonic]) and not form.slots:
+        raise LineError(f"expected {hints.mnemonic_usage(mnemonic)}", wrong.offset)
+    raise _wrong_keyword(first.name, wrong, scope, tuple(choices))
+
+
+def _pair_up(form: Form, call: Node) -> dict[str, Node]:
+    nodes: dict[str, Node] = {}
+    names = [operand.name for operand in form.arguments]
+    unnamed = (operand.name for operand in form.arguments if not operand.named)
+    for argument in call.children:
+        if argument.value is None:
+            name = next(unnamed, None)
+            if name is None:
+                fault = (
+                    "this operand needs its name"
+                    if len(nodes) < len(names)
+                    else "too many operands"
+                )
+                raise LineError(fault, argument.offset)
+        else:
+            name = argument.value.lower()
+            if name == "poly" and "poly0" in names:  # the chip paper's spelling of eq_check
+                name = "poly1" if "poly0" in nodes else "poly0"
+            if name not in names or not form.operand[name].named:
+                raise LineError(
+                    f"there is no operand '{argument.value[:40]}' here", argument.offset
+                )
+        if name in nodes:
+            raise LineError(f"{name} is given twice", argument.offset)
+        nodes[name] = argument.children[0]
+    missing = [o.name for o in form.arguments if o.name not in nodes and not o.optional]
+    if missing:
+        raise LineError(f"missing operand: {', '.join(missing)}", call.offset)
+    return nodes
+
+
+def _branch(node: Node, scope: Scope) -> Match:
+    condition, label = node.children
+    form = FORMS["branch"]
+    if not (
+        condition.kind == "binary"
+        and condition.value in form.operand["relation"].allowed
+        and _register(condition.children[0], scope) == "flag"
+    ):
+        raise LineError(f"expected {form.usage()}, after flag = compare (...)", condition.offset)
+    match = _build(form, {"value": condition.children[1]}, scope, relation=condition.value)
+    target, home = scope.unwrap(label)
+    if target.kind != "name":
+        raise LineError("expected a label", label.offset)
+    return match._replace(label=LabelUse(target.value, home, label.offset))
+
+
+def _assignment(targets: list[Node], source: Node, scope: Scope) -> Match:
+    target = targets[0]
+    if len(targets) > 1:
+        raise LineError(f"expected {FORMS['digest_512'].usage()}", target.offset)
+    if target.kind == "coefficient":
+        if _register(source, scope) != "reg":
+            raise LineError("a coefficient is written from reg only", source.offset)
+        return _coefficient("write", target, scope)
+    register = _register(target, scope)
+    if register is None:
+        message = f"expected a register before '=': {one_of(REGISTERS)}; `define names a constant"
+        raise LineError(message, target.offset)
+    if register == "reg" and source.kind == "coefficient":
+        return _coefficient("read", source, scope)
+    if register == "reg" and _register(source, scope) == "tmp":
+        return _build(FORMS["reg_from_tmp"], {}, scope)
+    if register == "tmp" and (match := _tmp_operation(source, scope)):
+        return match
+    if register in _COUNTERS and (match := _counter_step(register, source, scope)):
+        return match
+    if register not in (*_COUNTERS, "reg", "tmp") or not _may_be_constant(source, scope):
+        raise LineError(f"expected {hints.assignment_usage(register)}", source.offset)
+    if register in _COUNTERS:
+        return _build(FORMS["set_counter"], {"value": source}, scope, counter=register)
+    return _build(FORMS["set_register"], {"value": source}, scope, register=register)
+
+
+def _may_be_constant(node: Node, scope: Scope) -> bool:
+    if node.kind in ("words", "coefficient") or _register(node, scope):
+        return False
+    return all(_may_be_constant(child, scope) for child in node.children)
+
+
+def _coefficient(direction: str, node: Node, scope: Scope) -> Match:
+    slot, index = node.children
+    if node.value.lower() != "poly":
+        raise LineError("expected (poly = P)[INDEX]", node.offset)
+    if _register(index, scope):
+        return _build(FORMS[f"{direction}_at_counter"], {"poly": slot, "counter": index}, scope)
+    return _build(FORMS[f"{direction}_coefficient"], {"poly": slot, "index": index}, scope)
+
+
+def _tmp_operation(source: Node, scope: Scope) -> Match | None:
+    if source.kind not in ("binary", "words"):
+        return None
+    if [_register(side, scope) for side in source.children] != ["tmp", "reg"]:
+        return None
+    if source.kind == "words":
+        op = _keyword(source.value, scope, tuple(OPERATOR_NAMES.values()))
+        if op is None:
+            raise _wrong_keyword("OP", source.value, scope, tuple(OPERATOR_NAMES.values()))
+    else:
+        op = OPERATOR_NAMES.get(source.value, source.value.upper())  # `and` and `or` parse as such
+    for form in FORMS["tmp_modular"], FORMS["tmp_bitwise"]:
+        if op in form.operand["op"].allowed:
+            return _build(form, {}, scope, op=op)
+    return None
+
+
+def _counter_step(counter: str, source: Node, scope: Scope) -> Match | None:
+    """`c0 = c0 + A - B` steps by A − B."""
+    terms = []
+    while source.kind == "binary" and source.value in ("+", "-"):
+        terms.append((source.value, source.children[1]))
+        source = source.children[0]
+    if not terms or _register(source, scope) != counter:
+        return None
+    if not all(_may_be_constant(term, scope) for _, term in terms):
+        return None
+    step = sum(scope.integer(term) * (1 if sign == "+" else -1) for sign, term in terms)
+    first_sign, first_term = terms[-1]
+    sign = first_sign if step == 0 else "+" if step > 0 else "-"
+    operands = {"counter": counter, "sign": sign, "value": abs(step)}
+    return Match(Instruction(FORMS["step_counter"], operands), {"value": first_term.offset})

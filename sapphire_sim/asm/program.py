@@ -1,0 +1,161 @@
+"""`assemble` and `Program`."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from sapphire_sim import bundle, limits
+from sapphire_sim.asm import flow, word_files
+from sapphire_sim.asm.contents import Contents
+from sapphire_sim.asm.disassembler import disassemble
+from sapphire_sim.errors import AssemblyError, Diagnostic, InputError, Location, did_you_mean
+from sapphire_sim.isa.chip import PROGRAM_MEMORY_WORDS
+from sapphire_sim.storage import disk, text
+from sapphire_sim.storage.cdt import check_cdt, read_cdt
+
+Source = str | os.PathLike[str]
+DefinesOption = Mapping[str, int | str | None] | Iterable[str] | None
+CdtOption = str | os.PathLike[str] | Iterable[int] | None
+
+_WRITERS = {".bin": word_files.to_bin, ".hex": word_files.to_hex}
+# One line that holds `=`, a bracket after a word, or a comment, or is a whole instruction.
+_LOOKS_LIKE_CODE = re.compile(
+    r"[\r\n]|^\s*[#`]|=|^\s*\w+\s*[(:]\s*[^\\/]*$|^\s*(nop|end|)\W*$", re.I
+)
+
+
+class Program:
+    """An assembled program. Get one from `assemble`."""
+
+    def __init__(self, name: str, contents: Contents, warnings: Iterable[Diagnostic]) -> None:
+        self._name = name
+        self._contents = contents
+        self._warnings = tuple(warnings)
+
+    def __repr__(self) -> str:
+        return f"<Program {self._name}: {len(self.words)} words>"
+
+    @property
+    def words(self) -> tuple[int, ...]:
+        """The 32-bit words that the core runs."""
+        return self._contents.image.words
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """What the assembler warned of."""
+        return tuple(map(str, self._warnings))
+
+    def disassemble(self) -> str:
+        """Source text that assembles to the same words, debug instructions and CDT."""
+        return disassemble(self._contents)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a .bin or .hex file, which runs without the source."""
+        writer = _WRITERS.get(Path(path).suffix.lower())
+        if writer is None:
+            raise InputError(f"cannot write {os.fspath(path)}: its name must end in .bin or .hex")
+        disk.write_bytes(path, writer(self._contents))
+
+
+def contents_of(program: Program) -> Contents:
+    """For the other packages: a function, so that it is no part of `Program`'s public face."""
+    return program._contents
+
+
+def assemble(source: Source, *, defines: DefinesOption = None, cdt: CdtOption = None) -> Program:
+    """Assemble source text, a source file or a bundled program, or read a .bin or .hex file.
+
+    `defines` maps names to values, or lists names. `cdt` is a file or a table's entries, and
+    overrides the program's own.
+    """
+    if not isinstance(source, (str, os.PathLike)):
+        raise InputError(f"a program is source text or a path, not {type(source).__name__}")
+    definitions, table = _definitions(defines), _table(cdt)
+    warnings: list[Diagnostic] = []
+    if isinstance(source, str) and _LOOKS_LIKE_CODE.search(source) and not _is_file(source):
+        name = "<string>"
+        contents = _from_text(source, name, None, definitions, table, warnings)
+    else:
+        name, path = _find(os.fspath(source))
+        contents = _from_file(name, path, definitions, table, warnings)
+    if (size := len(contents.image.words)) > PROGRAM_MEMORY_WORDS:
+        message = (
+            f"the program has {size} words, and the chip holds {PROGRAM_MEMORY_WORDS}: "
+            "it runs here, but would have to be split there"
+        )
+        warnings.append(Diagnostic("warning", message, Location(name)))
+    return Program(name, contents, warnings)
+
+
+def _definitions(defines: DefinesOption) -> Mapping[str, int | str | None]:
+    if isinstance(defines, Mapping):
+        return defines
+    return dict.fromkeys([defines] if isinstance(defines, str) else defines or ())
+
+
+def _table(cdt: CdtOption) -> tuple[int, ...] | None:
+    if cdt is None:
+        return None
+    return read_cdt(cdt) if isinstance(cdt, (str, os.PathLike)) else check_cdt(cdt, "the CDT")
+
+
+def _is_file(name: str) -> bool:
+    return os.path.exists(name) and not os.path.isdir(name)
+
+
+def _find(name: str) -> tuple[str, Path]:
+    """A file comes before the bundled program of its name. A folder does not."""
+    if not _is_file(name):
+        if bundled := bundle.find_program(name):
+            return bundled.name, bundled
+        if not os.path.exists(name):
+            nearest = did_you_mean(name, [*bundle.programs(), *_neighbours(name)])
+            raise InputError(f"there is no file or bundled program '{name[:200]}'{nearest}")
+    return name, Path(name)
+
+
+def _neighbours(name: str) -> list[str]:
+    folder = os.path.dirname(name)
+    try:
+        return [os.path.join(folder, entry) for entry in os.listdir(folder or ".")[:1000]]
+    except (OSError, ValueError):
+        return []
+
+
+def _from_text(
+    source: str,
+    name: str,
+    path: Path | None,
+    defines: Mapping[str, int | str | None],
+    cdt: tuple[int, ...] | None,
+    warnings: list[Diagnostic],
+) -> Contents:
+    # Imported here, so that running words never waits for the parser.
+    from sapphire_sim.asm.assembler import assemble_text
+    from sapphire_sim.asm.preprocessor import SourceFile
+
+    return assemble_text(source, SourceFile(name, path), defines, cdt, warnings)
+
+
+def _from_file(
+    name: str,
+    path: Path,
+    defines: Mapping[str, int | str | None],
+    cdt: tuple[int, ...] | None,
+    warnings: list[Diagnostic],
+) -> Contents:
+    data = disk.read_bytes(path, limits.WORD_FILE_BYTES)
+    if word_files.looks_like_bin(data, name):
+        contents = word_files.from_bin(data, name, warnings)
+    elif word_files.looks_like_hex(source := text.decode_text(data, name)):
+        contents = word_files.from_hex(source, name, warnings)
+    else:
+        return _from_text(source, name, path, defines, cdt, warnings)
+    if defines:
+        raise InputError(f"{name} is already assembled: give the definitions with its source")
+    for position, fault in flow.find_faults(contents.image.statements()):
+        raise AssemblyError(str(fault), contents.locations[position])
+    return contents._replace(cdt=cdt or contents.cdt)

@@ -1,0 +1,134 @@
+"""Source text as logical lines: no comments, plain characters, wrapped operands joined."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from sapphire_sim import limits
+from sapphire_sim.errors import Diagnostic, Location
+from sapphire_sim.storage.text import PLAIN_CHARACTERS, split_lines
+
+DIRECTIVES = (
+    *("define", "undef", "ifdef", "ifndef", "if", "elif", "else", "endif"),
+    *("include", "macro", "endmacro", "for", "endfor", "cdt", "error"),
+)
+_ANY_DIRECTIVE = "|".join(DIRECTIVES)
+_DIRECTIVE = re.compile(rf"\s*`({_ANY_DIRECTIVE})\b", re.I)
+# A PDF shows a backtick as an opening quote.
+_PASTED_BACKTICK = re.compile(rf"^(\s*)[‘’´‛'](?=(?:{_ANY_DIRECTIVE}|deﬁne)\b)", re.I)
+_C_DIRECTIVE = re.compile(r"\s*#(define|ifdef|ifndef|include)\s+\S+(\s+[0-9]\S*)?\s*$")
+_COMMENT_OR_STRING = re.compile(
+    r"""(?P<comment>[#＃].*)
+      | "[^"]*" | '[^']*'
+      | ["“”„][^"“”]*["“”] | ['‘’‚][^'‘’]*['‘’]
+      | (?P<unclosed>["“”„'‘’‚].*)""",
+    re.X,
+)
+
+
+class _Piece(NamedTuple):
+    number: int
+    raw: str
+    code: str
+
+
+class Line(NamedTuple):
+    file: str
+    code: str
+    pieces: tuple[_Piece, ...]  # the physical lines, whose code is joined by single spaces
+    directive: str | None
+    # Why this line cannot be parsed, and at what offset. It matters only if the line is active.
+    fault: tuple[str, int] | None
+
+    def locate(self, offset: int | None = None, caller: Location | None = None) -> Location:
+        """Where an offset into `code` is in the file; by default, where the code starts."""
+        if offset is None:
+            offset = len(self.code) - len(self.code.lstrip())
+        for piece in self.pieces:
+            if offset <= len(piece.code) or piece is self.pieces[-1]:
+                break
+            offset -= len(piece.code) + 1
+        raw = piece.raw[: limits.STATEMENT_CHARACTERS]
+        return Location(self.file, piece.number, _column(raw, offset), raw, caller)
+
+
+def _column(raw: str, offset: int) -> int:
+    """A ligature is one column of the file, and two characters of the code."""
+    if not raw.isascii():
+        for index, character in enumerate(raw):
+            offset -= len(character.translate(PLAIN_CHARACTERS))
+            if offset < 0:
+                return index + 1
+        return len(raw) + 1
+    return offset + 1
+
+
+def clean(raw: str) -> tuple[str, str]:
+    """One physical line's code, and the same with its strings blanked out."""
+    code = bare = ""
+    done = 0
+    for match in _COMMENT_OR_STRING.finditer(raw):
+        between = raw[done : match.start()].translate(PLAIN_CHARACTERS)
+        code, bare, done = code + between, bare + between, match.end()
+        if match["comment"]:
+            break
+        # What stands between quotes is the user's own text, and stays as it is.
+        inside = match[0][1:-1]
+        quote = "'" if '"' in inside else '"'
+        string = (
+            '"' + match[0][1:].replace('"', " ") if match["unclosed"] else quote + inside + quote
+        )
+        code, bare = code + string, bare + " " * len(string)
+        if len(code) > limits.STATEMENT_CHARACTERS:
+            break
+    rest = raw[done:].translate(PLAIN_CHARACTERS)
+    return (code + rest).rstrip(), bare + rest
+
+
+def logical_lines(text: str, file: str, warnings: list[Diagnostic]) -> Iterator[Line]:
+    pieces: list[_Piece] = []
+    opened: list[int] = []  # the offsets of the brackets that are still open
+    fault = None
+    length = 0
+    for number, raw in enumerate(split_lines(text), 1):
+        if _C_DIRECTIVE.match(raw):
+            message = "this line is a comment: a directive starts with a backtick, as in `define"
+            warnings.append(Diagnostic("warning", message, Location(file, number, text=raw)))
+        code, bare = clean(raw if raw.isascii() else _PASTED_BACKTICK.sub(r"\1`", raw))
+        if not code:
+            continue
+        if pieces and _DIRECTIVE.match(code):
+            yield _join(file, pieces, opened, fault)
+            pieces, opened, fault, length = [], [], None, 0
+        pieces.append(_Piece(number, raw, code))
+        for bracket in re.finditer(r"[(\[]|([)\]])", bare[: limits.STATEMENT_CHARACTERS]):
+            if bracket[1]:
+                del opened[-1:]
+            else:
+                opened.append(length + bracket.start())
+                if len(opened) > limits.NESTING_DEPTH and not fault:
+                    fault = f"brackets nest deeper than {limits.NESTING_DEPTH}", opened[-1]
+        length += len(code) + 1
+        if not opened:
+            yield _join(file, pieces, opened, fault)
+            pieces, fault, length = [], None, 0
+    if pieces:
+        yield _join(file, pieces, opened, fault)
+
+
+def _join(
+    file: str, pieces: list[_Piece], opened: list[int], fault: tuple[str, int] | None
+) -> Line:
+    code = " ".join(piece.code for piece in pieces)
+    if len(pieces[0].code) > limits.STATEMENT_CHARACTERS or (
+        len(code) > limits.STATEMENT_CHARACTERS and not opened
+    ):
+        fault = fault or (f"a statement may have {limits.STATEMENT_CHARACTERS} characters", 0)
+    elif opened and not fault:
+        unclosed_string = pieces[0].code.count('"') % 2
+        what = "closing quote and bracket" if unclosed_string else "closing bracket"
+        fault = f"this '{code[opened[0]]}' is never closed: add the {what}", opened[0]
+    directive = _DIRECTIVE.match(code)
+    return Line(file, code, tuple(pieces), directive[1].lower() if directive else None, fault)

@@ -1,0 +1,75 @@
+"""`Result`: what one run cost, and what it left behind."""
+
+from __future__ import annotations
+
+import dataclasses
+import numbers
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sapphire_sim.core.hazards import Core
+from sapphire_sim.core.state import NO_RING
+from sapphire_sim.errors import InputError
+from sapphire_sim.model.power import NOMINAL_VDD, OperatingPoint, estimated_moduli, price
+from sapphire_sim.model.timing import Log
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Result:
+    """One run. Get one from `run`."""
+
+    instructions: int
+    cycles: int
+    time_us: float
+    power_uw: float
+    energy_nj: float
+    point: OperatingPoint
+    seed: int
+    matches: int
+    mismatches: int
+    warnings: tuple[str, ...] = field(repr=False)
+    _saved: dict[str, Any] = field(repr=False)
+    _log: Log = field(repr=False)
+    _core: Core = field(repr=False)
+
+    @property
+    def registers(self) -> Mapping[str, Any]:
+        """`r0` and `r1` as 32 bytes; `reg`, `tmp`, `c0`, `c1` and `flag` as integers."""
+        self._core.reveal("tmp")
+        return MappingProxyType(self._core.registers)
+
+    @property
+    def saved(self) -> Mapping[str, Any]:
+        """What the program saved, by file name: polynomials as arrays, seeds as bytes."""
+        return {
+            name: value if isinstance(value, bytes) else value.copy()
+            for name, value in self._saved.items()
+        }
+
+    @property
+    def estimated_moduli(self) -> tuple[int, ...]:
+        """The unmeasured moduli whose estimated currents the power and the energy rest on."""
+        return tuple(sorted(estimated_moduli(self._log)))
+
+    def poly(self, slot: int) -> NDArray[np.int64]:
+        """A copy of a polynomial as the run left it, under the last `config`."""
+        ring = self._core.ring
+        if ring is NO_RING:
+            raise InputError("the program ran no `config`, so it has no polynomials")
+        if not isinstance(slot, numbers.Integral) or not 0 <= int(slot) < ring.slots:
+            raise InputError(f"with n = {ring.n} the polynomials are 0 to {ring.slots - 1}")
+        if self._core.reveal(int(slot)):
+            message = f"polynomial {slot} was clobbered by a transform, so this is junk"
+            warnings.warn(message, RuntimeWarning, stacklevel=2)
+        return self._core.poly(slot).copy()
+
+    def at(self, *, vdd: float = NOMINAL_VDD, fmhz: float | None = None) -> Result:
+        """The same run, priced at another operating point."""
+        point = OperatingPoint(vdd=vdd, fmhz=fmhz)
+        return dataclasses.replace(self, point=point, **price(self._log, point)._asdict())

@@ -1,0 +1,160 @@
+"""Runs iterations of one program, with one set of options."""
+
+import weakref
+from collections.abc import Callable
+from typing import NamedTuple
+
+from sapphire_sim import limits
+from sapphire_sim.asm import disassembler
+from sapphire_sim.asm.program import Program, contents_of
+from sapphire_sim.core.hazards import Core
+from sapphire_sim.core.interpreter import Executable, Execution
+from sapphire_sim.core.state import Notice
+from sapphire_sim.errors import AssemblyError, Diagnostic, InputError, Location, RunError
+from sapphire_sim.isa import rules
+from sapphire_sim.model.power import OperatingPoint, price
+from sapphire_sim.runner.entropy import entropy_for
+from sapphire_sim.runner.events import Event, Progressed, Traced
+from sapphire_sim.runner.files import Files
+from sapphire_sim.runner.result import Result
+from sapphire_sim.runner.services import Services
+from sapphire_sim.runner.timeline import Timeline
+
+_SLICE = 2000  # instructions between two reports of progress
+
+_executables: weakref.WeakKeyDictionary[Program, Executable] = weakref.WeakKeyDictionary()
+
+
+def executable_for(program: Program) -> Executable:
+    """Decode once for all runs. A missing CDT is no fault until now: `asm` does without one."""
+    if program not in _executables:
+        contents = contents_of(program)
+        executable = Executable(contents.image, contents.cdt)
+        for statement, location in zip(executable.statements, contents.locations, strict=True):
+            try:
+                rules.check_table(statement.instruction, contents.cdt)
+            except rules.RuleError as error:
+                raise AssemblyError(str(error), location) from None
+        _executables[program] = executable
+    return _executables[program]
+
+
+class Options(NamedTuple):
+    point: OperatingPoint
+    seed: int
+    free_rw: bool = False
+    verbose: bool = False
+    max_instructions: int = limits.DEFAULT_MAX_INSTRUCTIONS
+
+
+class Runner:
+    """`emit` hears of a warning once for each line, however many iterations meet it."""
+
+    def __init__(
+        self,
+        program: Program,
+        options: Options,
+        files: Files,
+        emit: Callable[[Event], None] = lambda event: None,
+    ) -> None:
+        self._executable = executable_for(program)
+        self._locations = contents_of(program).locations
+        self._options = options
+        self._files = files
+        self._emit = emit
+        self._warnings = list(program.warnings)
+        self._warned: set[tuple[str, Location]] = set()
+        self._trace = self._tracer(program) if options.verbose else None
+
+    def _tracer(self, program: Program) -> Callable[[int], None]:
+        statements = self._executable.statements
+        labels = disassembler.label_names(statements, contents_of(program).labels)
+        events = [
+            Traced(position, labels.get(position), disassembler.spell(statement, labels))
+            for position, statement in enumerate(statements)
+        ]
+        return lambda position: self._emit(events[position])
+
+    def _warn(self, notice: Notice) -> None:
+        location = self._locations[notice.position]
+        if (notice.kind, location) in self._warned:
+            return
+        self._warned.add((notice.kind, location))
+        message = notice.message
+        if notice.cause is not None:
+            message = message.replace("{cause}", _trail(self._locations[notice.cause]))
+        warning = Diagnostic("warning", message, location)
+        self._warnings.append(str(warning))
+        self._emit(warning)
+
+    def run(
+        self,
+        iteration: int = 0,
+        *,
+        prepare: Callable[[Core], None] | None = None,
+        timeline: Timeline | None = None,
+    ) -> Result:
+        options = self._options
+        entropy = entropy_for(options.seed, iteration)
+        self._files.start_iteration(iteration)
+        core = Core(self._executable.cdt, entropy, self._warn)
+        if prepare:
+            prepare(core)
+        services = Services(self._files, entropy, self._emit)
+        execution = Execution(
+            self._executable,
+            core,
+            services.handlers(printing=options.verbose),
+            free_transfers=options.free_rw,
+            on_statement=self._trace,
+            on_cycles=timeline.add if timeline else None,
+        )
+        self._finish(execution)
+        core.notify = _ignore  # a result must not keep its runner alive
+        cycles, time_us, power_uw, energy_nj = price(execution.log, options.point)
+        return Result(
+            instructions=execution.instructions,
+            cycles=cycles,
+            time_us=time_us,
+            power_uw=power_uw,
+            energy_nj=energy_nj,
+            point=options.point,
+            seed=options.seed,
+            matches=services.matches,
+            mismatches=services.mismatches,
+            warnings=tuple(self._warnings),
+            _saved=self._files.saved,
+            _log=execution.log,
+            _core=core,
+        )
+
+    def _finish(self, execution: Execution) -> None:
+        most = self._options.max_instructions
+        try:
+            while execution.instructions < most:
+                execution.advance(min(_SLICE, most - execution.instructions))
+                if execution.finished:
+                    return
+                self._emit(Progressed(execution.instructions))
+            message = (
+                f"still running after {most:,} instructions: "
+                "mend the endless loop, or raise --max-instructions"
+            )
+        except rules.RuleError as error:
+            message = str(error)
+        except InputError as error:
+            message = error.message
+        raise RunError(message, self._locations[execution.core.position])
+
+
+def _ignore(notice: Notice) -> None:
+    pass
+
+
+def _trail(location: Location) -> str:
+    """A line, and for one in a macro the outermost call too."""
+    outermost = location
+    while outermost.caller:
+        outermost = outermost.caller
+    place = str(location._replace(column=0))
+    return place if outermost is location else f"{place} (from {outermost._replace(column=0)})"

@@ -1,0 +1,94 @@
+"""The debug instructions, which stand in for the host processor."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from sapphire_sim.core.alu import Poly
+from sapphire_sim.core.handlers import Handler
+from sapphire_sim.core.hazards import Core, Entropy
+from sapphire_sim.core.state import Notice
+from sapphire_sim.isa.chip import SEED_BYTES
+from sapphire_sim.runner import encodings
+from sapphire_sim.runner.events import Compared, Event, Printed
+from sapphire_sim.runner.files import Files
+from sapphire_sim.storage.values import as_polynomial, as_seed
+
+
+class Services:
+    """The debug instructions of one iteration. A method has its table row's name and operands."""
+
+    def __init__(self, files: Files, entropy: Entropy, emit: Callable[[Event], None]) -> None:
+        self.matches = self.mismatches = 0
+        self._files = files
+        self._entropy = entropy
+        self._emit = emit
+        self._draws = 0
+
+    def handlers(self, *, printing: bool) -> dict[str, Handler]:
+        handlers: dict[str, Handler] = {
+            "load_seed": self.load_seed,
+            "load_poly": self.load_poly,
+            "save_seed": self.save_seed,
+            "save_poly": self.save_poly,
+            "random_seed": self.random_seed,
+            "random_poly": self.random_poly,
+            "encode_compare": self.encode_compare,
+        }
+        if printing:
+            handlers["print_register"] = self.print_register
+            handlers["print_poly"] = self.print_poly
+            handlers["encode_print"] = self.encode_print
+        return handlers
+
+    def _draw(self, purpose: str, size: int) -> bytes:
+        self._draws += 1
+        return self._entropy(f"{purpose} {self._draws}", size)
+
+    def _read_poly(self, core: Core, file: str) -> Poly:
+        value, name = self._files.load(file)
+        poly, largest = as_polynomial(value, name, core.ring.n, core.ring.q)
+        if largest >= core.ring.q:
+            message = f"{name} holds {largest}, which is not below q = {core.ring.q}; it is kept"
+            core.notify(Notice("unreduced", core.position, message))
+        return poly
+
+    def load_seed(self, core: Core, seed: str, file: str) -> None:
+        core.registers[seed] = as_seed(*self._files.load(file))
+
+    def load_poly(self, core: Core, poly: int, file: str) -> None:
+        core.poly(poly)[...] = self._read_poly(core, file)
+
+    def save_seed(self, core: Core, seed: str, file: str) -> None:
+        self._files.save(file, core.registers[seed])
+
+    def save_poly(self, core: Core, poly: int, file: str) -> None:
+        self._files.save(file, core.poly(poly).copy())
+
+    def random_seed(self, core: Core, seed: str) -> None:
+        core.registers[seed] = self._draw(seed, SEED_BYTES)
+
+    def random_poly(self, core: Core, poly: int, encoding: str, file: str) -> None:
+        n, q, _ = core.ring
+        message = np.frombuffer(
+            self._draw("message", encodings.message_bytes(encoding, n)), np.uint8
+        )
+        core.poly(poly)[...] = encodings.encode(message, encoding, n, q)
+        self.save_poly(core, poly, file)
+
+    def print_register(self, core: Core, register: str) -> None:
+        self._emit(Printed(register, core.registers[register]))
+
+    def print_poly(self, core: Core, poly: int) -> None:
+        self._emit(Printed(f"poly[{poly}]", core.poly(poly).tolist()))
+
+    def encode_print(self, core: Core, poly: int, encoding: str) -> None:
+        message = encodings.decode(core.poly(poly), encoding, core.ring.q)
+        self._emit(Printed("byte_array", message.tolist()))
+
+    def encode_compare(self, core: Core, first: str, second: str, encoding: str) -> None:
+        polys = self._read_poly(core, first), self._read_poly(core, second)
+        one, other = (encodings.decode(poly, encoding, core.ring.q).tobytes() for poly in polys)
+        self.matches += one == other
+        self.mismatches += one != other
+        self._emit(Compared(one == other, polys, (one, other)))
