@@ -3,11 +3,16 @@
 The names in `__all__` are public, and stay. Everything else in the package may change.
 """
 
-from sapphire_sim.asm.program import Program, assemble
+import importlib
+from typing import TYPE_CHECKING
+
 from sapphire_sim.errors import AssemblyError, InputError, RunError, SapphireError
-from sapphire_sim.model.power import OperatingPoint
-from sapphire_sim.runner.api import run
-from sapphire_sim.runner.result import Result
+
+if TYPE_CHECKING:
+    from sapphire_sim.asm.program import Program, assemble
+    from sapphire_sim.model.power import OperatingPoint
+    from sapphire_sim.runner.api import run
+    from sapphire_sim.runner.result import Result
 
 __version__ = "0.1.0"
 __all__ = [
@@ -21,3 +26,24 @@ __all__ = [
     "assemble",
     "run",
 ]
+
+# Imported on first use, so that the command line can prepare the process before NumPy loads.
+_HOMES = {
+    "OperatingPoint": "model.power",
+    "Program": "asm.program",
+    "Result": "runner.result",
+    "assemble": "asm.program",
+    "run": "runner.api",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'sapphire_sim' has no attribute '{name}'")
+        home = importlib.import_module(f"sapphire_sim.{_HOMES[name]}")
+        globals()[name] = getattr(home, name)
+        return globals()[name]
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

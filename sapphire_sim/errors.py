@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
@@ -85,6 +84,8 @@ class RunError(SapphireError):
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:
     """A clause that offers the nearest known name, or nothing."""
+    import difflib  # a run without errors need not wait for it
+
     by_lower = {candidate.lower(): candidate for candidate in known}
     nearest = difflib.get_close_matches(name.lower()[:80], by_lower, n=1)
     return f"; did you mean '{by_lower[nearest[0]]}'?" if nearest else ""

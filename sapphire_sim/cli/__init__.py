@@ -1,64 +1,28 @@
-"""The `sapphire-sim` command: arguments in, exit status out."""
+"""The `sapphire-sim` process: arguments in, exit status out, and never a traceback."""
 
+import gc
 import io
 import os
 import sys
-from collections.abc import Sequence
 from typing import NoReturn
 
-import click
-
-from sapphire_sim import __version__
-from sapphire_sim.cli import files, run
-from sapphire_sim.errors import SapphireError
-
-_BAD_INPUT = 2
+BAD_INPUT = 2
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
-_OWN_OPTIONS = ("-h", "--help", "--version")
 
 
-@click.group(
-    commands=[run.run, files.asm, files.disasm, files.examples, files.cdt],
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-)
-@click.version_option(__version__, prog_name="sapphire-sim")
-def commands() -> None:
-    """Simulate the Sapphire lattice-cryptography processor.
+def _start() -> int:
+    # The matrices are tiny, so a pool of threads would only take time to start.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # What is imported stays for good: collecting among it, now and at exit, is wasted time.
+    gc.disable()
+    from sapphire_sim.cli.dispatch import execute
 
-    \b
-    `run` is the default command, so try:
-        sapphire-sim newhope_1024 --vdd 1.1 --fmhz 72 --plot power.png
-    and see its options with:
-        sapphire-sim run --help
-
-    Exit status: 0 done, 1 a comparison failed, 2 bad input or a fault in the program.
-    """
-
-
-def _with_plain_dashes(argument: str) -> str:
-    """A PDF or a word processor turns an option's two hyphens into a dash."""
-    name = argument.lstrip("-–—−")
-    if not name or argument.isascii() or name == argument or os.path.exists(argument):
-        return argument
-    return ("-" if name[0] == "D" else "--") + name
-
-
-def execute(arguments: Sequence[str]) -> int:
-    """Run one command line, and give its exit status."""
-    arguments = [_with_plain_dashes(argument) for argument in arguments] or ["--help"]
-    if arguments[0] not in (*commands.commands, *_OWN_OPTIONS):
-        arguments = ["run", *arguments]
-    try:
-        with commands.make_context("sapphire-sim", list(arguments)) as context:
-            return int(commands.invoke(context) or 0)
-    except click.exceptions.Exit as done:
-        return done.exit_code
-    except click.ClickException as error:
-        error.show()
-    except SapphireError as error:
-        print(error, file=sys.stderr)
-    return _BAD_INPUT
+    gc.freeze()
+    gc.enable()
+    status = execute(sys.argv[1:])
+    gc.freeze()
+    return status
 
 
 def main() -> NoReturn:
@@ -66,7 +30,7 @@ def main() -> NoReturn:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
-        status = execute(sys.argv[1:])
+        status = _start()
         sys.stdout.flush()
     except KeyboardInterrupt:
         print("\ninterrupted", file=sys.stderr)
@@ -74,8 +38,8 @@ def main() -> NoReturn:
     except OSError as error:
         # Files report their own faults, so this is standard output. Python would try it again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        status = _PIPE_CLOSED if isinstance(error, BrokenPipeError) else _BAD_INPUT
-        if status == _BAD_INPUT:
+        status = _PIPE_CLOSED if isinstance(error, BrokenPipeError) else BAD_INPUT
+        if status == BAD_INPUT:
             print(f"error: {error.strerror or error}", file=sys.stderr)
     except Exception as error:
         if sys.flags.dev_mode:
@@ -85,5 +49,5 @@ def main() -> NoReturn:
             "Please report it; PYTHONDEVMODE=1 shows where it is",
             file=sys.stderr,
         )
-        status = _BAD_INPUT
+        status = BAD_INPUT
     sys.exit(status)

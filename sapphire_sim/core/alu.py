@@ -30,13 +30,8 @@ def _at_most_width(shift: Any) -> Any:
     return min(shift, ENTRY_BITS) if isinstance(shift, int) else np.minimum(shift, ENTRY_BITS)
 
 
-def reduce(values: Any, q: int) -> Any:
-    """The residue in [0, q). NumPy vectorises division by a scalar, but not the remainder."""
-    return values - values // q * q
-
-
 def modular(op: str, a: Any, b: Any, q: int) -> Any:
-    return reduce(_MODULAR[op](a, b), q)
+    return _MODULAR[op](a, b) % q
 
 
 def bitwise(op: str, a: Any, b: Any) -> Any:
@@ -46,8 +41,7 @@ def bitwise(op: str, a: Any, b: Any) -> Any:
 def centred(poly: Poly, q: int) -> Poly:
     """Each coefficient's representative in (−q/2, q/2]."""
     offset = (q - 1) // 2
-    residues: Poly = reduce(poly + offset, q)
-    return residues - offset
+    return (poly + offset) % q - offset
 
 
 def infinity_norm(poly: Poly, q: int) -> Any:

@@ -108,6 +108,10 @@ class Core(State):
         """After a change of modulus, or a write from outside."""
         self._unchecked = _CACHE | sum(_REGISTER_BITS.values())
 
+    def trust(self, slot: int) -> None:
+        """For a writer that knows this polynomial to be below q."""
+        self._unchecked &= ~_bits([slot], self.ring.n)
+
     def read_entry(self, entry: int) -> None:
         if self._clobbered >> entry // _BLOCK & 1:
             (region,) = self._regions(1 << entry // _BLOCK)

@@ -99,8 +99,7 @@ def transform(poly: Poly, mode: str, ring: Ring) -> Poly:
     grid *= twiddles
     _shrink(grid, ring.q)
     grid = grid @ second if decimate_frequency else second @ grid
-    result: Poly = alu.reduce(grid.astype(np.int64).reshape(poly.shape), ring.q)
-    return result
+    return grid.astype(np.int64).reshape(poly.shape) % ring.q
 
 
 @functools.lru_cache(maxsize=64)
@@ -111,5 +110,4 @@ def _psi_factors(ring: Ring, inverse: bool) -> Poly:
 
 
 def mult_psi(poly: Poly, ring: Ring, *, inverse: bool = False) -> Poly:
-    result: Poly = alu.reduce(poly * _psi_factors(ring, inverse), ring.q)
-    return result
+    return poly * _psi_factors(ring, inverse) % ring.q

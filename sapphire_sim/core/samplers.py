@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sapphire_sim.core import alu
 from sapphire_sim.core.alu import Poly
 from sapphire_sim.model.moduli import rejection_bound
 
@@ -39,27 +38,25 @@ def _accept_below(stream: Stream, n: int, bound: int, bits: int) -> Sampled:
     count = math.ceil((n + 4 * math.sqrt(n * (1 - rate))) / rate)
     while True:
         candidates = stream(count) & _low_bits(bits)
-        accepted = (candidates < bound).ravel().nonzero()[0]
-        row_starts = np.arange(0, candidates.size + 1, count)
-        edges = accepted.searchsorted(row_starts)
-        if (edges[1:] - edges[:-1]).min() >= n:
+        rows = candidates.reshape(-1, count)
+        chosen = [accepted.nonzero()[0][:n] for accepted in rows < bound]
+        if min(map(len, chosen)) == n:
             break
         count *= 2
-    chosen = accepted.take(edges[:-1, None] + np.arange(n))
     batch = candidates.shape[:-1]
-    used = chosen[:, -1] - row_starts[:-1] + 1
-    return candidates.take(chosen).astype(np.int64).reshape(*batch, n), used.reshape(batch)
+    values = np.array([row.take(at) for row, at in zip(rows, chosen, strict=True)], np.int64)
+    return values.reshape(*batch, n), np.array([at[-1] + 1 for at in chosen]).reshape(batch)
 
 
 def rejection(stream: Stream, n: int, q: int) -> Sampled:
     bound = rejection_bound(q)
     values, used = _accept_below(stream, n, bound, (bound - 1).bit_length())
-    return (values if bound == q else alu.reduce(values, q)), used
+    return (values if bound == q else values % q), used
 
 
 def uniform(stream: Stream, n: int, q: int, eta: int, bitlen: int | None) -> Sampled:
     values, used = _accept_below(stream, n, 2 * eta + 1, bitlen or (2 * eta).bit_length())
-    return alu.reduce(values - eta, q), used
+    return (values - eta) % q, used
 
 
 def binomial(stream: Stream, n: int, q: int, k: int) -> Sampled:
@@ -70,13 +67,13 @@ def binomial(stream: Stream, n: int, q: int, k: int) -> Sampled:
     else:
         weights, used = np.bitwise_count(stream(2 * n) & _low_bits(k)), 2 * n
         plus, minus = weights[..., 0::2], weights[..., 1::2]
-    return alu.reduce(np.subtract(plus, minus, dtype=np.int64), q), used
+    return np.subtract(plus, minus, dtype=np.int64) % q, used
 
 
 def cumulative(stream: Stream, n: int, q: int, r: int, table: Sequence[int]) -> Sampled:
     words = stream(n)
     sizes = np.array(table, dtype=np.uint32).searchsorted(words & _low_bits(r - 1))
-    return alu.reduce(np.where(words & (1 << (r - 1)), -sizes, sizes), q), n
+    return np.where(words & (1 << (r - 1)), -sizes, sizes) % q, n
 
 
 def _first_hits(stream: Stream, n: int, weight: int) -> tuple[Words, Poly, Poly]:

@@ -45,19 +45,22 @@ class Services:
         self._draws += 1
         return self._entropy(f"{purpose} {self._draws}", size)
 
-    def _read_poly(self, core: Core, file: str) -> Poly:
+    def _read_poly(self, core: Core, file: str) -> tuple[Poly, bool]:
+        """The polynomial, and whether it is below q."""
         value, name = self._files.load(file)
         poly, largest = as_polynomial(value, name, core.ring.n, core.ring.q)
         if largest >= core.ring.q:
             message = f"{name} holds {largest}, which is not below q = {core.ring.q}; it is kept"
             core.notify(Notice("unreduced", core.position, message))
-        return poly
+        return poly, largest < core.ring.q
 
     def load_seed(self, core: Core, seed: str, file: str) -> None:
         core.registers[seed] = as_seed(*self._files.load(file))
 
     def load_poly(self, core: Core, poly: int, file: str) -> None:
-        core.poly(poly)[...] = self._read_poly(core, file)
+        core.poly(poly)[...], reduced = self._read_poly(core, file)
+        if reduced:
+            core.trust(poly)
 
     def save_seed(self, core: Core, seed: str, file: str) -> None:
         self._files.save(file, core.registers[seed])
@@ -87,7 +90,7 @@ class Services:
         self._emit(Printed("byte_array", message.tolist()))
 
     def encode_compare(self, core: Core, first: str, second: str, encoding: str) -> None:
-        polys = self._read_poly(core, first), self._read_poly(core, second)
+        polys = self._read_poly(core, first)[0], self._read_poly(core, second)[0]
         one, other = (encodings.decode(poly, encoding, core.ring.q).tobytes() for poly in polys)
         self.matches += one == other
         self.mismatches += one != other

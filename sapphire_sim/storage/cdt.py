@@ -7,7 +7,7 @@ import os
 import re
 from collections.abc import Iterable
 from decimal import Decimal
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from sapphire_sim import limits
 from sapphire_sim.errors import InputError, Location
@@ -40,7 +40,7 @@ def check_cdt(entries: Iterable[object], name: str) -> tuple[int, ...]:
     for entry in itertools.islice(entries, limits.CDT_ENTRIES + 1):
         if not isinstance(entry, numbers.Real) or entry % 1 != 0:
             raise InputError(f"{name} holds {entry!r}, which is not an integer")
-        checked.append(_Entry(int(math.trunc(entry)), None))
+        checked.append(_Entry(int(cast(float, entry)), None))
     return _check(checked, name)
 
 

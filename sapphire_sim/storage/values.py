@@ -62,9 +62,11 @@ def as_polynomial(value: object, name: str, n: int, q: int) -> tuple[NDArray[np.
         raise InputError(f"{name} holds {found}, but a polynomial has n = {n} coefficients{hint}")
     array = array.reshape(n)
     _require_whole_numbers(array, name)
-    smallest, largest = int(array.min()), int(array.max())
+    # For an array this short, argmin is several times quicker than min.
+    lowest, highest = array.argmin(), array.argmax()
+    smallest, largest = int(array[lowest]), int(array[highest])
     if largest >= _COEFFICIENT_LIMIT or smallest <= -_COEFFICIENT_LIMIT:
-        index = int(array.argmax() if largest >= _COEFFICIENT_LIMIT else array.argmin())
+        index = highest if largest >= _COEFFICIENT_LIMIT else lowest
         raise InputError(
             f"{name} holds a value of more than 24 bits at index {index}: reduce it modulo q"
         )

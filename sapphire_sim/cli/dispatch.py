@@ -1,0 +1,56 @@
+"""Chooses the command for a command line, and turns bad input into a message."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+import click
+
+from sapphire_sim import __version__
+from sapphire_sim.cli import BAD_INPUT, files, run
+from sapphire_sim.errors import SapphireError
+
+_OWN_OPTIONS = ("-h", "--help", "--version")
+
+
+@click.group(
+    commands=[run.run, files.asm, files.disasm, files.examples, files.cdt],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, prog_name="sapphire-sim")
+def commands() -> None:
+    """Simulate the Sapphire lattice-cryptography processor.
+
+    \b
+    `run` is the default command, so try:
+        sapphire-sim newhope_1024 --vdd 1.1 --fmhz 72 --plot power.png
+    and see its options with:
+        sapphire-sim run --help
+
+    Exit status: 0 done, 1 a comparison failed, 2 bad input or a fault in the program.
+    """
+
+
+def _with_plain_dashes(argument: str) -> str:
+    """A PDF or a word processor turns an option's two hyphens into a dash."""
+    name = argument.lstrip("-–—−")
+    if not name or argument.isascii() or name == argument or os.path.exists(argument):
+        return argument
+    return ("-" if name[0] == "D" else "--") + name
+
+
+def execute(arguments: Sequence[str]) -> int:
+    """Run one command line, and give its exit status."""
+    arguments = [_with_plain_dashes(argument) for argument in arguments] or ["--help"]
+    if arguments[0] not in (*commands.commands, *_OWN_OPTIONS):
+        arguments = ["run", *arguments]
+    try:
+        with commands.make_context("sapphire-sim", list(arguments)) as context:
+            return int(commands.invoke(context) or 0)
+    except click.exceptions.Exit as done:
+        return done.exit_code
+    except click.ClickException as error:
+        error.show()
+    except SapphireError as error:
+        print(error, file=sys.stderr)
+    return BAD_INPUT
