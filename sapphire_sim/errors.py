@@ -86,9 +86,13 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
     """A clause that offers the nearest known name, or nothing."""
     import difflib  # a run without errors need not wait for it
 
-    by_lower = {candidate.lower(): candidate for candidate in known}
-    nearest = difflib.get_close_matches(name.lower()[:80], by_lower, n=1)
-    return f"; did you mean '{by_lower[nearest[0]]}'?" if nearest else ""
+    by_look = {_look(candidate): candidate for candidate in known}
+    nearest = difflib.get_close_matches(_look(name), by_look, n=1)
+    return f"; did you mean '{by_look[nearest[0]]}'?" if nearest else ""
+
+
+def _look(name: str) -> str:
+    return name[:80].lower().replace("0", "o")
 
 
 def one_of(choices: Iterable[object]) -> str:

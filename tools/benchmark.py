@@ -23,9 +23,26 @@ STEPS = ("KEYGEN", "ENCRYPT", "DECRYPT")
 POINT = ("--vdd", "1.1", "--fmhz", "72")
 OURS = (sys.executable, "-m", "sapphire_sim")
 ORIGINAL = (sys.executable, "sim.py")
-# Enough further iterations for each to stand well clear of its start-up time's noise.
-OUR_ITERATIONS, ORIGINAL_ITERATIONS = 1500, 9
+OUR_ITERATIONS, ORIGINAL_ITERATIONS = 400, 4
 
+# Runs a simulator's script or module, and prints the mean time between its iterations' reports.
+# Start-up varies by more than the original's quickest iterations take, so it must stay out.
+TIMED_REPORTS = """import runpy, sys, time
+times = []
+class Watch:
+    def write(self, text):
+        if "Total Energy" in text:
+            times.append(time.perf_counter())
+        return sys.__stdout__.write(text)
+    def __getattr__(self, name):
+        return getattr(sys.__stdout__, name)
+sys.stdout = Watch()
+del sys.argv[0]
+try:
+    (runpy.run_path if sys.argv[0] == "sim.py" else runpy.run_module)(sys.argv[0], None, "__main__")
+finally:
+    print((times[-1] - times[0]) / (len(times) - 1))
+"""
 COUNTING_LOOP = """config (n = 64, q = 7681)
 outer: c0 = 0
 inner: tmp = tmp + reg
@@ -56,10 +73,10 @@ class Bench(NamedTuple):
             sys.exit(f"failed: {' '.join(command)}\n{done.stdout[-500:]}{done.stderr[-500:]}")
         return done.stdout
 
-    def seconds(self, *commands: Sequence[str], repeats: int = 0) -> list[float]:
+    def seconds(self, *commands: Sequence[str], repeats: int) -> list[float]:
         """Each command's best time. They take turns, so that a slow spell hits them all."""
         best = [float("inf")] * len(commands)
-        for _ in range(repeats or self.repeats):
+        for _ in range(repeats):
             for index, command in enumerate(commands):
                 start = time.perf_counter()
                 self.output(command)
@@ -80,17 +97,14 @@ def further_iterations(bench: Bench) -> float:
     for program in sorted((bench.folder / "programs").glob("prog_*")):
         for step in STEPS:
             arguments = step_arguments(program, step)
-            original, ours = [*ORIGINAL, *arguments], [*OURS, *arguments, "--no-files"]
-            original_one, original_many, ours_one, ours_many = bench.seconds(
-                original,
-                [*original, "--iter", str(ORIGINAL_ITERATIONS + 1)],
-                ours,
-                [*ours, "--iter", str(OUR_ITERATIONS + 1)],
-            )
-            theirs = (original_many - original_one) / ORIGINAL_ITERATIONS
-            mine = (ours_many - ours_one) / OUR_ITERATIONS
-            if min(theirs, mine) <= 0:
-                sys.exit("the timings are too noisy: use more --repeats, or a quieter machine")
+            timed = [sys.executable, "-c", TIMED_REPORTS]
+            original = [*timed, "sim.py", *arguments, "--iter", str(ORIGINAL_ITERATIONS)]
+            ours = [*timed, "sapphire_sim", *arguments, "--no-files", f"--iter={OUR_ITERATIONS}"]
+            turns = [
+                [float(bench.output(command).split()[-1]) for command in (original, ours)]
+                for _ in range(bench.repeats)
+            ]
+            theirs, mine = map(min, zip(*turns, strict=True))
             ratios.append(theirs / mine)
             row = f"{program.name} {step}"
             print(f"{row:38}{theirs * 1e3:13.1f}{mine * 1e6:10.0f}{ratios[-1]:8.0f}", flush=True)
@@ -138,8 +152,9 @@ def main() -> int:
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     with tempfile.TemporaryDirectory() as scratch:
-        # Both get compiled bytecode, as they would when installed.
+        # Both get compiled bytecode and buffered output, as Python gives by default.
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+        os.environ.pop("PYTHONUNBUFFERED", None)
         os.environ["PYTHONPYCACHEPREFIX"] = str(Path(scratch, "bytecode"))
         folder = Path(scratch, "original")
         shutil.copytree(options.original, folder, ignore=shutil.ignore_patterns(".git"))
@@ -151,9 +166,19 @@ def main() -> int:
     rows = [
         ("Further iterations, times the original's speed", speed, "at least 100", speed >= 100),
         ("Cold start, times the original's speed", start, "at least 2", start >= 2),
-        ("Ten times the instructions: time", loop_time, "at most 12", loop_time <= 12),
-        ("Ten times the instructions: memory", loop_memory, "at most 1.05", loop_memory <= 1.05),
-        ("Slowest inverse transform, over an empty run", modulus, "at most 1.5", modulus <= 1.5),
+        ("Ten times the instructions: time", loop_time, "about 10 (to 12)", loop_time <= 12),
+        (
+            "Ten times the instructions: memory",
+            loop_memory,
+            "about 1 (to 1.05)",
+            loop_memory <= 1.05,
+        ),
+        (
+            "Slowest inverse transform, over an empty run",
+            modulus,
+            "about 1 (to 1.5)",
+            modulus <= 1.5,
+        ),
     ]
     print()
     for name, ratio, target, met in rows:

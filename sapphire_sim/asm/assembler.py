@@ -7,7 +7,6 @@ from sapphire_sim.asm import flow, hints
 from sapphire_sim.asm.contents import Contents
 from sapphire_sim.asm.matcher import LabelUse, Match, UnknownInstructionError, match_statement
 from sapphire_sim.asm.preprocessor import Context, Defines, Preprocessor, SourceFile
-from sapphire_sim.asm.scope import UndefinedError
 from sapphire_sim.asm.source import DIRECTIVES, Line
 from sapphire_sim.asm.syntax import LineError, Node
 from sapphire_sim.errors import AssemblyError, Diagnostic, Location, did_you_mean
@@ -95,8 +94,7 @@ class _Assembler:
             backticked = error.name.startswith("`") or error.name.lower() in DIRECTIVES
             known = [f"`{word}" for word in DIRECTIVES] if backticked else [*MNEMONICS]
             message += did_you_mean(error.name, [*known, *self.preprocessor.macros])
-        elif isinstance(error, UndefinedError):
-            message += hints.comment_hint(line.code)
+        message = hints.with_comment_hint(message, line.code, context.scope)
         self._report(message, line.locate(error.offset, context.caller))
 
     def _report(self, message: str, location: Location) -> None:

@@ -2,6 +2,7 @@
 
 import re
 
+from sapphire_sim.asm.scope import Scope
 from sapphire_sim.asm.source import DIRECTIVES
 from sapphire_sim.errors import did_you_mean, one_of
 from sapphire_sim.isa.table import FORMS, MNEMONICS
@@ -52,9 +53,12 @@ def assignment_usage(register: str) -> str | None:
     return _ASSIGNMENTS.get(register)
 
 
-def comment_hint(code: str) -> str:
-    """`//` divides, so a comment after it reads as an undefined name."""
-    return "; comments start with '#', as // divides" if "//" in _STRING.sub("", code) else ""
+def with_comment_hint(message: str, code: str, scope: Scope) -> str:
+    """`//` divides, so a comment after it reads as a name that is not defined."""
+    divisors = re.findall(r"//\s*`?([^\W\d]\w*|$)", _STRING.sub("", code))
+    if "'#'" in message or all(scope.owner(name) for name in divisors):
+        return message
+    return f"{message.partition(';')[0]}; comments start with '#', as // divides"
 
 
 def syntax_hint(code: str, raw: str) -> str:
@@ -65,8 +69,7 @@ def syntax_hint(code: str, raw: str) -> str:
             return f"; {hint}"
     if re.search(r"[=,+-]\s*#[0-9]", raw):
         return "; write a value without '#', which starts a comment"
-    usage = _usage(re.findall(r"`?\w+", code.lower()))
-    return comment_hint(code) or usage
+    return _usage(re.findall(r"`?\w+", code.lower()))
 
 
 def _usage(words: list[str]) -> str:

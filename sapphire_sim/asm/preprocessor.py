@@ -117,9 +117,7 @@ class Preprocessor:
         try:
             yield
         except LineError as error:
-            message = (
-                f"{error}" if "'#'" in str(error) else f"{error}{hints.comment_hint(line.code)}"
-            )
+            message = hints.with_comment_hint(str(error), line.code, context.scope)
             raise AssemblyError(message, line.locate(error.offset, context.caller)) from None
         except InputError as error:
             if error.location:

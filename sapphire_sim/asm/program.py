@@ -93,13 +93,19 @@ def assemble(source: Source, *, defines: DefinesOption = None, cdt: CdtOption = 
 def _definitions(defines: DefinesOption) -> Mapping[str, int | str | None]:
     if isinstance(defines, Mapping):
         return defines
+    if not isinstance(defines, Iterable | None):
+        raise InputError("`defines` must be a dictionary or a list of names")
     return dict.fromkeys([defines] if isinstance(defines, str) else defines or ())
 
 
 def _table(cdt: CdtOption) -> tuple[int, ...] | None:
     if cdt is None:
         return None
-    return read_cdt(cdt) if isinstance(cdt, (str, os.PathLike)) else check_cdt(cdt, "the CDT")
+    if isinstance(cdt, (str, os.PathLike)):
+        return read_cdt(cdt)
+    if not isinstance(cdt, Iterable):
+        raise InputError("`cdt` must be a path or a list of entries")
+    return check_cdt(cdt, "the CDT")
 
 
 def _is_file(name: str) -> bool:

@@ -26,7 +26,7 @@ class Console:
     def _write(self, text: str, stream: TextIO) -> None:
         if self._watched and stream.isatty():
             self.clear()
-        print(text, file=stream)
+        stream.write(text + "\n")
 
     def hear(self, event: Event) -> None:
         if isinstance(event, Progressed):

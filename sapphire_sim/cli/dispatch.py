@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 import click
 
-from sapphire_sim import __version__
+from sapphire_sim import __version__, bundle
 from sapphire_sim.cli import BAD_INPUT, files, run
-from sapphire_sim.errors import SapphireError
+from sapphire_sim.errors import InputError, SapphireError, did_you_mean
 
 _OWN_OPTIONS = ("-h", "--help", "--version")
 
@@ -39,12 +39,19 @@ def _with_plain_dashes(argument: str) -> str:
     return ("-" if name[0] == "D" else "--") + name
 
 
+def _refuse_misspelt_command(word: str) -> None:
+    if word.isalpha() and not os.path.exists(word) and not bundle.find_program(word):
+        nearest = did_you_mean(word, [*commands.commands, *bundle.programs()])
+        raise InputError(f"there is no command, file or bundled program '{word}'{nearest}")
+
+
 def execute(arguments: Sequence[str]) -> int:
     """Run one command line, and give its exit status."""
     arguments = [_with_plain_dashes(argument) for argument in arguments] or ["--help"]
-    if arguments[0] not in (*commands.commands, *_OWN_OPTIONS):
-        arguments = ["run", *arguments]
     try:
+        if arguments[0] not in (*commands.commands, *_OWN_OPTIONS):
+            _refuse_misspelt_command(arguments[0])
+            arguments = ["run", *arguments]
         with commands.make_context("sapphire-sim", list(arguments)) as context:
             return int(commands.invoke(context) or 0)
     except click.exceptions.Exit as done:

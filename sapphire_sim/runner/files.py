@@ -37,6 +37,7 @@ class Files:
         self._write = write
         self._numbered = numbered
         self._shared: dict[str, object] = {}
+        self._shared_polys: dict[tuple[str, int, int], tuple[Poly, int]] = {}
         self._prefix = ""
         self.saved: dict[str, Poly | bytes] = {}
 
@@ -53,7 +54,19 @@ class Files:
             values.write_value(self._own_path(name), value)
         self.saved[_key(name)] = value
 
-    def load(self, name: str) -> tuple[object, str]:
+    def load_seed(self, name: str) -> bytes:
+        return values.as_seed(*self._find(name))
+
+    def load_poly(self, name: str, n: int, q: int) -> tuple[Poly, int]:
+        """The coefficients, and the largest value among them."""
+        value, shown = self._find(name)
+        if _key(name) not in self._shared or value is not self._shared[_key(name)]:
+            return values.as_polynomial(value, shown, n, q)
+        if (name, n, q) not in self._shared_polys:
+            self._shared_polys[name, n, q] = values.as_polynomial(value, shown, n, q)
+        return self._shared_polys[name, n, q]
+
+    def _find(self, name: str) -> tuple[object, str]:
         """The value, not yet checked, and what to call it in a message."""
         key, plain = _key(name), full_name(name)
         if key in self.saved and not self._write:

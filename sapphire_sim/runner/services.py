@@ -11,8 +11,7 @@ from sapphire_sim.core.state import Notice
 from sapphire_sim.isa.chip import SEED_BYTES
 from sapphire_sim.runner import encodings
 from sapphire_sim.runner.events import Compared, Event, Printed
-from sapphire_sim.runner.files import Files
-from sapphire_sim.storage.values import as_polynomial, as_seed
+from sapphire_sim.runner.files import Files, full_name
 
 
 class Services:
@@ -47,15 +46,14 @@ class Services:
 
     def _read_poly(self, core: Core, file: str) -> tuple[Poly, bool]:
         """The polynomial, and whether it is below q."""
-        value, name = self._files.load(file)
-        poly, largest = as_polynomial(value, name, core.ring.n, core.ring.q)
+        poly, largest = self._files.load_poly(file, core.ring.n, core.ring.q)
         if largest >= core.ring.q:
-            message = f"{name} holds {largest}, which is not below q = {core.ring.q}; it is kept"
+            message = f"{full_name(file)} holds {largest}, which is not below q = {core.ring.q}"
             core.notify(Notice("unreduced", core.position, message))
         return poly, largest < core.ring.q
 
     def load_seed(self, core: Core, seed: str, file: str) -> None:
-        core.registers[seed] = as_seed(*self._files.load(file))
+        core.registers[seed] = self._files.load_seed(file)
 
     def load_poly(self, core: Core, poly: int, file: str) -> None:
         core.poly(poly)[...], reduced = self._read_poly(core, file)

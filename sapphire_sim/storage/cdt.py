@@ -18,14 +18,15 @@ _LARGEST_ENTRY = 1 << (_MAX_PRECISION - 1)
 
 _COMMENT = re.compile(r"(#|//|%).*|/\*(?s:.*?)(\*/|(?P<unclosed>\Z))")
 _FIELD = re.compile(r"[^\s,;\"']+")
-# The innermost brackets that hold a number, and no header's "[13]" or "{}".
-_LIST = re.compile(r"(?<![\w\]])[\[{(]([^\[\]{}()=]*)[\]})]")
+# Innermost brackets that start with a number, but for a C array's "[13]".
+_LIST = re.compile(r"(?<![\w\]])[\[{(](\s*[-+]?[0-9][^\[\]{}()=]*)[\]})](?!\s*=)")
 _NAMED_DATA = re.compile(r"\s*(cd[tf]|table)\w*\s*[:=](?=\s*[0-9])", re.I)
-_HEADER = re.compile(r"[\s,;\"']*([^\W\d]{2}|[^\W\d](?!\w)|[-=]{3}|sep=)")
-_HEXADECIMAL = re.compile(r"0x[0-9a-f][0-9a-f_]{0,40}(?=[ul]{0,3}$)", re.I)
-_DECIMAL = re.compile(
-    r"[+]?[0-9][0-9_]{0,40}(\.[0-9]{0,40})?(e[+-]?[0-9]{1,2})?(?=[ul]{0,3}$)", re.I
-)
+# A header starts with a word, and holds no run of numbers that could be entries.
+_HEADER = re.compile(r"[\s,;\"']*([^\W\d]{2}|[^\W\d](?!\w)|[-=]{3})")
+_NUMBER_RUN = re.compile(r"(?<![\w.])[0-9][\w.]*[\s,;]+[0-9]")
+_C_SUFFIX = r"(?=(u|ul|ull|(?-i:LL?))?$)"
+_HEXADECIMAL = re.compile(r"0x[0-9a-f][0-9a-f_]{0,40}" + _C_SUFFIX, re.I)
+_DECIMAL = re.compile(r"\+?[0-9][0-9_]{0,40}(\.[0-9]{0,40})?(e[+-]?[0-9]{1,2})?" + _C_SUFFIX, re.I)
 _GROUPED = re.compile(r"[\s\"]*[0-9]{1,3}([,' \u00a0\u202f][0-9]{3})*[\s\"]*")
 
 
@@ -68,7 +69,7 @@ def read_cdt(path: disk.FilePath) -> tuple[int, ...]:
     lines = text.split_lines(text.decode_text(data, name))
     rows = [
         Location(name, number, text=row)
-        for number, row in enumerate(_data_only(lines), 1)
+        for number, row in enumerate(_data_only(lines, name), 1)
         if _FIELD.search(row)
     ]
     fields = [list(_FIELD.finditer(row.text)) for row in rows[: limits.CDT_ENTRIES + 1]]
@@ -89,27 +90,27 @@ def _blank(match: re.Match[str]) -> str:
     return re.sub(r"[^\n]", " ", match[0])
 
 
-def _data_only(lines: list[str]) -> list[str]:
+def _data_only(lines: list[str], name: str) -> list[str]:
     """The same lines with comments, headers and a list's wrapping blanked out."""
     source = "\n".join(lines).translate(text.PLAIN_CHARACTERS)
     source = _COMMENT.sub(lambda m: m[0] if m["unclosed"] is not None else _blank(m), source)
-    lists = [m for m in _LIST.finditer(source) if re.match(r"\s*[-+]?[0-9]", m[1])]
-    if lists:
-        start, end = lists[-1].span(1)
-        # What follows a list may close it or name its type, but holds no more numbers.
-        if not re.search(r"(?<![\w.])[0-9]", source[end:]):
-            before = source[: start - 1].split("\n")
-            rows = _without_header(before[:-1])
-            if not re.search(r"[\]})]\s*,|^\W*[0-9]", before[-1]):
-                return [*rows, *(" " * (len(before[-1]) + 1) + source[start:end]).split("\n")]
-    return _without_header(source.split("\n"))
+    lists = list(_LIST.finditer(source))
+    if sum(bool(_NUMBER_RUN.search(found[1])) for found in lists) > 1:
+        raise InputError(f"{name} holds more than one list: keep one table in a file")
+    # What follows a list may close it or name its type, but holds no more numbers.
+    if not lists or re.search(r"(?<![\w.])[0-9]", source[lists[-1].end() :]):
+        return _without_header(source.split("\n"))
+    *above, lead = source[: lists[-1].start()].split("\n")
+    if re.match(r"\W*[0-9]", lead):
+        return _without_header(source.split("\n"))
+    return [*_without_header(above), *(" " * (len(lead) + 1) + lists[-1][1]).split("\n")]
 
 
 def _without_header(rows: list[str]) -> list[str]:
     for index, row in enumerate(rows):
         if _NAMED_DATA.match(row):
             return [""] * index + [_NAMED_DATA.sub(_blank, row, count=1), *rows[index + 1 :]]
-        if _FIELD.search(row) and not _HEADER.match(row):
+        if _FIELD.search(row) and (not _HEADER.match(row) or _NUMBER_RUN.search(row)):
             return [""] * index + rows[index:]
     return [""] * len(rows)
 
@@ -122,7 +123,8 @@ def _parse_entry(field: str, location: Location) -> _Entry:
         if value == value.to_integral_value():
             return _Entry(int(value), location)
     raise InputError(
-        f"expected a whole number of 0 or more, in decimal or as 0x..., not '{field[:40]}'",
+        f"expected a whole number of 0 or more, in decimal or as 0x..., not '{field[:40]}'"
+        "; a comment starts with '#'",
         location,
     )
 
