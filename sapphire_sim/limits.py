@@ -1,11 +1,12 @@
 """The most input that is accepted. docs/files.md lists these, and a test keeps it true."""
 
 SOURCE_BYTES = 4 << 20  # a program with all that it includes
+SOURCE_LINES = 100_000  # of code, in one file
 STATEMENT_CHARACTERS = 4096
 EXPANDED_LINES = 250_000
 EXPANDED_CHARACTERS = 8 << 20
-PROGRAM_WORDS = 65_536  # what a branch can address
-DEBUG_INSTRUCTIONS = 65_536
+PROGRAM_WORDS = 32_768  # so that the largest program's disassembly is within the source's limits
+DEBUG_INSTRUCTIONS = 16_384
 NESTING_DEPTH = 32  # of includes, macros, blocks and brackets
 EXPRESSION_DEPTH = 200
 CONSTANT_BITS = 256

@@ -169,6 +169,13 @@ def test_load_sees_this_iterations_save_and_no_earlier_one(cli, flags, iteration
     assert np.load("a.npy")[0] == (2 if (flags, iterations) == ([], 1) else 1)
 
 
+def test_a_tilde_is_the_home_folder_and_never_a_new_one(folder, monkeypatch):
+    for variable in "HOME", "USERPROFILE":
+        monkeypatch.setenv(variable, str(folder / "home"))
+    run('save (r0, "~/key")', write_files=True)
+    assert list(Path().rglob("*.npy")) == [Path("home/key.npy")]
+
+
 def test_a_failed_write_leaves_the_old_file_and_no_other(monkeypatch):
     def full_disk(*arguments):
         raise OSError(28, "No space left on device")
@@ -206,6 +213,7 @@ TABLES = [
     '"entry"\n"67"\n"1960"\n"30400"\n',
     "sigma = 3.0, r = 16\n-----\n67 # first\n1960 // second\n/* 5\n6 */ 30400",
     "Table 1 (3 entries)\n67\n1960\n30400",
+    "sigma 3\n#COMMENT\n67\n1960\n30400",
     "CDF_TABLE = 67, 1960,\n30400",
     "cdt: 67\n1960\n30400",
     "[   67  1960\n 30400]",
@@ -246,6 +254,8 @@ def test_a_table_may_be_an_array():
         ("l67\n196", "t:1:1: error: expected a whole number"),
         ("67\ntotal\n304", "t:2:1: error: expected a whole number"),
         ("values 67 196\n304", "t:1:1: error: expected a whole number"),
+        *((f"{lost}\n196", "t:1:1: error") for lost in ("NaN", "inf", "n/a", "#N/A", "about 67")),
+        ("67\n#DIV/0!\n304", "t:2:1: error"),
         ("0.13\n0.38", "t:1:1: error: expected a whole number"),
         ("-1\n5", "t:1:1: error: expected a whole number"),
         ("67, 196, 30", "t:1:10: error: t falls from 196 to 30"),

@@ -58,6 +58,8 @@ REFUSED = [
     ("(poly = 0)[64] = reg", "2:12", "0 to 63"),
     ("(poly = 0)[0] = tmp", "2:17", "from reg only"),
     ("reg = (poly = 0)[tmp]", "2:18", "c0 or c1"),
+    ("my-loop: nop", "2:8", "a label is made of"),
+    ("`define K-1 5", "2:9", "letters, digits"),
     ("a: goto a", "2:9", "if (flag ==|!= <value>) goto"),
     ("a: if (c0 == 1) goto a", "2:8", "after flag = compare"),
     ("a: if (flag == 2) goto a", "2:16", "-1, 0 or 1"),
@@ -182,8 +184,9 @@ PAST_A_LIMIT = {
     "loop": ("`for i in range(10**50)\n`endfor", "250,000"),
     "loops": ("`for i in range(9999)\n`for j in range(9999)\n`endfor\n`endfor", "250,000 lines"),
     "macros": (DOUBLING + "m30", "250,000 lines"),
-    "words": ("nop\n" * 70_000, "65,536 words"),
-    "debug": ("`for i in range(70_000)\nprint (c0)\n`endfor", "65,536 debug"),
+    "lines": ("a:\n" * 100_000, "100,000 lines"),
+    "words": ("nop\n" * 70_000, "32,768 words"),
+    "debug": ("`for i in range(70_000)\nprint (c0)\n`endfor", "16,384 debug"),
 }
 
 

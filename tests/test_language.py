@@ -95,7 +95,8 @@ SAME = [
         "reg = 5\nreg = (poly = 0)[6]",
     ),
     (
-        "`define P SHAKE-256\n`define S r1\n`define k 4\nbin_sample (prng = P, seed = `S, k = k, poly = 1)",
+        "`define P SHAKE-256\n`define S r1\n`define k 4\n"
+        "bin_sample (prng = P, seed = `S, k = k, poly = 1)",
         BIN,
     ),
     ("`define RHO 1/32\n" + TRI.format("RHO"), TRI.format("1/32")),
@@ -108,6 +109,10 @@ SAME = [
         "reg = 2",
     ),
     ('`ifdef OFF\nany (old "text\n`include "missing"\n`endif\nnop', "nop"),
+    (
+        "`define NEWHOPE-512\n`ifdef NEWHOPE\nreg = 1\n`endif\n`ifdef NEWHOPE-512\nnop\n`endif",
+        "nop",
+    ),
     ("`for i in range(5, 0, -2)\nreg = i\n`endfor", "reg = 5\nreg = 3\nreg = 1"),
     ("`for r in [c0, c1]\n`for v in range(2)\nr = v\n`endfor\n`endfor", "c0=0\nc0=1\nc1=0\nc1=1"),
     (
@@ -116,7 +121,8 @@ SAME = [
         NTT,
     ),
     (
-        "`macro i (a, b)\nreg = a - b\n`endmacro\n`macro o (a, b)\ni (b, a)\n`endmacro\no (1, 2 + 3)",
+        "`macro i (a, b)\nreg = a - b\n`endmacro\n"
+        "`macro o (a, b)\ni (b, a)\n`endmacro\no (1, 2 + 3)",
         "reg = 4",
     ),
     (
@@ -133,7 +139,8 @@ SAME = [
     ),
     (
         "`for i in range(2)\nif (flag == 0) goto a\nif (flag == 1) goto out\na:\n`endfor\nout:",
-        "if (flag == 0) goto a\nif (flag == 1) goto z\na: if (flag == 0) goto z\nif (flag == 1) goto z\nz:",
+        "if (flag == 0) goto a\nif (flag == 1) goto z\n"
+        "a: if (flag == 0) goto z\nif (flag == 1) goto z\nz:",
     ),
 ]
 
@@ -245,6 +252,7 @@ def test_a_given_definition_wins_and_an_unused_one_warns(cli):
         ("nop", "<string>:1:1: warning: the program does not finish with `end`"),
         ("if (flag == 0) goto out\nend\nout:", "does not finish with `end`"),
         ("nop\n" * 256 + "end", "has 257 words, and the chip holds 256"),
+        ("reg = 2^13 - 1\nend", "write a power as 2**13"),
         ("#define K 3\nend", "a directive starts with a backtick"),
     ],
 )

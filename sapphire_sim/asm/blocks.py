@@ -32,8 +32,8 @@ def nest(lines: Iterable[Line]) -> list[Line | Block]:
     top: list[Line | Block] = []
     open_blocks: list[Block] = []
     for count, line in enumerate(lines):
-        if count >= limits.EXPANDED_LINES:
-            message = f"a program may have {limits.EXPANDED_LINES:,} lines of code"
+        if count >= limits.SOURCE_LINES:
+            message = f"a file may have {limits.SOURCE_LINES:,} lines of code"
             raise AssemblyError(message, line.locate())
         body = open_blocks[-1].sections[-1].body if open_blocks else top
         if line.directive in _CLOSER:

@@ -37,6 +37,7 @@ _STRING = re.compile(r""""[^"]*"|'[^']*'""")
 _LABELS = re.compile(r"^(\s*\w+\s*:)*")
 _SLIPS = (
     (r"/\*|^\s*(//|;|--|%)|;\s*[^\s;]", "comments start with '#', and a line holds one statement"),
+    (r"^\s*[^\s(]+:", "a label is made of letters, digits and '_'"),
     (r"[⁰¹²³⁴-⁹]", "write a power as 2**13"),
     (r"^[^(\[]*[0-9],[0-9]{3}\b", "write a number without commas: 12289 or 12_289"),
 )

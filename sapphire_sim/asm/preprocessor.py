@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -80,7 +81,7 @@ class Preprocessor:
 
     def _given_value(self, name: str, value: object) -> Binding:
         try:
-            _check_name(Node("name", name, 0))
+            _check_name(Node("name", name, 0), any_word=value is None)
             if value is None:
                 return None
             code, _ = clean(value if isinstance(value, str) else str(_index(value)))
@@ -91,7 +92,7 @@ class Preprocessor:
                 raise LineError("expected a value after '='")
             return self._globals.bind(body)
         except LineError as error:
-            hint = "" if value is None else "; a value is a number, a keyword or text in quotes"
+            hint = "" if value is None else "; a value is a number, a keyword or '\"text\"'"
             raise InputError(f"cannot define '{name}': {error}{hint}") from None
 
     def _nest(self, source: str, file: SourceFile) -> list[Line | Block]:
@@ -148,13 +149,7 @@ class Preprocessor:
         body = self._parse(line).body
         assert body is not None
         word, parts = str(line.directive), body.children
-        if word in ("else", "endif", "endmacro", "endfor"):
-            fits = not parts
-        elif word in ("ifdef", "ifndef", "undef"):
-            fits = bool(parts) and parts[0].kind == "name"
-        else:
-            fits = bool(parts)
-        if not fits:
+        if bool(parts) == (word in ("else", "endif", "endmacro", "endfor")):
             raise _usage_error(word, parts[0] if parts else body)
         return parts
 
@@ -186,7 +181,7 @@ class Preprocessor:
     def _directive(self, parts: tuple[Node, ...], line: Line, context: Context) -> None:
         scope, first = context.scope, parts[0]
         if line.directive in ("define", "undef"):
-            name = _check_name(first)
+            name = _check_name(first, any_word=not parts[1:])
             if scope.owner(name) not in (None, self._globals):
                 raise LineError(f"'{name}' is a parameter or a loop's variable here", first.offset)
             if name in self._given:  # the run's own definition wins
@@ -305,9 +300,10 @@ def _positional(node: Node, directive: str) -> list[Node]:
     return [argument.children[0] for argument in node.children]
 
 
-def _check_name(node: Node) -> str:
+def _check_name(node: Node, *, any_word: bool = False) -> str:
     name = node.value
-    if node.kind != "name" or not isinstance(name, str) or not name.isidentifier():
+    pattern = r"\w+([-.]\w+)*" if any_word else r"[^\W\d]\w*"
+    if node.kind != "name" or not isinstance(name, str) or not re.fullmatch(pattern, name):
         raise LineError("expected a name of letters, digits and '_'", node.offset)
     if name in (*REGISTERS, "if", "not", "and", "or"):
         raise LineError(f"'{name}' is a word of the language: choose another name", node.offset)
@@ -316,5 +312,5 @@ def _check_name(node: Node) -> str:
 
 def _holds(directive: str, parts: tuple[Node, ...], scope: Scope) -> bool:
     if directive in ("ifdef", "ifndef"):
-        return bool(scope.owner(parts[0].value.lstrip("`"))) == (directive == "ifdef")
+        return bool(scope.owner(parts[0].value)) == (directive == "ifdef")
     return directive == "else" or bool(scope.integer(parts[0]))

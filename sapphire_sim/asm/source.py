@@ -19,6 +19,7 @@ _DIRECTIVE = re.compile(rf"\s*`({_ANY_DIRECTIVE})\b", re.I)
 # A PDF shows a backtick as an opening quote.
 _PASTED_BACKTICK = re.compile(rf"^(\s*)[‘’´‛'](?=(?:{_ANY_DIRECTIVE}|deﬁne)\b)", re.I)
 _C_DIRECTIVE = re.compile(r"\s*#(define|ifdef|ifndef|include)\s+\S+(\s+[0-9]\S*)?\s*$")
+_CARET_AS_POWER = re.compile(r"\b(2|10)\^")
 _COMMENT_OR_STRING = re.compile(
     r"""(?P<comment>[#＃].*)
       | "[^"]*" | '[^']*'
@@ -87,16 +88,26 @@ def clean(raw: str) -> tuple[str, str]:
     return (code + rest).rstrip(), bare + rest
 
 
+def _likely_slip(raw: str, bare: str) -> str | None:
+    """A line that is valid, but that a habit from another language probably wrote."""
+    if _C_DIRECTIVE.match(raw):
+        return "this line is a comment: a directive starts with a backtick, as in `define"
+    if _CARET_AS_POWER.search(bare):
+        return "^ is exclusive or: write a power as 2**13"
+    return None
+
+
 def logical_lines(text: str, file: str, warnings: list[Diagnostic]) -> Iterator[Line]:
     pieces: list[_Piece] = []
     opened: list[int] = []  # the offsets of the brackets that are still open
     fault = None
     length = 0
     for number, raw in enumerate(split_lines(text), 1):
-        if _C_DIRECTIVE.match(raw):
-            message = "this line is a comment: a directive starts with a backtick, as in `define"
-            warnings.append(Diagnostic("warning", message, Location(file, number, text=raw)))
+        if not raw:
+            continue
         code, bare = clean(raw if raw.isascii() else _PASTED_BACKTICK.sub(r"\1`", raw))
+        if slip := _likely_slip(raw, bare):
+            warnings.append(Diagnostic("warning", slip, Location(file, number, text=raw)))
         if not code:
             continue
         if pieces and _DIRECTIVE.match(code):

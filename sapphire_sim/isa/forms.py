@@ -108,6 +108,8 @@ class Form:
 def _placeholder(operand: Operand) -> str:
     if operand.kind is Kind.KEYWORD and len(operand.allowed) <= 4:
         return "|".join(map(str, operand.allowed))
+    if operand.kind is Kind.RECIPROCAL:
+        return f"1/{operand.allowed[0]}|...|1/{operand.allowed[-1]}"
     return '"FILE"' if operand.kind is Kind.FILE else f"<{operand.name}>"
 
 

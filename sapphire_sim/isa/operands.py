@@ -1,6 +1,5 @@
 """The operands that the instruction table's rows share, with their bit fields."""
 
-from sapphire_sim import limits
 from sapphire_sim.isa.chip import CACHE_ENTRIES, COUNTER_BITS, DIMENSIONS, ENTRY_BITS
 from sapphire_sim.isa.forms import Field, Kind, Operand, Prefix
 
@@ -59,6 +58,6 @@ STREAM = (
     number("c0", Field(0, COUNTER_BITS, C0_PREFIX), optional=True),
     number("c1", Field(0, COUNTER_BITS, C1_PREFIX), optional=True),
 )
-TARGET = Operand("target", Kind.LABEL, Field(0, 16), range(limits.PROGRAM_WORDS))
+TARGET = Operand("target", Kind.LABEL, Field(0, 16), range(1 << 16))
 FILE = file("file")
 ENCODING = keyword("encoding", None, *ENCODINGS)

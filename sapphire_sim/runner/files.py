@@ -12,6 +12,7 @@ from sapphire_sim.storage import values
 
 @functools.lru_cache(maxsize=1024)
 def full_name(name: str) -> str:
+    name = os.path.expanduser(name) if name.startswith("~/") else name
     return name if name.endswith(".npy") else name + ".npy"
 
 

@@ -16,14 +16,19 @@ from sapphire_sim.storage import disk, npy, text
 _MAX_PRECISION = 32
 _LARGEST_ENTRY = 1 << (_MAX_PRECISION - 1)
 
-_COMMENT = re.compile(r"(#|//|%).*|/\*(?s:.*?)(\*/|(?P<unclosed>\Z))")
+# A spreadsheet's #N/A or #DIV/0! stands for a lost entry, and is no comment.
+_COMMENT = re.compile(r"(#(?!N/A|[A-Z/0]+[!?])|//|%).*|/\*(?s:.*?)(\*/|(?P<unclosed>\Z))")
 _FIELD = re.compile(r"[^\s,;\"']+")
 # Innermost brackets that start with a number, but for a C array's "[13]".
 _LIST = re.compile(r"(?<![\w\]])[\[{(](\s*[-+]?[0-9][^\[\]{}()=]*)[\]})](?!\s*=)")
 _NAMED_DATA = re.compile(r"\s*(cd[tf]|table)\w*\s*[:=](?=\s*[0-9])", re.I)
-# A header starts with a word, and holds no run of numbers that could be entries.
+# A header starts with a word, and holds nothing that could be an entry, or a lost one.
 _HEADER = re.compile(r"[\s,;\"']*([^\W\d]{2}|[^\W\d](?!\w)|[-=]{3})")
 _NUMBER_RUN = re.compile(r"(?<![\w.])[0-9][\w.]*[\s,;]+[0-9]")
+_DOUBTFUL_HEADER = re.compile(
+    r"\W*(nan|na|n/a|inf|infinity|null|none|(?!table|sigma|σ|prec|r\b)[^\W\d]+\.?\s+[0-9]+)\W*$",
+    re.I,
+)
 _C_SUFFIX = r"(?=(u|ul|ull|(?-i:LL?))?$)"
 _HEXADECIMAL = re.compile(r"0x[0-9a-f][0-9a-f_]{0,40}" + _C_SUFFIX, re.I)
 _DECIMAL = re.compile(r"\+?[0-9][0-9_]{0,40}(\.[0-9]{0,40})?(e[+-]?[0-9]{1,2})?" + _C_SUFFIX, re.I)
@@ -110,7 +115,8 @@ def _without_header(rows: list[str]) -> list[str]:
     for index, row in enumerate(rows):
         if _NAMED_DATA.match(row):
             return [""] * index + [_NAMED_DATA.sub(_blank, row, count=1), *rows[index + 1 :]]
-        if _FIELD.search(row) and (not _HEADER.match(row) or _NUMBER_RUN.search(row)):
+        doubtful = _NUMBER_RUN.search(row) or _DOUBTFUL_HEADER.match(row)
+        if _FIELD.search(row) and (doubtful or not _HEADER.match(row)):
             return [""] * index + rows[index:]
     return [""] * len(rows)
 
