@@ -1,0 +1,84 @@
+"""The manual's examples run, and its generated parts are fresh.
+
+A page's blocks run in order in one folder. ```asm NAME is written to that file, and a plain
+```asm must assemble. ```console and ```pycon are run and compared, with `...` for any text.
+"""
+
+import doctest
+import re
+import runpy
+import shlex
+from pathlib import Path
+
+import pytest
+from support import ROOT, write
+
+import sapphire_sim
+from sapphire_sim.cli.dispatch import commands
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"^```(\w+) *(.*)\n((?s:.*?))^```$", re.M)
+FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+
+
+def text_of(page):
+    return page.read_text(encoding="utf-8")
+
+
+def pages_with(*marks):
+    pages = [page for page in PAGES if any(mark in text_of(page) for mark in marks)]
+    return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
+
+
+@pages_with("```asm", "```console", "```pycon")
+def test_examples(cli, page):
+    names = {}
+    for language, name, body in BLOCK.findall(text_of(page)):
+        if language == "asm" and name:
+            write(name, body)
+        elif language == "asm":
+            assert sapphire_sim.assemble(body).warnings == ()
+        elif language == "console":
+            for command, expected in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", body, re.M):
+                program, *arguments = shlex.split(command)
+                assert program == "sapphire-sim"
+                done = cli(*arguments)
+                shown = (done.err + done.out).strip()
+                assert doctest.OutputChecker().check_output(expected.strip(), shown, FLAGS), shown
+        elif language == "pycon":
+            test = doctest.DocTestParser().get_doctest(body, names, page.name, None, 0)
+            assert doctest.DocTestRunner(optionflags=FLAGS).run(test, clear_globs=False).failed == 0
+            names = test.globs
+        else:
+            assert language in ("sh", "text")
+
+
+@pages_with("<!-- generated")
+def test_generated_parts_are_fresh(page):
+    regenerated = runpy.run_path(str(ROOT / "tools/gen_docs.py"))["regenerated"]
+    assert regenerated(text_of(page)) == text_of(page), "run tools/gen_docs.py"
+
+
+@pages_with("](")
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text_of(page)):
+        linked = page.parent / target if target else page
+        assert linked.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", text_of(linked), re.M)
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+
+
+def test_every_command_and_option_is_in_the_manual():
+    manual = text_of(ROOT / "docs/command-line.md")
+    for name, command in commands.commands.items():
+        assert f"`{name} " in manual
+        options = [option.opts[0] for option in command.params if option.opts[0].startswith("-")]
+        assert [option for option in options if option not in manual] == []
+
+
+def test_the_readmes_two_commands(cli):
+    first, second = (body.strip() for _, _, body in BLOCK.findall(text_of(PAGES[0]))[:2])
+    assert second in Path(ROOT, ".ci/run").read_text()
+    done = cli(*shlex.split(first.partition("bin/sapphire-sim")[2]))
+    assert (done.status, "--- MATCH ---" in done.out) == (0, True)

@@ -1,0 +1,180 @@
+#!/usr/bin/env python3
+"""Rewrite the generated parts of docs/. A test fails while they are stale."""
+
+import re
+import statistics
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+import sapphire_sim
+from sapphire_sim import bundle, limits
+from sapphire_sim.isa import codec
+from sapphire_sim.isa.forms import Form, Kind, Operand
+from sapphire_sim.isa.rules import describe_allowed
+from sapphire_sim.isa.table import FORMS, GROUPS
+from sapphire_sim.model.timing import FORMULAS, PREFIX_LOAD_CYCLES, Formula
+
+DOCS = Path(__file__).resolve().parent.parent / "docs"
+_GENERATED = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.S)
+_CONDITIONS = {"even_stages": "then, when L is even,", "same_bank": "within one bank"}
+
+
+def table(header: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
+    heads = list(header)
+    lines = [heads, ["---"] * len(heads), *rows]
+    return "".join(
+        "| " + " | ".join(cell.replace("|", "\\|") for cell in line) + " |\n" for line in lines
+    )
+
+
+def formula_text(formula: Formula) -> str:
+    terms = [
+        (formula.per_butterfly, "(n/2)·L"),
+        (formula.per_stage, "L"),
+        (formula.per_table_entry, "entries·n"),
+        (formula.per_coefficient, "n"),
+        (formula.per_block, f"⌈n/{formula.block_words:g}⌉"),
+        (formula.per_word, "W"),
+    ]
+    spelt = [
+        name if factor == 1 else f"{name}/{1 / factor:g}" if factor < 1 else f"{factor:g}{name}"
+        for factor, name in terms
+        if factor
+    ]
+    return " + ".join([*spelt, f"{formula.fixed:g}"] if formula.fixed or not spelt else spelt)
+
+
+def cycles_text(form: Form) -> str:
+    names = [name for name in FORMULAS if name.partition(".")[0] == form.name]
+    if "poly_op" in form.mnemonics:
+        names = [f"poly_op.{op}" for op in form.operand["op"].allowed]
+    extras = ["G(W)"] if "prng" in form.operand else []
+    prefixes = {o.field.prefix for o in form.operands if o.field and not o.optional}
+    extras += [str(PREFIX_LOAD_CYCLES) for prefix in prefixes if prefix and prefix.loads]
+    classes: dict[str, dict[str, None]] = {}
+    for name in names:
+        cycles = " + ".join([formula_text(FORMULAS[name]), *extras])
+        text = f"{_CONDITIONS.get(name.partition('.')[2], '')} {cycles}".strip()
+        classes.setdefault(text, {})[FORMULAS[name].power_class] = None
+    if list(classes) == ["0"]:
+        return "0"
+    return "; ".join(f"{text} ({', '.join(names)})" for text, names in classes.items())
+
+
+def effects_text(form: Form) -> str:
+    loaded = (o.field.prefix for o in form.operands if o.field and not o.optional)
+    writes = (*form.writes, *{prefix.loads for prefix in loaded if prefix and prefix.loads})
+    parts = [
+        f"{verb} {', '.join(name.strip('{}') for name in names)}"
+        for verb, names in (
+            ("Reads", form.reads),
+            ("Writes", writes),
+            ("**Clobbers**", form.clobbers),
+            ("Needs ungated", form.units),
+        )
+        if names
+    ]
+    return "".join(f"{part}. " for part in parts) + "Opposite banks. " * form.opposite_banks
+
+
+def operand_text(operand: Operand) -> str | None:
+    shown_in_syntax = operand.kind is Kind.KEYWORD and len(operand.allowed) <= 4
+    if shown_in_syntax or operand.kind not in (Kind.NUMBER, Kind.KEYWORD):
+        return None
+    if operand.name in ("c0", "c1", "psi", "index", "m", "m0", "m1", "eta"):
+        return None  # their ranges depend on the ring, and the text gives them
+    optional = ", optional" if operand.optional else ""
+    return f"`{operand.name}`: {describe_allowed(operand)}{optional}."
+
+
+def instructions() -> str:
+    sections = []
+    for title, forms in GROUPS.items():
+        rows = []
+        for form in forms:
+            aliases = "".join(f" Also spelt `{alias}`." for alias in form.mnemonics[1:])
+            ranges = filter(None, map(operand_text, form.operands))
+            meaning = " ".join([form.summary + aliases, *ranges])
+            rows.append(
+                [f"`{form.usage()}`", meaning, effects_text(form).strip(), cycles_text(form)]
+            )
+        header = "Syntax", "Meaning", "Effects", "Cycles (class)"
+        sections.append(f"## {title}\n\n{table(header, rows)}")
+    return "\n".join(sections)
+
+
+def field_text(operand: Operand) -> str:
+    field = operand.field
+    assert field is not None
+    bits = f"{field.lsb + field.width - 1}:{field.lsb}" if field.width > 1 else str(field.lsb)
+    prefix = f" of prefix {field.prefix.opcode:02X}" if field.prefix else ""
+    return f"{operand.name} {bits}{prefix}"
+
+
+def encoding() -> str:
+    rows = []
+    for form in FORMS.values():
+        if top := codec.top_bytes(form):
+            opcode = f"{top[0]:02X}" + (f"–{top[-1]:02X}" if len(top) > 1 else "")
+            name = form.usage() if form.template or len(form.operands) < 3 else form.mnemonics[0]
+            if "poly_op" in form.mnemonics:
+                name += f" {'|'.join(map(str, form.operand['op'].allowed))}"
+            rows.append([opcode, f"`{name}`", ", ".join(map(field_text, form.operands))])
+    return table(("Top byte", "Instruction", "Bits"), sorted(rows))
+
+
+def limit_table() -> str:
+    def mib(size: int) -> str:
+        return f"{size >> 20} MiB"
+
+    rows = {
+        "Source, with its includes": mib(limits.SOURCE_BYTES),
+        "Lines of code in a file": f"{limits.SOURCE_LINES:,}",
+        "A statement, or a text": f"{limits.STATEMENT_CHARACTERS:,} characters",
+        "After expansion": f"{limits.EXPANDED_LINES:,} lines, {mib(limits.EXPANDED_CHARACTERS)}",
+        "Words (the chip holds 256; more warns)": f"{limits.PROGRAM_WORDS:,}",
+        "Debug instructions": f"{limits.DEBUG_INSTRUCTIONS:,}",
+        "Depth of includes, macros and loops; of blocks; of brackets": f"{limits.NESTING_DEPTH}",
+        "Depth of an expression's operations": f"{limits.EXPRESSION_DEPTH}",
+        "A constant, at every step; a seed": f"{limits.CONSTANT_BITS} bits",
+        "A `.bin` or `.hex` file": mib(limits.WORD_FILE_BYTES),
+        "An array file": mib(limits.ARRAY_FILE_BYTES),
+        "A CDT": f"{limits.CDT_ENTRIES} entries, {mib(limits.CDT_FILE_BYTES)}",
+        "Words that `bitlen` may make a sampler expect to draw": f"{limits.SAMPLER_WORDS:,}",
+        "Instructions in a run (`--max-instructions`)": f"{limits.DEFAULT_MAX_INSTRUCTIONS:,}",
+    }
+    return table(("What", "At most"), rows.items())
+
+
+def table_1() -> str:
+    rows = []
+    files: list[dict[str, object]] = [{} for _ in range(100)]
+    for published in bundle.read_table("measurements/simulator_table1.csv"):
+        name = published["protocol"].replace(".", "").replace("-", "_").lower()
+        program = sapphire_sim.assemble(name, defines=[published["step"]])
+        results = []
+        for seed, saved in enumerate(files):
+            result = sapphire_sim.run(program, vdd=0.68, seed=seed, free_rw=True, inputs=saved)
+            saved.update(result.saved)
+            results.append(result)
+        row = [f"`{name}`", published["step"]]
+        for figure, digits in ("cycles", 0), ("power_uw", 1), ("energy_nj", 1):
+            mean = statistics.fmean(getattr(result, figure) for result in results)
+            error = round(100 * (mean / float(published[figure]) - 1), 2) + 0
+            row.append(f"{mean:,.{digits}f} ({error:+.2f}%)")
+        rows.append(row)
+    return table(("Program", "Step", "Cycles", "Power, µW", "Energy, nJ"), rows)
+
+
+_PARTS: dict[str, Callable[[], str]] = {
+    part.__name__: part for part in (instructions, encoding, limit_table, table_1)
+}
+
+
+def regenerated(text: str) -> str:
+    return _GENERATED.sub(lambda match: f"{match[1]}\n{_PARTS[match[2]]()}\n{match[3]}", text)
+
+
+if __name__ == "__main__":
+    for page in DOCS.glob("*.md"):
+        page.write_text(regenerated(page.read_text(encoding="utf-8")), encoding="utf-8")
