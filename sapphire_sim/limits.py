@@ -3,8 +3,8 @@
 SOURCE_BYTES = 4 << 20  # a program with all that it includes
 SOURCE_LINES = 100_000  # of code, in one file
 STATEMENT_CHARACTERS = 4096
-EXPANDED_LINES = 250_000
-EXPANDED_CHARACTERS = 8 << 20
+EXPANDED_LINES = 200_000
+EXPANDED_CHARACTERS = 4 << 20
 PROGRAM_WORDS = 32_768  # so that the largest program's disassembly is within the source's limits
 DEBUG_INSTRUCTIONS = 16_384
 NESTING_DEPTH = 32  # of includes, macros, blocks and brackets

@@ -1,5 +1,6 @@
 import dataclasses
 import hashlib
+import pickle
 import tracemalloc
 from pathlib import Path
 
@@ -46,6 +47,23 @@ def test_values_go_in_and_out_with_no_files():
     assert not list(Path().iterdir())
 
 
+def test_other_forms_of_the_options():
+    options = {"defines": ["K=3"], "registers": {"r0": "0a" * 32}, "polys": {True: [7681] * 64}}
+    result = run("reg = K", **options)
+    assert (result.registers["reg"], result.registers["r0"]) == (3, b"\n" * 32)
+    assert [result.poly(slot)[0] for slot in range(3)] == [0, 7681, 0]
+    assert "holds 7681, which is not below q" in result.warnings[0]
+    with pytest.raises(InputError, match="no file"):
+        sapphire_sim.run("runs/vdd=1.1/p.s")
+
+
+def test_programs_and_results_can_cross_to_another_process():
+    result = sapphire_sim.run(pickle.loads(pickle.dumps(sapphire_sim.assemble("newhope_512"))))
+    copy = pickle.loads(pickle.dumps(result))
+    assert (copy.matches, copy.registers) == (1, result.registers)
+    assert copy.at(vdd=0.7).energy_nj == result.at(vdd=0.7).energy_nj
+
+
 def test_a_result_cannot_be_changed():
     result = run('save (poly = 0, "a")')
     result.poly(0)[0] = result.saved["a.npy"][0] = 5
@@ -85,7 +103,7 @@ def test_a_fresh_seed_is_reported_and_repeats_the_run():
         ({"polys": [[0] * 64]}, "must be a dictionary"),
         ({"registers": {"r2": 0}}, "r0, r1, reg"),
         ({"registers": {"r0": b"short"}}, "a seed has 32"),
-        ({"registers": {"r0": "00" * 32}}, "not integers"),
+        ({"registers": {"r0": "00" * 31}}, "64 hexadecimal digits"),
         ({"registers": {"c0": 65536}}, "0 to 65535"),
         ({"inputs": {0: [0] * 64}}, "file names"),
         ({"seed": -1}, "seed must be"),
@@ -93,6 +111,9 @@ def test_a_fresh_seed_is_reported_and_repeats_the_run():
         ({"max_instructions": 0}, "positive integer"),
         ({"cdt": [1.5]}, "not an integer"),
         ({"cdt": []}, "no entries"),
+        ({"cdt": np.array(5)}, "a path or a list"),
+        ({"defines": [["a"]]}, "a dictionary or a list"),
+        ({"defines": {"K": np.array([1, 2])}}, "no integer"),
         ({"cdt": 5}, "a path or a list"),
         ({"defines": 5}, "a dictionary or a list"),
     ],

@@ -214,6 +214,11 @@ TABLES = [
     "sigma = 3.0, r = 16\n-----\n67 # first\n1960 // second\n/* 5\n6 */ 30400",
     "Table 1 (3 entries)\n67\n1960\n30400",
     "sigma 3\n#COMMENT\n67\n1960\n30400",
+    "uint16_t T[3] = {67, 1960, 30400};\nuint16_t T_LEN = 3;",
+    "[np.int64(67), np.int64(1960), np.int64(30400)]",
+    "[[67]\n [1960]\n [30400]]",
+    '{"table": [67, 1960, 30400], "r": 16}',
+    "% MATLAB\nFrodo-640 table, 2019-03-30\n67\n1960\n30400",
     "CDF_TABLE = 67, 1960,\n30400",
     "cdt: 67\n1960\n30400",
     "[   67  1960\n 30400]",
@@ -236,6 +241,10 @@ def test_table_files(text):
         assert read_cdt(write("t", text.encode(encoding))) == (67, 1960, 30400)
 
 
+def test_an_index_column_is_no_entry_even_where_the_numbers_rise():
+    assert read_cdt(write("t", "0,0\n1,1\n2,5")) == (0, 1, 5)
+
+
 def test_a_table_may_be_an_array():
     assert read_cdt(write("t.npy", npy([67.0, 1960.0]))) == (67, 1960)
     assert (
@@ -256,6 +265,11 @@ def test_a_table_may_be_an_array():
         ("values 67 196\n304", "t:1:1: error: expected a whole number"),
         *((f"{lost}\n196", "t:1:1: error") for lost in ("NaN", "inf", "n/a", "#N/A", "about 67")),
         ("67\n#DIV/0!\n304", "t:2:1: error"),
+        *((f"{lead}\n196", "t:1:1: error") for lead in ("T = 67,", "entries: 67", "ff", "13%")),
+        ("x = [67], [196], [304]", "more than one list"),
+        ("a (3)\nb (5)", "t:1:1: error"),
+        ("sigma (3)", "t:1:1: error"),
+        ("1,024\n2,048", "an index and an entry, or thousands"),
         ("0.13\n0.38", "t:1:1: error: expected a whole number"),
         ("-1\n5", "t:1:1: error: expected a whole number"),
         ("67, 196, 30", "t:1:10: error: t falls from 196 to 30"),

@@ -8,6 +8,7 @@ from sapphire_sim import limits
 
 STREAM = "prng = SHAKE-128, seed = r0"
 MACRO = "`macro m (a, b)\nreg = a\n`endmacro\n"
+MISSPELT_ELSES = ["`elseif B", "`elifdef B", "`esle", "` else", "'else", "else"]
 
 # The text after a `config` line; the line and column; what the message must hold.
 REFUSED = [
@@ -60,6 +61,13 @@ REFUSED = [
     ("reg = (poly = 0)[tmp]", "2:18", "c0 or c1"),
     ("my-loop: nop", "2:8", "a label is made of"),
     ("`define K-1 5", "2:9", "letters, digits"),
+    *((f"`ifdef A\n{slip}\n`endif", "3:1", "`elsif NAME") for slip in MISSPELT_ELSES),
+    ("reg = 20\u00ad2", "2:9", "U+00AD"),
+    ("`define TMP 3\nflag = compare (TMP, 9)", "3:17", "c0, c1, reg or tmp"),
+    ('`define OUT "a"\nsave (r0, OUTT)', "3:11", "did you mean 'OUT'?"),
+    (MACRO + "m (1, c = 2)", "5:7", "no parameter 'c'"),
+    (MACRO + "m (1, a = 2)", "5:7", "a is given twice"),
+    ("m (1, 2)\n" + MACRO, "2:1", "above its first use"),
     ("a: goto a", "2:9", "if (flag ==|!= <value>) goto"),
     ("a: if (c0 == 1) goto a", "2:8", "after flag = compare"),
     ("a: if (flag == 2) goto a", "2:16", "-1, 0 or 1"),
@@ -181,9 +189,9 @@ PAST_A_LIMIT = {
     ),
     "blocks": ("`if 1\n" * 40, "deeper than 32"),
     "recursion": ("`macro m\nm\n`endmacro\nm", "deeper than 32"),
-    "loop": ("`for i in range(10**50)\n`endfor", "250,000"),
-    "loops": ("`for i in range(9999)\n`for j in range(9999)\n`endfor\n`endfor", "250,000 lines"),
-    "macros": (DOUBLING + "m30", "250,000 lines"),
+    "loop": ("`for i in range(10**50)\n`endfor", "200,000"),
+    "loops": ("`for i in range(9999)\n`for j in range(9999)\n`endfor\n`endfor", "200,000 lines"),
+    "macros": (DOUBLING + "m30", "200,000 lines"),
     "lines": ("a:\n" * 100_000, "100,000 lines"),
     "words": ("nop\n" * 70_000, "32,768 words"),
     "debug": ("`for i in range(70_000)\nprint (c0)\n`endfor", "16,384 debug"),

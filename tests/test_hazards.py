@@ -69,10 +69,18 @@ def test_a_line_warns_once_through_loops_and_iterations(cli):
     assert cli(write("p.s", source(loop)), "--iter", 3).err.count("warning") == 2
 
 
-def test_printing_changes_no_junk(cli):
-    write("p.s", source(f"{NTT}print (poly = 0)\nreg = sum (poly = 0)\nmult_psi (poly = 1)"))
+@pytest.mark.parametrize("q", [7681, 257])
+def test_printing_changes_no_junk_and_junk_is_below_the_q_in_force(cli, q):
+    body = f"""{NTT.replace("64", "16")}print (poly = 0)
+        config (n = 64, q = {q})
+        init (poly = 0)
+        reg = sum (poly = 1)
+        save (poly = 2, "junk")
+        mult_psi (poly = 0)"""
+    write("p.s", source(body, "config (n = 256, q = 7681)\n"))
     quiet, verbose = (cli("p.s", "--seed", 3, "--json", *flag) for flag in ([], ["--verbose"]))
     assert quiet.json == verbose.json
+    assert q // 2 < np.load("junk.npy").max() < q
 
 
 def test_refilling_a_polynomial_by_coefficients_cures_it():

@@ -113,6 +113,9 @@ SAME = [
         "`define NEWHOPE-512\n`ifdef NEWHOPE\nreg = 1\n`endif\n`ifdef NEWHOPE-512\nnop\n`endif",
         "nop",
     ),
+    ("`define B\n`ifdef A\nreg = 1\n`elsif B\nreg = 2\n`else\nreg = 3\n`endif", "reg = 2"),
+    ('`define S "a"\nreg = defined(S) + 2 * defined(T) + 4 * (S == "a") + MAX(0, 8)', "reg = 13"),
+    ("reg = 5 # wait\x85 reg = 6", "reg = 5"),
     ("`for i in range(5, 0, -2)\nreg = i\n`endfor", "reg = 5\nreg = 3\nreg = 1"),
     ("`for r in [c0, c1]\n`for v in range(2)\nr = v\n`endfor\n`endfor", "c0=0\nc0=1\nc1=0\nc1=1"),
     (
@@ -156,7 +159,7 @@ def _combine(parts):
     )
     return st.one_of(
         st.builds("{} {} {}".format, parts, operators, parts),
-        st.builds("{}{}".format, st.sampled_from("-+~"), parts),
+        st.builds("{}{}".format, st.sampled_from(["-", "+", "~+"]), parts),
         st.builds("({})".format, parts),
         st.builds("(not {})".format, parts),
         st.builds("({} ** {})".format, parts, st.integers(0, 2)),
@@ -187,6 +190,7 @@ def test_powers_bind_as_in_python():
         ('"a#b (c.npy"', "a#b (c.npy"),
         ('"bob\'s"', "bob's.npy"),
         ("'say \"hi\"'", 'say "hi".npy'),
+        ("“ ﬁnal‐1 ”", "final-1.npy"),
         ("‘pasted’", "pasted.npy"),
         ('“mixed"', "mixed.npy"),
         ('"clé–1 {x}"', "clé–1 {x}.npy"),

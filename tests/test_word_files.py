@@ -81,6 +81,19 @@ def test_bare_words_run_with_a_warning(cli, name, content):
     assert "words alone" in done.err
 
 
+@pytest.mark.parametrize(
+    ("name", "content", "reason"),
+    [
+        ("p.bin", struct.pack("<I", 0x12000009), "without an `end`"),
+        ("p.bin", struct.pack(">2I", 0x120000FF, 0x02000000), "not a whole Sapphire program"),
+        ("p.hex", "@0\n02000000", "eight hexadecimal digits"),
+        ("p.hex", "2000000", "eight hexadecimal digits"),
+    ],
+)
+def test_words_in_a_foreign_form_are_not_taken_for_text(cli, name, content, reason):
+    assert reason in cli(write(name, content)).err
+
+
 @both_formats
 def test_a_file_that_is_cut_off_is_never_half_read(assembled, name):
     whole = Path(name).read_bytes().rstrip(b"\n")

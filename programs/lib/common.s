@@ -1,14 +1,10 @@
 # ---- What every scheme shares. It needs NAME, N and Q. ----
 
 # Choose a step with -D KEYGEN, -D ENCRYPT or -D DECRYPT. With none, all three run in turn.
-`ifndef KEYGEN
-`ifndef ENCRYPT
-`ifndef DECRYPT
+`if not (defined(KEYGEN) or defined(ENCRYPT) or defined(DECRYPT))
     `define KEYGEN
     `define ENCRYPT
     `define DECRYPT
-`endif
-`endif
 `endif
 
 # The steps hand their results on through files in this folder.

@@ -93,7 +93,8 @@ class _Assembler:
         if isinstance(error, UnknownInstructionError):
             backticked = error.name.startswith("`") or error.name.lower() in DIRECTIVES
             known = [f"`{word}" for word in DIRECTIVES] if backticked else [*MNEMONICS]
-            message += did_you_mean(error.name, [*known, *self.preprocessor.macros])
+            nearest = did_you_mean(error.name, [*known, *self.preprocessor.macros])
+            message += nearest or "; a macro is defined above its first use"
         message = hints.with_comment_hint(message, line.code, context.scope)
         self._report(message, line.locate(error.offset, context.caller))
 
@@ -155,7 +156,9 @@ class _Assembler:
             if use.name in scope.labels:
                 return scope.labels[use.name]
         nearest = did_you_mean(use.name, (name for scope in scopes for name in scope.labels))
-        if use.name in self._labels.values():
+        if use.scope.owner(use.name):
+            nearest = "; a label that is passed in or defined must not be a number"
+        elif use.name in self._labels.values():
             nearest = "; a label in a macro or a loop is local to it"
         location = origin.line.locate(use.offset, origin.caller)
         self._report(f"there is no label '{use.name}'{nearest}", location)

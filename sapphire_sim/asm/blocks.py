@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -10,7 +11,14 @@ from sapphire_sim.asm.source import Line
 from sapphire_sim.errors import AssemblyError
 
 _CLOSER = {"if": "endif", "ifdef": "endif", "ifndef": "endif", "macro": "endmacro", "for": "endfor"}
-_BELONGS_TO = {"elif": "if", "else": "if", "endif": "if", "endmacro": "macro", "endfor": "for"}
+_BELONGS_TO = {
+    **dict.fromkeys(("elif", "elsif", "else", "endif"), "if"),
+    "endmacro": "macro",
+    "endfor": "for",
+}
+
+# Inactive lines are not parsed, so one of these would silently hide the branch after it.
+_MISSPELT_ELSE = re.compile(r"\s*([`'\"]\s*(els?e?_?if\w*|else?|esle|eles|elese)\b|else$)", re.I)
 
 
 class Section(NamedTuple):
@@ -47,6 +55,9 @@ def nest(lines: Iterable[Line]) -> list[Line | Block]:
             open_blocks[-1].sections.append(Section(line, []))
             if line.directive.startswith("end"):
                 open_blocks.pop()
+        elif open_blocks and _MISSPELT_ELSE.match(line.code):
+            message = "expected `else, `elif EXPRESSION or `elsif NAME"
+            raise AssemblyError(message, line.locate())
         else:
             body.append(line)
     if open_blocks:

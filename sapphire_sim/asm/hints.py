@@ -14,6 +14,7 @@ DIRECTIVE_USAGE = {
     "ifndef": "`ifndef NAME",
     "if": "`if EXPRESSION",
     "elif": "`elif EXPRESSION",
+    "elsif": "`elsif NAME",
     "else": "`else",
     "endif": "`endif",
     "include": '`include "FILE"',

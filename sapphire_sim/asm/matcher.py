@@ -43,8 +43,10 @@ def match_statement(node: Node, scope: Scope) -> Match:
 
 def _is_instruction(source: Node, scope: Scope) -> bool:
     if source.kind == "call":
-        is_function = source.value in FUNCTIONS and not any(a.value for a in source.children)
-        return not is_function or (source.value == "max" and len(source.children) < 2)
+        name, named = source.value.lower(), any(argument.value for argument in source.children)
+        if name == "max":  # both an instruction and a function
+            return named or len(source.children) < 2
+        return name not in (*FUNCTIONS, "defined")
     if source.kind != "name" or scope.owner(source.value):
         return False
     return source.value.lower() in MNEMONICS or source.value.lower().startswith("sha3")
@@ -64,6 +66,9 @@ def _fold(keyword: str) -> str:
 
 
 def _keyword(node: Node, scope: Scope, choices: tuple[str, ...]) -> str | None:
+    if choices[0] in REGISTERS:
+        register = _register(node, scope)
+        return register if register in choices else None
     spelling = _fold(_spelling(scope.unwrap(node)[0]))
     return next((choice for choice in choices if _fold(choice) == spelling), None)
 
@@ -103,12 +108,12 @@ def file_name(node: Node, scope: Scope) -> str:
     name: int | str = 0
     try:
         name = scope.value(node)
-    except NotConstantError:
-        if scope.unwrap(node)[0].kind == "fstring":
+    except NotConstantError as error:
+        if scope.unwrap(node)[0].kind == "fstring" or "did you mean" in str(error):
             raise
     if not isinstance(name, str):
         raise LineError('expected a file\'s name in quotes, such as "data/key.npy"', node.offset)
-    return name.replace("\\", "/")  # so that a program from Windows runs anywhere
+    return name.strip().replace("\\", "/")  # so that a program from Windows runs anywhere
 
 
 def _build(form: Form, nodes: dict[str, Node], scope: Scope, **known: Any) -> Match:
@@ -207,7 +212,8 @@ def _branch(node: Node, scope: Scope) -> Match:
     target, home = scope.unwrap(label)
     if target.kind != "name":
         raise LineError("expected a label", label.offset)
-    return match._replace(label=LabelUse(target.value, home, label.offset))
+    name = target.value.lstrip("`")
+    return match._replace(label=LabelUse(name, home, label.offset))
 
 
 def _assignment(targets: list[Node], source: Node, scope: Scope) -> Match:

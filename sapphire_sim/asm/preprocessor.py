@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import numbers
 import os
 import re
 from collections.abc import Iterator, Mapping
@@ -273,8 +274,11 @@ class Preprocessor:
         scope = Scope(self._globals)
         for index, argument in enumerate(call.children):
             name = argument.value or "".join(macro.parameters[index : index + 1])
-            if name not in macro.parameters or name in scope.names:
-                raise LineError(f"this argument is one too many; {usage}", argument.offset)
+            if name in scope.names:
+                raise LineError(f"{name} is given twice; {usage}", argument.offset)
+            if name not in macro.parameters:
+                fault = f"there is no parameter '{name}'" if name else "too many arguments"
+                raise LineError(f"{fault}; {usage}", argument.offset)
             scope.names[name] = context.scope.bind(argument.children[0])
         if missing := [name for name in macro.parameters if name not in scope.names]:
             raise LineError(f"missing argument: {', '.join(missing)}; {usage}", call.offset)
@@ -284,9 +288,9 @@ class Preprocessor:
 
 
 def _index(value: object) -> int:
-    if not hasattr(value, "__index__") or abs(value.__index__()) >> limits.CONSTANT_BITS:
+    if not isinstance(value, numbers.Integral) or abs(int(value)) >> limits.CONSTANT_BITS:
         raise LineError(f"its value is no integer of up to {limits.CONSTANT_BITS} bits")
-    return int(value.__index__())
+    return int(value)
 
 
 def _usage_error(directive: str, node: Node) -> LineError:
@@ -311,6 +315,6 @@ def _check_name(node: Node, *, any_word: bool = False) -> str:
 
 
 def _holds(directive: str, parts: tuple[Node, ...], scope: Scope) -> bool:
-    if directive in ("ifdef", "ifndef"):
-        return bool(scope.owner(parts[0].value)) == (directive == "ifdef")
+    if directive in ("ifdef", "ifndef", "elsif"):
+        return bool(scope.owner(parts[0].value)) != (directive == "ifndef")
     return directive == "else" or bool(scope.integer(parts[0]))

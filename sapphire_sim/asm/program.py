@@ -54,6 +54,8 @@ class Program:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a .bin or .hex file, which runs without the source."""
+        if not isinstance(path, (str, os.PathLike)):
+            raise InputError(f"expected a path, not {type(path).__name__}")
         writer = _WRITERS.get(Path(path).suffix.lower())
         if writer is None:
             raise InputError(f"cannot write {os.fspath(path)}: its name must end in .bin or .hex")
@@ -68,14 +70,14 @@ def contents_of(program: Program) -> Contents:
 def assemble(source: Source, *, defines: DefinesOption = None, cdt: CdtOption = None) -> Program:
     """Assemble source text, a source file or a bundled program, or read a .bin or .hex file.
 
-    `defines` maps names to values, or lists names. `cdt` is a file or a table's entries, and
-    overrides the program's own.
+    `defines` maps names to values, or lists NAME and NAME=VALUE. `cdt` is a file or a table's
+    entries, and overrides the program's own.
     """
     if not isinstance(source, (str, os.PathLike)):
         raise InputError(f"a program is source text or a path, not {type(source).__name__}")
     definitions, table = _definitions(defines), _table(cdt)
     warnings: list[Diagnostic] = []
-    if isinstance(source, str) and _LOOKS_LIKE_CODE.search(source) and not _is_file(source):
+    if isinstance(source, str) and _is_text(source):
         name = "<string>"
         contents = _from_text(source, name, None, definitions, table, warnings)
     else:
@@ -93,9 +95,16 @@ def assemble(source: Source, *, defines: DefinesOption = None, cdt: CdtOption = 
 def _definitions(defines: DefinesOption) -> Mapping[str, int | str | None]:
     if isinstance(defines, Mapping):
         return defines
-    if not isinstance(defines, Iterable | None):
-        raise InputError("`defines` must be a dictionary or a list of names")
-    return dict.fromkeys([defines] if isinstance(defines, str) else defines or ())
+    listed = (
+        defines if isinstance(defines, Iterable) and not isinstance(defines, str) else [defines]
+    )
+    values = {}
+    for define in listed if defines is not None else ():
+        if not isinstance(define, str):
+            raise InputError("`defines` must be a dictionary or a list of NAME or NAME=VALUE")
+        name, equals, value = define.partition("=")
+        values[name.strip()] = value if equals else None
+    return values
 
 
 def _table(cdt: CdtOption) -> tuple[int, ...] | None:
@@ -103,13 +112,18 @@ def _table(cdt: CdtOption) -> tuple[int, ...] | None:
         return None
     if isinstance(cdt, (str, os.PathLike)):
         return read_cdt(cdt)
-    if not isinstance(cdt, Iterable):
+    if not isinstance(cdt, Iterable) or getattr(cdt, "ndim", 1) != 1:
         raise InputError("`cdt` must be a path or a list of entries")
     return check_cdt(cdt, "the CDT")
 
 
 def _is_file(name: str) -> bool:
     return os.path.exists(name) and not os.path.isdir(name)
+
+
+def _is_text(source: str) -> bool:
+    is_path = re.fullmatch(r"[^\s#]+\.(s|asm|bin|hex)", source, re.I) or _is_file(source)
+    return not is_path and bool(_LOOKS_LIKE_CODE.search(source))
 
 
 def _find(name: str) -> tuple[str, Path]:
@@ -156,7 +170,7 @@ def _from_file(
     data = disk.read_bytes(path, limits.WORD_FILE_BYTES)
     if word_files.looks_like_bin(data, name):
         contents = word_files.from_bin(data, name, warnings)
-    elif word_files.looks_like_hex(source := text.decode_text(data, name)):
+    elif word_files.looks_like_hex(source := text.decode_text(data, name), name):
         contents = word_files.from_hex(source, name, warnings)
     else:
         return _from_text(source, name, path, defines, cdt, warnings)

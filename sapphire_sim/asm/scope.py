@@ -16,8 +16,7 @@ _BINARY: dict[str, Callable[[int, int], Any]] = {
     "+": operator.add, "-": operator.sub, "*": operator.mul, "//": operator.floordiv,
     "%": operator.mod, "**": operator.pow, "<<": operator.lshift, ">>": operator.rshift,
     "&": operator.and_, "|": operator.or_, "^": operator.xor,
-    "==": operator.eq, "!=": operator.ne, "<": operator.lt, "<=": operator.le,
-    ">": operator.gt, ">=": operator.ge,
+    "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge,
 }  # fmt: skip
 _UNARY: dict[str, Callable[[int], Any]] = {
     "-": operator.neg, "+": operator.pos, "~": operator.invert, "not": operator.not_,
@@ -105,7 +104,11 @@ class Scope:
             result = int(_UNARY[node.value](self.integer(node.children[0])))
         elif kind == "binary":
             result = self._binary(node)
-        elif kind == "call" and node.value in FUNCTIONS:
+        elif kind == "call" and node.value.lower() == "defined":
+            if [argument.children[0].kind for argument in node.children] != ["name"]:
+                raise LineError("expected defined(NAME)", node.offset)
+            result = int(bool(self.owner(node.children[0].children[0].value)))
+        elif kind == "call" and node.value.lower() in FUNCTIONS:
             result = self._call(node)
         else:
             raise LineError("expected a constant here", node.offset)
@@ -141,6 +144,11 @@ class Scope:
 
     def _binary(self, node: Node) -> int:
         symbol, (first, second) = node.value, node.children
+        if symbol in ("==", "!="):
+            one, other = self.value(first), self.value(second)
+            if isinstance(one, str) != isinstance(other, str):
+                raise LineError("text cannot be compared with a number", node.offset)
+            return int((one == other) == (symbol == "=="))
         left = self.integer(first)
         if symbol in ("and", "or"):
             return left if bool(left) == (symbol == "or") else self.integer(second)
@@ -150,10 +158,10 @@ class Scope:
         if any(argument.value for argument in node.children):
             raise LineError(f"{node.value}(...) in an expression takes numbers only", node.offset)
         values = [self.integer(argument.children[0]) for argument in node.children]
-        if node.value == "pow" and len(values) == 2:
+        if node.value.lower() == "pow" and len(values) == 2:
             return _apply("**", values[0], values[1], node)
         try:
-            return int(FUNCTIONS[node.value](*values))
+            return int(FUNCTIONS[node.value.lower()](*values))
         except (TypeError, ValueError, ZeroDivisionError):
             raise LineError(f"{node.value}(...) has no value for these", node.offset) from None
 

@@ -8,17 +8,17 @@ from typing import NamedTuple
 
 from sapphire_sim import limits
 from sapphire_sim.errors import Diagnostic, Location
-from sapphire_sim.storage.text import PLAIN_CHARACTERS, split_lines
+from sapphire_sim.storage.text import PLAIN_CHARACTERS, PLAIN_LIGATURES_AND_DASHES, split_lines
 
 DIRECTIVES = (
-    *("define", "undef", "ifdef", "ifndef", "if", "elif", "else", "endif"),
+    *("define", "undef", "ifdef", "ifndef", "if", "elif", "elsif", "else", "endif"),
     *("include", "macro", "endmacro", "for", "endfor", "cdt", "error"),
 )
 _ANY_DIRECTIVE = "|".join(DIRECTIVES)
 _DIRECTIVE = re.compile(rf"\s*`({_ANY_DIRECTIVE})\b", re.I)
 # A PDF shows a backtick as an opening quote.
 _PASTED_BACKTICK = re.compile(rf"^(\s*)[‘’´‛'](?=(?:{_ANY_DIRECTIVE}|deﬁne)\b)", re.I)
-_C_DIRECTIVE = re.compile(r"\s*#(define|ifdef|ifndef|include)\s+\S+(\s+[0-9]\S*)?\s*$")
+_C_DIRECTIVE = re.compile(r"\s*#((define|ifdef|ifndef|include)\s+\S+(\s+[0-9]\S*)?|else)\s*$")
 _CARET_AS_POWER = re.compile(r"\b(2|10)\^")
 _COMMENT_OR_STRING = re.compile(
     r"""(?P<comment>[#＃].*)
@@ -75,8 +75,10 @@ def clean(raw: str) -> tuple[str, str]:
         code, bare, done = code + between, bare + between, match.end()
         if match["comment"]:
             break
-        # What stands between quotes is the user's own text, and stays as it is.
+        # Text in straight quotes is the user's own. Curly quotes show that it was typeset.
         inside = match[0][1:-1]
+        if not match[0][0].isascii():
+            inside = inside.translate(PLAIN_LIGATURES_AND_DASHES)
         quote = "'" if '"' in inside else '"'
         string = (
             '"' + match[0][1:].replace('"', " ") if match["unclosed"] else quote + inside + quote
@@ -86,6 +88,11 @@ def clean(raw: str) -> tuple[str, str]:
             break
     rest = raw[done:].translate(PLAIN_CHARACTERS)
     return (code + rest).rstrip(), bare + rest
+
+
+def _repair_paste(raw: str) -> str:
+    # A soft hyphen is invisible, so it is a hyphen only where one must be.
+    return _PASTED_BACKTICK.sub(r"\1`", re.sub("(?i)(?<=shake)\u00ad", "-", raw))
 
 
 def _likely_slip(raw: str, bare: str) -> str | None:
@@ -105,7 +112,7 @@ def logical_lines(text: str, file: str, warnings: list[Diagnostic]) -> Iterator[
     for number, raw in enumerate(split_lines(text), 1):
         if not raw:
             continue
-        code, bare = clean(raw if raw.isascii() else _PASTED_BACKTICK.sub(r"\1`", raw))
+        code, bare = clean(raw if raw.isascii() else _repair_paste(raw))
         if slip := _likely_slip(raw, bare):
             warnings.append(Diagnostic("warning", slip, Location(file, number, text=raw)))
         if not code:

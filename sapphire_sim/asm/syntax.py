@@ -140,7 +140,7 @@ class _Builder(Transformer[Token, Any]):
         return Node("number", value, token.start_pos or 0)
 
     def string(self, token: Token) -> Node:
-        formatted = token[0] == "f"
+        formatted = token[0] in "fF"
         return _node(
             "fstring" if formatted else "string", token[1 + formatted : -1], token.start_pos
         )

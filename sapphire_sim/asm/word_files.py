@@ -21,6 +21,7 @@ _TRAILER = struct.Struct("<4I")  # version, words, the table's length, the table
 _HEX_HEADER = re.compile(r"// sapphire-sim format ([0-9]{1,9})(.*)", re.I)
 _HEX_COUNTS = re.compile(r", ([0-9]{1,9}) words, table crc32 ([0-9a-f]{8})", re.I)
 _HEX_WORD = re.compile(r"(?:0x)?([0-9a-f]{4}_?[0-9a-f]{4})", re.I)
+_ANY_HEX_FIELD = re.compile(r"(@|0x)?[0-9a-f_]+", re.I)
 _TABLE_MARK = "//:"
 _TABLE_WIDTH = 96
 
@@ -53,20 +54,21 @@ def to_hex(contents: Contents) -> bytes:
 
 
 def looks_like_bin(data: bytes, name: str) -> bool:
+    """Assembly may have any name, so a name counts only where the contents are in doubt."""
     if _MARK in data:
         return True
-    # Bare words hold zero bytes, but not in every other place as UTF-16 does.
-    has_end = b"\0\0\0\x02" in data
-    return has_end and name.lower().endswith(".bin") and data[:2] not in (b"\xff\xfe", b"\xfe\xff")
+    wide_text = data.startswith((b"\xff\xfe", b"\xfe\xff", b"\0\0\xfe\xff"))
+    return name.lower().endswith(".bin") and b"\0" in data and not wide_text
 
 
-def looks_like_hex(text: str) -> bool:
+def looks_like_hex(text: str, name: str) -> bool:
+    word = _ANY_HEX_FIELD if name.lower().endswith(".hex") else _HEX_WORD
     rows = (row.strip() for row in split_lines(text[:8192]))
     for row in filter(None, rows):
         if _HEX_HEADER.match(row):
             return True
         if not row.startswith("//"):
-            return all(map(_HEX_WORD.fullmatch, row.partition("//")[0].split()))
+            return all(map(word.fullmatch, row.partition("//")[0].split()))
     return False
 
 

@@ -32,9 +32,7 @@ class _Name(os.PathLike[str]):
 
 
 def load_program(name: str, defines: Sequence[str] = (), cdt: str | None = None) -> Program:
-    pairs = (define.partition("=") for define in defines)
-    values = {key.strip(): value if equals else None for key, equals, value in pairs}
-    program = assemble(_Name(name), defines=values, cdt=cdt)
+    program = assemble(_Name(name), defines=defines, cdt=cdt)
     for warning in program.warnings:
         print(warning, file=sys.stderr)
     return program

@@ -29,7 +29,7 @@ def _handles(*names: str) -> Callable[[Handler], Handler]:
 def _config(core: Core, n: int, q: int, psi: int | None) -> None:
     if q < core.ring.q:
         core.distrust_everything()
-    core.configure(Ring(n, q, psi))
+    core.ring = Ring(n, q, psi)
 
 
 @_handles("clock_config")

@@ -71,7 +71,6 @@ class _Clobber(NamedTuple):
     time: int  # counts the run's clobbers
     position: int
     instruction: Instruction
-    q: int
 
 
 class Core(State):
@@ -87,9 +86,9 @@ class Core(State):
         self._time = 0
         # A *region* is the bit set that one clobber hit.
         self._clobbers: dict[int, _Clobber] = {}
-        # By region: the time of the clobber whose junk is in place, and the entries that have
+        # By region: the time and the q of the junk that is in place, and the entries that have
         # been written singly since.
-        self._filled: dict[int, tuple[int, set[int]]] = {}
+        self._filled: dict[int, tuple[int, int, set[int]]] = {}
 
     def track(self, effects: Effects) -> None:
         """Call before the instruction runs."""
@@ -102,7 +101,7 @@ class Core(State):
         self._clobbered = self._clobbered & not_written | clobbers
         if clobbers:
             self._time += 1
-            self._clobbers[clobbers] = _Clobber(self._time, self.position, instruction, self.ring.q)
+            self._clobbers[clobbers] = _Clobber(self._time, self.position, instruction)
 
     def distrust_everything(self) -> None:
         """After a change of modulus, or a write from outside."""
@@ -149,19 +148,24 @@ class Core(State):
         return found
 
     def _fill(self, region: int) -> set[int]:
-        time, _, _, q = self._clobbers[region]
-        filled_time, rewritten = self._filled.get(region, (0, set()))
-        if filled_time == time:
+        """Junk depends on the clobber and the q in force, never on when it is first read."""
+        time, q = self._clobbers[region].time, self.ring.q
+        filled_time, filled_q, rewritten = self._filled.get(region, (0, 0, set()))
+        if (filled_time, filled_q) == (time, q):
             return rewritten
+        if filled_time != time:
+            rewritten = set()
         if region == _TMP:
             self.registers["tmp"] = int.from_bytes(self._entropy(f"junk {time}", 3), "big")
         else:
-            held = self._regions(region)[region]
-            blocks = [block for block in range(held.bit_length()) if held >> block & 1]
-            junk = np.frombuffer(self._entropy(f"junk {time}", 4 * _BLOCK * len(blocks)), ">u4")
-            self.cache.reshape(-1, _BLOCK)[blocks] = junk.reshape(-1, _BLOCK) % q
-        self._filled[region] = (time, set())
-        return self._filled[region][1]
+            first = region.bit_length() - region.bit_count()
+            held = self._regions(region)[region] >> first
+            stale = np.repeat([held >> i & 1 == 1 for i in range(region.bit_count())], _BLOCK)
+            stale[[entry - first * _BLOCK for entry in rewritten]] = False
+            junk = np.frombuffer(self._entropy(f"junk {time}", 4 * len(stale)), ">u4") % q
+            np.copyto(self.cache[first * _BLOCK :][: len(stale)], junk, where=stale)
+        self._filled[region] = time, q, rewritten
+        return rewritten
 
     def _warn_clobbered(self, instruction: Instruction) -> None:
         for place in instruction.reads():
@@ -172,7 +176,7 @@ class Core(State):
                 self._tell_of_junk(_name(place), region)
 
     def _tell_of_junk(self, what: str, region: int) -> None:
-        _, cause, instruction, _ = self._clobbers[region]
+        _, cause, instruction = self._clobbers[region]
         mnemonic = instruction.form.mnemonics[0]
         message = f"{what} was clobbered by the {mnemonic} at {{cause}}, so this reads junk"
         self.notify(Notice("clobbered", self.position, message, cause))

@@ -32,7 +32,6 @@ class State:
         self.cache: Poly = np.zeros(CACHE_ENTRIES, dtype=np.int64)
         self.registers: dict[str, Any] = dict(_ZERO_REGISTERS)
         self.ring = NO_RING
-        self._slots: Poly = self.cache
         self.gated: frozenset[str] = frozenset()
         self.message = Message()
         self.cdt = cdt
@@ -41,12 +40,8 @@ class State:
 
     def poly(self, slot: int) -> Poly:
         """A view of the cache: writing to it writes the polynomial."""
-        view: Poly = self._slots[slot]
-        return view
-
-    def configure(self, ring: Ring) -> None:
-        self.ring = ring
-        self._slots = self.cache.reshape(-1, ring.n)
+        n = self.ring.n
+        return self.cache[slot * n : slot * n + n]
 
     def warn_unreduced(self, what: str, value: int) -> None:
         message = (

@@ -7,6 +7,7 @@ from typing import Any
 from sapphire_sim import limits
 from sapphire_sim.asm.program import CdtOption, DefinesOption, Program, Source, assemble
 from sapphire_sim.core.hazards import Core
+from sapphire_sim.core.state import Notice
 from sapphire_sim.errors import InputError, one_of
 from sapphire_sim.isa.chip import COUNTER_BITS, ENTRY_BITS, REGISTERS, Ring
 from sapphire_sim.model.power import NOMINAL_VDD, OperatingPoint
@@ -91,5 +92,8 @@ def _place_polys(core: Core, ring: Ring, polys: Mapping[int, Any]) -> None:
     for slot, value in polys.items():
         if not isinstance(slot, numbers.Integral) or not 0 <= slot < ring.slots:
             raise InputError(f"with n = {ring.n} the keys of `polys` are 0 to {ring.slots - 1}")
-        coefficients, _ = as_polynomial(value, f"polys[{slot}]", ring.n, ring.q)
-        core.cache.reshape(-1, ring.n)[slot] = coefficients
+        coefficients, largest = as_polynomial(value, f"polys[{slot}]", ring.n, ring.q)
+        core.cache.reshape(-1, ring.n)[int(slot)] = coefficients
+        if largest >= ring.q:
+            message = f"polys[{slot}] holds {largest}, which is not below q = {ring.q}"
+            core.notify(Notice(f"polys[{slot}]", 0, message))

@@ -1,5 +1,6 @@
 """A run's randomness. It comes from the seed and the iteration's number alone."""
 
+import functools
 import hashlib
 import numbers
 import os
@@ -20,9 +21,9 @@ def choose_seed(seed: object) -> int:
 
 
 def entropy_for(seed: int, iteration: int) -> Entropy:
+    return functools.partial(_draw, seed, iteration)
+
+
+def _draw(seed: int, iteration: int, label: str, size: int) -> bytes:
     """Users cite seeds, so what this gives for one must never change."""
-
-    def draw(label: str, size: int) -> bytes:
-        return hashlib.shake_256(f"sapphire-sim {seed} {iteration} {label}".encode()).digest(size)
-
-    return draw
+    return hashlib.shake_256(f"sapphire-sim {seed} {iteration} {label}".encode()).digest(size)

@@ -9,6 +9,7 @@ from sapphire_sim.asm import disassembler
 from sapphire_sim.asm.program import Program, contents_of
 from sapphire_sim.core.hazards import Core
 from sapphire_sim.core.interpreter import Executable, Execution
+from sapphire_sim.core.sha3 import Message
 from sapphire_sim.core.state import Notice
 from sapphire_sim.errors import AssemblyError, Diagnostic, InputError, Location, RunError
 from sapphire_sim.isa import rules
@@ -110,7 +111,8 @@ class Runner:
             on_cycles=timeline.add if timeline else None,
         )
         self._finish(execution)
-        core.notify = _ignore  # a result must not keep its runner alive
+        # A result keeps the core, but not its runner, nor anything that cannot be pickled.
+        core.notify, core.message = _ignore, Message()
         cycles, time_us, power_uw, energy_nj = price(execution.log, options.point)
         return Result(
             instructions=execution.instructions,

@@ -14,14 +14,18 @@ _WIDE_MARKS = (
 )
 # A byte that is not UTF-8 is Windows-1252. Deciding byte by byte also reads a file of both.
 _WINDOWS_1252 = {0xDC00 + b: bytes([b]).decode("cp1252", "replace") for b in range(0x80, 0x100)}
-_LINE_END = re.compile("\r\r\n|\r\n|[\r\n\x85\u2028\u2029]")
+_LINE_END = re.compile("\r\r\n|\r\n|[\r\n\u2028\u2029]")
 
+_TYPESET = {
+    **{chr(c): unicodedata.normalize("NFKC", chr(c)) for c in range(0xFB00, 0xFB07)},
+    **dict.fromkeys("‐‑‒–—―−﹣", "-"),
+}
+PLAIN_LIGATURES_AND_DASHES = str.maketrans(_TYPESET)
 # Not NFKC, which would read 2¹³ as 213.
 PLAIN_CHARACTERS = str.maketrans(
     {
-        **{chr(c): unicodedata.normalize("NFKC", chr(c)) for c in range(0xFB00, 0xFB07)},
+        **_TYPESET,
         **{chr(c): chr(c - 0xFEE0) for c in range(0xFF01, 0xFF5F)},  # full-width ASCII
-        **dict.fromkeys("\u00ad‐‑‒–—―−﹣", "-"),
         **dict.fromkeys("\u200b\u200c\u200d\u200e\u200f\u2060\ufeff", ""),
         **dict.fromkeys("∗×⋆", "*"),
         **dict.fromkeys("ˆ∧", "^"),

@@ -1,6 +1,7 @@
 """Polynomials and seeds, from a file's bytes or from whatever Python code passes."""
 
 import numbers
+import re
 from typing import Any
 
 import numpy as np
@@ -77,7 +78,11 @@ def as_polynomial(value: object, name: str, n: int, q: int) -> tuple[NDArray[np.
 
 
 def as_seed(value: object, name: str) -> bytes:
-    """32 bytes, from 32 bytes or from one integer."""
+    """32 bytes, from those, from one integer, or from the 64 digits of the JSON report."""
+    if isinstance(value, str):
+        if not re.fullmatch(r"[0-9a-fA-F]{64}", value):
+            raise InputError(f"{name} is text, but not the 64 hexadecimal digits of a seed")
+        return bytes.fromhex(value)
     if isinstance(value, (bytes, bytearray, memoryview)):
         seed = bytes(value)
         if len(seed) != _SEED_BYTES:
