@@ -1,3 +1,4 @@
+import contextlib
 import os
 import re
 import signal
@@ -189,14 +190,37 @@ def test_a_closed_pipe_is_no_error_to_report():
 def test_a_long_run_shows_progress_on_a_terminal_and_stops_at_ctrl_c():
     terminal, attached = os.openpty()
     command = [*COMMAND, write("p.s", ENDLESS), "--max-instructions", "100000000"]
-    with subprocess.Popen(command, stderr=attached, env=os.environ | {"TERM": "xterm"}) as process:
+    with subprocess.Popen(
+        command,
+        stderr=attached,
+        env=os.environ | {"TERM": "xterm"},
+        # A background job inherits an ignored Ctrl-C.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
         os.close(attached)
         shown = b""
-        while not re.search(rb"[\d,]{5} instructions", shown):
+        while len(set(re.findall(rb" ([\d,]{5,}) instructions", shown))) < 2:
             shown += os.read(terminal, 4096)
         process.send_signal(signal.SIGINT)
-        while b"interrupted" not in shown:
-            shown += os.read(terminal, 4096)
-        assert process.wait() == 130
+        with contextlib.suppress(OSError):  # how Linux ends a terminal's output
+            while more := os.read(terminal, 4096):
+                shown += more
+        assert process.wait() == 130, shown[-500:]
     os.close(terminal)
+    assert shown.endswith(b"interrupted\r\n")
     assert b"Traceback" not in shown
+
+
+def test_ctrl_c_is_ctrl_c_even_where_the_clean_up_after_it_fails():
+    script = """
+from sapphire_sim import cli
+from sapphire_sim.cli import dispatch
+def interrupted(arguments):
+    try:
+        raise KeyboardInterrupt
+    finally:
+        [].pop()
+dispatch.execute = interrupted
+cli.main()"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (done.returncode, done.stderr.strip()) == (130, "interrupted")

@@ -20,7 +20,13 @@ def _start() -> int:
 
     gc.freeze()
     gc.enable()
-    status = execute(sys.argv[1:])
+    try:
+        status = execute(sys.argv[1:])
+    except Exception as error:
+        # Ctrl-C can strike in the middle of a library's work, whose clean-up then fails.
+        if isinstance(error.__context__, KeyboardInterrupt):
+            raise error.__context__ from None
+        raise
     gc.freeze()
     return status
 

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from rich.progress import Progress
 
 _QUIET_SECONDS = 0.7  # the bar appears only after this long with nothing else on the terminal
+_FRAME_SECONDS = 0.1
 
 
 class Console:
@@ -20,7 +21,7 @@ class Console:
         self._iterations, self._verbose, self._as_json = iterations, verbose, as_json
         self._done = 0
         self._watched = sys.stderr.isatty()
-        self._last_output = time.monotonic()
+        self._next_drawing = time.monotonic() + _QUIET_SECONDS
         self._bar: Progress | None = None
 
     def _write(self, text: str, stream: TextIO) -> None:
@@ -46,14 +47,15 @@ class Console:
         self._show_progress(0)
 
     def clear(self) -> None:
-        self._last_output = time.monotonic()
+        self._next_drawing = time.monotonic() + _QUIET_SECONDS
         if self._bar:
             self._bar.stop()
             self._bar = None
 
     def _show_progress(self, instructions: int) -> None:
-        if not self._watched or time.monotonic() - self._last_output < _QUIET_SECONDS:
+        if not self._watched or time.monotonic() < self._next_drawing:
             return
+        self._next_drawing = time.monotonic() + _FRAME_SECONDS
         several = self._iterations > 1
         count = f"{self._done:,} of {self._iterations:,} iterations" if several else ""
         running = f"{instructions:,} instructions" if instructions else ""
@@ -63,6 +65,7 @@ class Console:
             self._bar.add_task(description, total=self._iterations if several else None)
             self._bar.start()
         self._bar.update(self._bar.task_ids[0], completed=self._done, description=description)
+        self._bar.refresh()
 
 
 def _new_bar() -> "Progress":
@@ -73,6 +76,7 @@ def _new_bar() -> "Progress":
         progress.TimeRemainingColumn(),
         progress.TextColumn("{task.description}"),
         console=console.Console(stderr=True),
+        auto_refresh=False,  # that takes a thread, which Ctrl-C can catch half started
         transient=True,
         redirect_stdout=False,
         redirect_stderr=False,
