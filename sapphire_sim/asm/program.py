@@ -8,10 +8,10 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from sapphire_sim import bundle, limits
-from sapphire_sim.asm import flow, word_files
+from sapphire_sim.asm import word_files
 from sapphire_sim.asm.contents import Contents
 from sapphire_sim.asm.disassembler import disassemble
-from sapphire_sim.errors import AssemblyError, Diagnostic, InputError, Location, did_you_mean
+from sapphire_sim.errors import Diagnostic, InputError, Location, did_you_mean
 from sapphire_sim.isa.chip import PROGRAM_MEMORY_WORDS
 from sapphire_sim.storage import disk, text
 from sapphire_sim.storage.cdt import check_cdt, read_cdt
@@ -95,11 +95,12 @@ def assemble(source: Source, *, defines: DefinesOption = None, cdt: CdtOption = 
 def _definitions(defines: DefinesOption) -> Mapping[str, int | str | None]:
     if isinstance(defines, Mapping):
         return defines
-    listed = (
-        defines if isinstance(defines, Iterable) and not isinstance(defines, str) else [defines]
-    )
+    if defines is None:
+        return {}
+    if isinstance(defines, str) or not isinstance(defines, Iterable):
+        defines = [defines]
     values = {}
-    for define in listed if defines is not None else ():
+    for define in defines:
         if not isinstance(define, str):
             raise InputError("`defines` must be a dictionary or a list of NAME or NAME=VALUE")
         name, equals, value = define.partition("=")
@@ -176,6 +177,4 @@ def _from_file(
         return _from_text(source, name, path, defines, cdt, warnings)
     if defines:
         raise InputError(f"{name} is already assembled: give the definitions with its source")
-    for position, fault in flow.find_faults(contents.image.statements()):
-        raise AssemblyError(str(fault), contents.locations[position])
     return contents._replace(cdt=cdt or contents.cdt)

@@ -6,9 +6,9 @@ import zlib
 from typing import NamedTuple
 
 from sapphire_sim import limits
-from sapphire_sim.asm import side_table
+from sapphire_sim.asm import flow, side_table
 from sapphire_sim.asm.contents import Contents
-from sapphire_sim.errors import Diagnostic, InputError, Location
+from sapphire_sim.errors import AssemblyError, Diagnostic, InputError, Location
 from sapphire_sim.isa.codec import DecodeError
 from sapphire_sim.isa.image import Image
 from sapphire_sim.storage.text import split_lines
@@ -152,10 +152,13 @@ def _contents(
         labelled = all(0 <= position < len(statements) for position in contents.labels)
         if len(contents.locations) != len(statements) or not labelled:
             raise _damaged(name, "its side table does not fit its words")
-        return contents
-    warnings.append(Diagnostic("warning", message, Location(name)))
-    # The source map, if there is one, no longer describes these words.
-    locations = (
-        Location(f"{name}, word {s.address}", text=s.instruction.spell()) for s in statements
-    )
-    return contents._replace(locations=tuple(locations), labels={})
+    else:
+        warnings.append(Diagnostic("warning", message, Location(name)))
+        # The source map, if there is one, no longer describes these words.
+        locations = (
+            Location(f"{name}, word {s.address}", text=s.instruction.spell()) for s in statements
+        )
+        contents = contents._replace(locations=tuple(locations), labels={})
+    for position, fault in flow.find_faults(statements):
+        raise AssemblyError(str(fault), contents.locations[position])
+    return contents

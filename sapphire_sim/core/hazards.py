@@ -45,7 +45,7 @@ class Effects(NamedTuple):
     modular_reads: int
     not_written: int
     clobbers: int
-    reduced_writes: int  # complemented, like `not_written`
+    not_reduced: int
     raw_writes: int
 
 
@@ -92,12 +92,12 @@ class Core(State):
 
     def track(self, effects: Effects) -> None:
         """Call before the instruction runs."""
-        instruction, reads, modular_reads, not_written, clobbers, reduced, raw = effects
+        instruction, reads, modular_reads, not_written, clobbers, not_reduced, raw = effects
         if self._unchecked & modular_reads & ~self._clobbered:
             self._check_reduced(instruction)
         if self._clobbered & reads:
             self._warn_clobbered(instruction)
-        self._unchecked = self._unchecked & reduced | raw
+        self._unchecked = self._unchecked & not_reduced | raw
         self._clobbered = self._clobbered & not_written | clobbers
         if clobbers:
             self._time += 1
@@ -169,8 +169,6 @@ class Core(State):
 
     def _warn_clobbered(self, instruction: Instruction) -> None:
         for place in instruction.reads():
-            if isinstance(place, int) and instruction.form.one_coefficient:
-                continue
             for region in self._regions(_bits([place], self.ring.n)):
                 self._fill(region)
                 self._tell_of_junk(_name(place), region)

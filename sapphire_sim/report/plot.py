@@ -40,6 +40,7 @@ _KIND_OF_CLASS = {
 }
 _SIZE_INCHES = (11, 4.8)
 _MOST_STRETCHES = 2000  # more than the picture has pixels across
+_SLICES = 200  # of a run with more stretches than that
 
 Floats = NDArray[np.float64]
 
@@ -55,7 +56,7 @@ def _stretches(result: Result, timeline: Timeline) -> tuple[Floats, Floats]:
     powers = np.array([power_uw(current_ua(*key), result.point) for key in timeline.kinds])
     kinds = np.array([list(_COLOURS).index(_kind(name)) for name, _ in timeline.kinds])
     ends = np.concatenate(([0.0], np.cumsum(cycles)))
-    edges = ends if len(cycles) <= _MOST_STRETCHES else np.linspace(0, ends[-1], 201)
+    edges = ends if len(cycles) <= _MOST_STRETCHES else np.linspace(0, ends[-1], _SLICES + 1)
     shares = np.zeros((len(_COLOURS), len(edges) - 1))
     for kind in set(kinds):
         spent = np.cumsum(np.where(kinds == kind, powers, 0)[numbers] * cycles)
@@ -80,7 +81,7 @@ def draw_power(figure: Figure, result: Result, timeline: Timeline, name: str) ->
             legend.append(Patch(color=colour, label=kind))
     mean = f"Mean, {power_text(result.power_uw).replace('uW', 'µW')}"
     legend.append(axes.axhline(result.power_uw * scale, color="black", ls="--", lw=1.2, label=mean))
-    averaged = ", in 200 averaged slices" if len(timeline.cycles) > _MOST_STRETCHES else ""
+    averaged = f", in {_SLICES} averaged slices" if len(timeline.cycles) > _MOST_STRETCHES else ""
     axes.set(
         xlabel=f"Time ({time_unit}){averaged}",
         ylabel=f"Power ({unit})",

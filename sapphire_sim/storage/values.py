@@ -18,10 +18,11 @@ _EXACT_FLOATS = 1 << 24  # even a float32 holds these
 
 def read_value(path: str) -> NDArray[Any] | bytes:
     data = disk.read_bytes(path, limits.ARRAY_FILE_BYTES)
-    # 32 characters of text are more likely half a seed in hexadecimal than a seed.
-    is_text = data.isascii() and "".join(data[:64].decode().split()).isprintable()
-    if len(data) == _SEED_BYTES and not is_text and not data.startswith(npy.MAGIC):
-        return data
+    if len(data) == _SEED_BYTES and not data.startswith(npy.MAGIC):
+        # 32 characters of text are more likely half a seed in hexadecimal than a seed.
+        is_text = data.isascii() and "".join(data.decode().split()).isprintable()
+        if not is_text:
+            return data
     return npy.from_npy(data, path)
 
 
