@@ -115,6 +115,7 @@ SAME = [
     ),
     ("`define B\n`ifdef A\nreg = 1\n`elsif B\nreg = 2\n`else\nreg = 3\n`endif", "reg = 2"),
     ('`define S "a"\nreg = defined(S) + 2 * defined(T) + 4 * (S == "a") + MAX(0, 8)', "reg = 13"),
+    ("`define A\nreg = defined(`A)", "reg = 1"),
     ("reg = 5 # wait\x85 reg = 6", "reg = 5"),
     ("`for i in range(5, 0, -2)\nreg = i\n`endfor", "reg = 5\nreg = 3\nreg = 1"),
     ("`for r in [c0, c1]\n`for v in range(2)\nr = v\n`endfor\n`endfor", "c0=0\nc0=1\nc1=0\nc1=1"),

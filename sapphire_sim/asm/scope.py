@@ -107,7 +107,7 @@ class Scope:
         elif kind == "call" and node.value.lower() == "defined":
             if [argument.children[0].kind for argument in node.children] != ["name"]:
                 raise LineError("expected defined(NAME)", node.offset)
-            result = int(bool(self.owner(node.children[0].children[0].value)))
+            result = int(bool(self.owner(node.children[0].children[0].value.lstrip("`"))))
         elif kind == "call" and node.value.lower() in FUNCTIONS:
             result = self._call(node)
         else:
