@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING
 from sapphire_sim.errors import AssemblyError, InputError, RunError, SapphireError
 
 if TYPE_CHECKING:
+    from sapphire_sim import protocols
     from sapphire_sim.asm.program import Program, assemble
+    from sapphire_sim.host.driver import Host
     from sapphire_sim.model.power import OperatingPoint
     from sapphire_sim.runner.api import run
     from sapphire_sim.runner.result import Result
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "AssemblyError",
+    "Host",
     "InputError",
     "OperatingPoint",
     "Program",
@@ -24,11 +27,13 @@ __all__ = [
     "RunError",
     "SapphireError",
     "assemble",
+    "protocols",
     "run",
 ]
 
 # Imported on first use, so that the command line can prepare the process before NumPy loads.
 _HOMES = {
+    "Host": "host.driver",
     "OperatingPoint": "model.power",
     "Program": "asm.program",
     "Result": "runner.result",
@@ -39,6 +44,8 @@ _HOMES = {
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
+        if name == "protocols":
+            return importlib.import_module("sapphire_sim.protocols")
         if name not in _HOMES:
             raise AttributeError(f"module 'sapphire_sim' has no attribute '{name}'")
         home = importlib.import_module(f"sapphire_sim.{_HOMES[name]}")

@@ -32,14 +32,14 @@ class Diagnostic(NamedTuple):
     def __str__(self) -> str:
         place = self.location
         if place is None:
-            return _printable(f"{self.severity}: {self.message}")
+            return printable(f"{self.severity}: {self.message}")
         lines = [f"{place}: {self.severity}: {self.message}", *_quote(place)]
         caller = place.caller
         for _ in range(_CALLERS_SHOWN):
             if caller is not None:
                 lines += [f"{caller}: note: expanded from here", *_quote(caller)[:1]]
                 caller = caller.caller
-        return "\n".join(map(_printable, lines))
+        return "\n".join(map(printable, lines))
 
 
 def _quote(place: Location) -> list[str]:
@@ -50,7 +50,7 @@ def _quote(place: Location) -> list[str]:
     return [quoted, " " * (3 + place.column - start) + "^"] if place.column else [quoted]
 
 
-def _printable(line: str) -> str:
+def printable(line: str) -> str:
     """Keep the control characters in users' text away from their terminal."""
     return "".join(c if c.isprintable() else " " if c.isspace() else "?" for c in line)
 

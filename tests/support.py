@@ -15,6 +15,9 @@ needs_shared = pytest.mark.skipif(
     not (SHARED / "original-data").is_dir(),
     reason="needs the original simulator's sample files, in ../shared/original-data",
 )
+needs_vectors = pytest.mark.skipif(
+    not (SHARED / "kat").is_dir(), reason="needs the official vectors, in ../shared/kat"
+)
 
 
 def table(name):

@@ -14,9 +14,12 @@ from sapphire_sim import InputError
 
 def test_the_public_names():
     """Once released, a name stays. Add to this list; never take from it."""
-    names = "AssemblyError InputError OperatingPoint Program Result RunError SapphireError"
-    assert sapphire_sim.__all__ == [*names.split(), "assemble", "run"]
-    assert all(callable(getattr(sapphire_sim, name)) for name in sapphire_sim.__all__)
+    names = "AssemblyError Host InputError OperatingPoint Program Result RunError SapphireError"
+    assert sapphire_sim.__all__ == [*names.split(), "assemble", "protocols", "run"]
+    assert all(
+        callable(getattr(sapphire_sim, name)) for name in [*names.split(), "assemble", "run"]
+    )
+    assert sapphire_sim.protocols.__all__ == ["names", "scheme"]
 
 
 def test_text_paths_names_and_programs_all_run():

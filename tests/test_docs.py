@@ -2,9 +2,12 @@
 
 A page's blocks run in order in one folder. ```asm NAME is written to that file, and a plain
 ```asm must assemble. ```console and ```pycon are run and compared, with `...` for any text.
+A ```python block is run, and what it prints must stand in a ```text block.
 """
 
+import contextlib
 import doctest
+import io
 import re
 import runpy
 import shlex
@@ -45,6 +48,11 @@ def test_examples(cli, page):
                 done = cli(*arguments)
                 shown = (done.err + done.out).strip()
                 assert doctest.OutputChecker().check_output(expected.strip(), shown, FLAGS), shown
+        elif language == "python":
+            assert len(body.splitlines()) < 60
+            with contextlib.redirect_stdout(io.StringIO()) as printed:
+                exec(body, {"__name__": "__main__"})
+            assert f"```text\n{printed.getvalue()}```" in text_of(page)
         elif language == "pycon":
             test = doctest.DocTestParser().get_doctest(body, names, page.name, None, 0)
             assert doctest.DocTestRunner(optionflags=FLAGS).run(test, clear_globs=False).failed == 0

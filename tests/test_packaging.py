@@ -16,6 +16,8 @@ def test_the_wheel_carries_all_that_it_needs(folder):
     script = (
         "import sapphire_sim as s\n"
         "from sapphire_sim import bundle\n"
+        "for name in 'ML-KEM-512', 'ML-DSA-44', 'NewHope-512':\n"
+        "    assert s.protocols.scheme(name).keygen().public_key\n"
         "print(bundle.ROOT, sum(s.run(name).matches for name in bundle.programs()))"
     )
     environment = os.environ | {"PYTHONPATH": str(folder / "site")}

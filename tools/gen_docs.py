@@ -1,6 +1,8 @@
 #!/usr/bin/env python3
-"""Rewrite the generated parts of docs/. A test fails while they are stale."""
+"""Rewrite the generated parts of README.md and docs/. A test fails while they are stale."""
 
+import contextlib
+import io
 import re
 import statistics
 from collections.abc import Callable, Iterable
@@ -8,13 +10,16 @@ from pathlib import Path
 
 import sapphire_sim
 from sapphire_sim import bundle, limits
+from sapphire_sim.cli.dispatch import execute
 from sapphire_sim.isa import codec
 from sapphire_sim.isa.forms import Form, Kind, Operand
 from sapphire_sim.isa.rules import describe_allowed
 from sapphire_sim.isa.table import FORMS, GROUPS
+from sapphire_sim.model.host_costs import ACTIONS
 from sapphire_sim.model.timing import FORMULAS, PREFIX_LOAD_CYCLES, Formula
 
-DOCS = Path(__file__).resolve().parent.parent / "docs"
+ROOT = Path(__file__).resolve().parent.parent
+SCHEMES_COMMAND = "sapphire-sim protocol --table --iter 100 --seed 1"
 _GENERATED = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.S)
 _CONDITIONS = {"even_stages": "then, when L is even,", "same_bank": "within one bank"}
 
@@ -142,6 +147,8 @@ def limit_table() -> str:
         "A CDT": f"{limits.CDT_ENTRIES} entries, {mib(limits.CDT_FILE_BYTES)}",
         "Words that `bitlen` may make a sampler expect to draw": f"{limits.SAMPLER_WORDS:,}",
         "Instructions in a run (`--max-instructions`)": f"{limits.DEFAULT_MAX_INSTRUCTIONS:,}",
+        "A known-answer file": mib(limits.KAT_FILE_BYTES),
+        "SHAKE or random bytes, from one call of a `Host`": mib(limits.HOST_OUTPUT_BYTES),
     }
     return table(("What", "At most"), rows.items())
 
@@ -166,8 +173,36 @@ def table_1() -> str:
     return table(("Program", "Step", "Cycles", "Power, µW", "Energy, nJ"), rows)
 
 
+def host_actions() -> str:
+    constants = {row["name"]: row for row in bundle.read_table("model/host.csv")}
+    rows = [
+        [
+            f"`{name}`",
+            action.meaning,
+            f"`{action.part}`",
+            f"{action.cycles:,g}",
+            constants[name]["kind"] if name in constants else f"borrowed from `{action.priced_as}`",
+            constants[action.power]["value"],
+        ]
+        for name, action in ACTIONS.items()
+    ]
+    return table(("Action", "One of them is", "Part", "Cycles", "Standing", "mW (fitted)"), rows)
+
+
+def schemes() -> str:
+    with contextlib.redirect_stdout(io.StringIO()) as output:
+        if execute(SCHEMES_COMMAND.split()[1:]):
+            raise SystemExit(f"failed: {SCHEMES_COMMAND}")
+    return f"```sh\n{SCHEMES_COMMAND}\n```\n\n{output.getvalue()}"
+
+
+def example() -> str:
+    return f"```python\n{(ROOT / 'examples/ring_lwe.py').read_text(encoding='utf-8')}```\n"
+
+
 _PARTS: dict[str, Callable[[], str]] = {
-    part.__name__: part for part in (instructions, encoding, limit_table, table_1)
+    part.__name__: part
+    for part in (instructions, encoding, limit_table, table_1, host_actions, schemes, example)
 }
 
 
@@ -176,5 +211,5 @@ def regenerated(text: str) -> str:
 
 
 if __name__ == "__main__":
-    for page in DOCS.glob("*.md"):
+    for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
         page.write_text(regenerated(page.read_text(encoding="utf-8")), encoding="utf-8")

@@ -29,25 +29,7 @@
     rej_sample (prng = SHAKE-128, seed = r0, c0 = column, c1 = row, poly = dst)
 `endmacro
 
-# Into the NTT domain, where a product in Z_q[x]/(x^N + 1) is taken coefficient by coefficient.
-# Both directions destroy src.
-`macro ntt (dst, src)
-    mult_psi (poly = src)
-    transform (mode = DIF_NTT, poly_dst = dst, poly_src = src)
-`endmacro
-
-`macro inverse_ntt (dst, src)
-    transform (mode = DIT_INTT, poly_dst = dst, poly_src = src)
-    mult_psi_inv (poly = dst)
-`endmacro
-
-`macro multiply (dst, src)
-    poly_op (op = MUL, poly_dst = dst, poly_src = src)
-`endmacro
-
-`macro add (dst, src)
-    poly_op (op = ADD, poly_dst = dst, poly_src = src)
-`endmacro
+`include "polynomials.s"
 
 # The last step of decryption: v minus the product with the key is the message, plus noise.
 `macro unmask_and_compare (product, v)

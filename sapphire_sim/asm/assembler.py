@@ -140,6 +140,7 @@ class _Assembler:
             self._given_cdt or self._named_cdt,
             tuple(origin.locate() for origin in self._origins),
             self._labels,
+            self.preprocessor.constants(),
         )
 
     def _add_missing_end(self) -> None:

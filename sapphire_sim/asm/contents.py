@@ -12,3 +12,5 @@ class Contents(NamedTuple):
     cdt: tuple[int, ...] | None
     locations: tuple[Location, ...]  # by position
     labels: Mapping[int, str]  # by position; a macro's local names repeat
+    # The numbers that the source defines. Word files do not keep them.
+    constants: Mapping[str, int] = {}

@@ -6,7 +6,7 @@ import numbers
 import os
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -79,6 +79,14 @@ class Preprocessor:
                     f"'{name}' is defined for this run, but the program never uses it{nearest}"
                 )
                 self._warnings.append(Diagnostic("warning", message, Location(file.name)))
+
+    def constants(self) -> dict[str, int]:
+        """The definitions that stand for a number once the whole source is read."""
+        numbers = {}
+        for name in self._globals.names:
+            with suppress(LineError):
+                numbers[name] = int(self._globals.integer(Node("name", name, 0)))
+        return numbers
 
     def _given_value(self, name: str, value: object) -> Binding:
         try:

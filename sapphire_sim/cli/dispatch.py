@@ -7,14 +7,22 @@ from collections.abc import Sequence
 import click
 
 from sapphire_sim import __version__, bundle
-from sapphire_sim.cli import BAD_INPUT, files, run
+from sapphire_sim.cli import BAD_INPUT, files, run, schemes
 from sapphire_sim.errors import InputError, SapphireError, did_you_mean
 
 _OWN_OPTIONS = ("-h", "--help", "--version")
 
 
 @click.group(
-    commands=[run.run, files.asm, files.disasm, files.examples, files.cdt],
+    commands=[
+        run.run,
+        files.asm,
+        files.disasm,
+        files.examples,
+        files.cdt,
+        schemes.protocol,
+        schemes.kat,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="sapphire-sim")

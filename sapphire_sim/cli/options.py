@@ -1,4 +1,4 @@
-"""The options that say which program to assemble, and how."""
+"""The options that several commands share."""
 
 import os
 import sys
@@ -8,6 +8,7 @@ import click
 
 from sapphire_sim.asm.program import Program, assemble
 from sapphire_sim.errors import InputError
+from sapphire_sim.model.power import NOMINAL_VDD
 
 define_option = click.option(
     "-D",
@@ -19,6 +20,17 @@ define_option = click.option(
 cdt_option = click.option(
     "--cdt", metavar="FILE", help="The table for cdt_sample, over any that the program names."
 )
+vdd_option = click.option(
+    "--vdd",
+    type=float,
+    default=NOMINAL_VDD,
+    metavar="V",
+    help="Supply in volts, 0.68 to 1.21.  [default: 1.1]",
+)
+fmhz_option = click.option(
+    "--fmhz", type=float, metavar="F", help="Clock in MHz.  [default: the highest for the supply]"
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Report as one JSON object.")
 
 
 class _Name(os.PathLike[str]):
@@ -36,6 +48,11 @@ def load_program(name: str, defines: Sequence[str] = (), cdt: str | None = None)
     for warning in program.warnings:
         print(warning, file=sys.stderr)
     return program
+
+
+def check_plot_name(path: str) -> None:
+    if os.path.splitext(path)[1].lower() not in (".png", ".svg", ".pdf"):
+        raise InputError(f"cannot draw '{path}': its name must end in .png, .svg or .pdf")
 
 
 def refuse_overwriting(output: str, *inputs: str | None) -> None:

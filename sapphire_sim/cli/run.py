@@ -3,15 +3,22 @@
 import itertools
 import os
 import sys
-from pathlib import Path
 
 import click
 
 from sapphire_sim import limits
 from sapphire_sim.cli.console import Console
-from sapphire_sim.cli.options import cdt_option, define_option, load_program, refuse_overwriting
-from sapphire_sim.errors import InputError
-from sapphire_sim.model.power import NOMINAL_VDD, OperatingPoint
+from sapphire_sim.cli.options import (
+    cdt_option,
+    check_plot_name,
+    define_option,
+    fmhz_option,
+    json_option,
+    load_program,
+    refuse_overwriting,
+    vdd_option,
+)
+from sapphire_sim.model.power import OperatingPoint
 from sapphire_sim.report import json_report, text
 from sapphire_sim.runner.entropy import choose_seed
 from sapphire_sim.runner.files import Files
@@ -20,22 +27,12 @@ from sapphire_sim.runner.runner import Options, Runner
 from sapphire_sim.runner.summary import Summary
 from sapphire_sim.runner.timeline import Timeline
 
-_PLOT_FORMATS = (".png", ".svg", ".pdf")
-
 
 @click.command(short_help="Run a program, and report cycles, time, power and energy.")
 @click.argument("prog", required=False)
 @click.option("--prog", "named_prog", metavar="PROG", help="The program, as an option.")
-@click.option(
-    "--vdd",
-    type=float,
-    default=NOMINAL_VDD,
-    metavar="V",
-    help="Supply in volts, 0.68 to 1.21.  [default: 1.1]",
-)
-@click.option(
-    "--fmhz", type=float, metavar="F", help="Clock in MHz.  [default: the highest for the supply]"
-)
+@vdd_option
+@fmhz_option
 @define_option
 @cdt_option
 @click.option(
@@ -75,7 +72,7 @@ _PLOT_FORMATS = (".png", ".svg", ".pdf")
     is_flag=True,
     help="Show that plot in a window; without a display, save it.",
 )
-@click.option("--json", "as_json", is_flag=True, help="Report as one JSON object.")
+@json_option
 def run(
     *,
     prog: str | None,
@@ -102,8 +99,7 @@ def run(
     name = prog or named_prog or ""
     point = OperatingPoint(vdd=vdd, fmhz=fmhz)
     if plot is not None:
-        if Path(plot).suffix.lower() not in _PLOT_FORMATS:
-            raise InputError(f"cannot draw '{plot}': its name must end in .png, .svg or .pdf")
+        check_plot_name(plot)
         refuse_overwriting(plot, name, cdt)
     if plot_power and iterations > 1:
         print("note: --plot_power draws nothing under --iter; --plot FILE does", file=sys.stderr)

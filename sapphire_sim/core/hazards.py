@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sapphire_sim.core.state import Notice, State
+from sapphire_sim.core.alu import Poly
+from sapphire_sim.core.state import EARLIER_PROGRAM, Notice, State
 from sapphire_sim.isa.chip import CACHE_ENTRIES, DIMENSIONS
 from sapphire_sim.isa.forms import Instruction, Place
 
@@ -21,6 +22,11 @@ _BLOCKS = CACHE_ENTRIES // _BLOCK
 _CACHE = (1 << _BLOCKS) - 1
 _REGISTER_BITS = {"tmp": 1 << _BLOCKS, "reg": 2 << _BLOCKS}
 _TMP = _REGISTER_BITS["tmp"]
+
+
+def _span(first: int, count: int) -> int:
+    """The bits of the blocks that these entries of the cache lie in."""
+    return (1 << -(-(first + count) // _BLOCK)) - (1 << first // _BLOCK)
 
 
 def _bits(places: Iterable[Place], n: int) -> int:
@@ -83,7 +89,8 @@ class Core(State):
         self._entropy = entropy
         self._clobbered = 0
         self._unchecked = 0  # may hold q or more
-        self._time = 0
+        self._never_written = _CACHE
+        self._time = self._time_at_load = 0
         # A *region* is the bit set that one clobber hit.
         self._clobbers: dict[int, _Clobber] = {}
         # By region: the time and the q of the junk that is in place, and the entries that have
@@ -99,6 +106,7 @@ class Core(State):
             self._warn_clobbered(instruction)
         self._unchecked = self._unchecked & not_reduced | raw
         self._clobbered = self._clobbered & not_written | clobbers
+        self._never_written &= not_written
         if clobbers:
             self._time += 1
             self._clobbers[clobbers] = _Clobber(self._time, self.position, instruction)
@@ -121,6 +129,7 @@ class Core(State):
         """Call before the write."""
         bit = 1 << entry // _BLOCK
         self._unchecked |= bit
+        self._never_written &= ~bit
         if self._clobbered & bit:
             (region,) = self._regions(bit)
             rewritten = self._fill(region)
@@ -129,9 +138,43 @@ class Core(State):
             if rewritten.issuperset(range(start, start + _BLOCK)):
                 self._clobbered &= ~bit
 
+    def write_entries(self, first: int, values: Poly) -> None:
+        """A write from outside the program."""
+        if first % _BLOCK or len(values) % _BLOCK:
+            for entry in range(first, first + len(values)):
+                self.write_entry(entry)
+        else:
+            bits = _span(first, len(values))
+            self._unchecked |= bits
+            self._clobbered &= ~bits
+            self._never_written &= ~bits
+        self.cache[first : first + len(values)] = values
+
+    def write_register(self, name: str, value: int | bytes) -> None:
+        """Likewise."""
+        bit = _REGISTER_BITS.get(name, 0)
+        self._unchecked |= bit
+        self._clobbered &= ~bit
+        self.registers[name] = value
+
+    def entries_written(self) -> int:
+        """How much of the cache has ever been written, in whole blocks."""
+        return (_BLOCKS - self._never_written.bit_count()) * _BLOCK
+
+    def change_program(self) -> None:
+        """The positions on record are now those of an earlier program."""
+        self._time_at_load = self._time
+        self.message.absorbed_by = dict.fromkeys(self.message.absorbed_by, EARLIER_PROGRAM)
+
     def reveal(self, place: Place) -> bool:
         """Put any junk in place for a reader outside the program, and say if there is any."""
-        regions = self._regions(_bits([place], self.ring.n))
+        return self._reveal(_bits([place], self.ring.n))
+
+    def reveal_entries(self, first: int, count: int) -> bool:
+        return self._reveal(_span(first, count))
+
+    def _reveal(self, bits: int) -> bool:
+        regions = self._regions(bits)
         for region in regions:
             self._fill(region)
         return bool(regions)
@@ -174,7 +217,8 @@ class Core(State):
                 self._tell_of_junk(_name(place), region)
 
     def _tell_of_junk(self, what: str, region: int) -> None:
-        _, cause, instruction = self._clobbers[region]
+        time, position, instruction = self._clobbers[region]
+        cause = position if time > self._time_at_load else EARLIER_PROGRAM
         mnemonic = instruction.form.mnemonics[0]
         message = f"{what} was clobbered by the {mnemonic} at {{cause}}, so this reads junk"
         self.notify(Notice("clobbered", self.position, message, cause))

@@ -10,6 +10,7 @@ from sapphire_sim.core.sha3 import Message
 from sapphire_sim.isa.chip import CACHE_ENTRIES, SEED_BYTES, Ring
 
 NO_RING = Ring(0, 0)  # before the first `config`
+EARLIER_PROGRAM = -1  # in place of a position, once a host has loaded another program
 _ZERO_REGISTERS = {
     **dict.fromkeys(("r0", "r1"), bytes(SEED_BYTES)),
     **dict.fromkeys(("reg", "tmp", "c0", "c1", "flag"), 0),

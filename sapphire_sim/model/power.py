@@ -56,20 +56,29 @@ def power_uw(nominal_current_ua: float, point: OperatingPoint) -> float:
     return point.vdd * (leakage_ua(point.vdd) + switching_ua * scale)
 
 
-class Cost(NamedTuple):
+class Price(NamedTuple):
     cycles: int
     time_us: float
     power_uw: float
     energy_nj: float
 
 
-def price(log: Log, point: OperatingPoint) -> Cost:
-    cycles = sum(log.values())
-    charge = sum([current_ua(kind, q) * spent for (_, kind, q), spent in log.items()])
+def charge_of(log: Log) -> float:
+    """Nominal current times cycles, summed."""
+    return sum([current_ua(kind, q) * spent for (_, kind, q), spent in log.items()])
+
+
+def price(log: Log, point: OperatingPoint) -> Price:
+    return price_charge(sum(log.values()), charge_of(log), point)
+
+
+def price_charge(cycles: int, charge: float, point: OperatingPoint) -> Price:
+    if not cycles:
+        return Price(0, 0.0, 0.0, 0.0)
     # Power is linear in current, so the mean current gives the mean power.
     mean_power_uw = power_uw(charge / cycles, point)
     time_us = cycles / point.fmhz
-    return Cost(cycles, time_us, mean_power_uw, mean_power_uw * time_us / 1000)
+    return Price(cycles, time_us, mean_power_uw, mean_power_uw * time_us / 1000)
 
 
 def estimated_moduli(log: Log) -> set[int]:

@@ -2,9 +2,13 @@
 
 import json
 
-from sapphire_sim.runner.summary import Summary
+from sapphire_sim.runner.summary import Spread, Summary
 
 SCHEMA = 1
+
+
+def spread_json(spread: Spread) -> dict[str, float]:
+    return {"std": spread.deviation, "min": spread.least, "max": spread.greatest}
 
 
 def run_json(summary: Summary) -> str:
@@ -16,10 +20,7 @@ def run_json(summary: Summary) -> str:
         "fmhz": last.point.fmhz,
         "iterations": summary.iterations,
         **{name: spread.mean for name, spread in summary.figures.items()},
-        "spread": {
-            name: {"std": spread.deviation, "min": spread.least, "max": spread.greatest}
-            for name, spread in summary.figures.items()
-        },
+        "spread": {name: spread_json(spread) for name, spread in summary.figures.items()},
         "registers": {
             name: value.hex() if isinstance(value, bytes) else value
             for name, value in last.registers.items()

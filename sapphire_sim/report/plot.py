@@ -96,7 +96,7 @@ def draw_power(figure: Figure, result: Result, timeline: Timeline, name: str) ->
     energy = energy_text(result.energy_nj).replace("uJ", "µJ")
     estimated = " (estimated)" if result.estimated_moduli else ""
     shown = "".join(c if c.isprintable() else "?" for c in name[:60])
-    title = f"{shown} at {point_text(result)}: {result.cycles:,} cycles, {energy}{estimated}"
+    title = f"{shown} at {point_text(result.point)}: {result.cycles:,} cycles, {energy}{estimated}"
     axes.set_title(title, loc="left", pad=12, parse_math=False)  # a file's name may hold a $
     figure.legend(handles=legend, loc="outside lower center", ncols=5, frameon=False)
     return axes
@@ -105,6 +105,10 @@ def draw_power(figure: Figure, result: Result, timeline: Timeline, name: str) ->
 def save_power_plot(path: str, result: Result, timeline: Timeline, name: str) -> None:
     figure = Figure(figsize=_SIZE_INCHES, layout="constrained")
     draw_power(figure, result, timeline, name)
+    save_figure(path, figure)
+
+
+def save_figure(path: str, figure: Figure) -> None:
     buffer = io.BytesIO()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")

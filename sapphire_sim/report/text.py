@@ -2,6 +2,7 @@
 
 import math
 
+from sapphire_sim.model.power import OperatingPoint
 from sapphire_sim.runner.events import Compared, Printed, Traced
 from sapphire_sim.runner.result import Result
 from sapphire_sim.runner.summary import Summary
@@ -29,17 +30,17 @@ def energy_text(energy_nj: float) -> str:
     return _scaled(energy_nj * 1000, "pJ", "nJ", "uJ", "mJ", "J")
 
 
-def point_text(result: Result) -> str:
-    vdd = result.point.vdd
+def point_text(point: OperatingPoint) -> str:
+    vdd = point.vdd
     volts = f"{vdd:.2f}" if round(vdd, 2) == vdd else f"{vdd:g}"
-    return f"{volts} V and {result.point.fmhz:g} MHz"
+    return f"{volts} V and {point.fmhz:g} MHz"
 
 
 def run_summary(result: Result, iteration: int | None) -> str:
     heading = "" if iteration is None else f"[iter = {iteration + 1}]\n"
     return (
         f"\n{heading}{_RULE}\n"
-        f"Program Execution Summary (at {point_text(result)})\n"
+        f"Program Execution Summary (at {point_text(result.point)})\n"
         f"{_RULE}\n"
         f"* Instructions:  {result.instructions}\n"
         f"* Total Cycles:  {result.cycles:,}\n"

@@ -2,12 +2,17 @@
 
 import functools
 import hashlib
+import itertools
 import numbers
 import os
+from collections.abc import Callable
 
 from sapphire_sim import limits
 from sapphire_sim.core.hazards import Entropy
 from sapphire_sim.errors import InputError
+from sapphire_sim.storage.values import as_bytes
+
+RandomBytes = Callable[[int], bytes]  # NIST's `randombytes`
 
 _FRESH_SEED_BYTES = 6  # short enough to retype, and exact in any JSON reader
 
@@ -22,6 +27,28 @@ def choose_seed(seed: object) -> int:
 
 def entropy_for(seed: int, iteration: int) -> Entropy:
     return functools.partial(_draw, seed, iteration)
+
+
+def random_stream(seed: int, iteration: int) -> RandomBytes:
+    """A host's random bytes: each call draws afresh."""
+    calls = itertools.count()
+    return lambda size: _draw(seed, iteration, f"host {next(calls)}", size)
+
+
+def random_source(seed: object, randombytes: RandomBytes | None) -> RandomBytes:
+    """The caller's own source, or one from their seed, or else the system's."""
+    if randombytes is None:
+        return os.urandom if seed is None else random_stream(choose_seed(seed), 0)
+    if seed is not None or not callable(randombytes):
+        raise InputError("`randombytes` is a function from a count to bytes, and excludes `seed`")
+
+    def checked(size: int) -> bytes:
+        data = as_bytes(randombytes(size), "what `randombytes` gives")
+        if len(data) != size:
+            raise InputError(f"`randombytes` was asked for {size} bytes, and gave {len(data)}")
+        return data
+
+    return checked
 
 
 def _draw(seed: int, iteration: int, label: str, size: int) -> bytes:

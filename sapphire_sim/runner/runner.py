@@ -83,7 +83,7 @@ class Runner:
         self._warned.add((notice.kind, location))
         message = notice.message
         if notice.cause is not None:
-            message = message.replace("{cause}", _trail(self._locations[notice.cause]))
+            message = message.replace("{cause}", trail(self._locations[notice.cause]))
         warning = Diagnostic("warning", message, location)
         self._warnings.append(str(warning))
         self._emit(warning)
@@ -153,7 +153,7 @@ def _ignore(notice: Notice) -> None:
     pass
 
 
-def _trail(location: Location) -> str:
+def trail(location: Location) -> str:
     """A line, and for one in a macro the outermost call too."""
     outermost = location
     while outermost.caller:

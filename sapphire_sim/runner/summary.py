@@ -36,6 +36,10 @@ class Spread:
         """The sample standard deviation, or 0 for one value."""
         return math.sqrt(self._squares / max(1, self.count - 1))
 
+    @property
+    def standard_error(self) -> float:
+        return self.deviation / math.sqrt(self.count)
+
 
 class Summary:
     last: Result

@@ -78,6 +78,33 @@ def as_polynomial(value: object, name: str, n: int, q: int) -> tuple[NDArray[np.
     return coefficients, largest
 
 
+def as_polynomials(value: object, name: str, n: int, q: int) -> NDArray[np.int64]:
+    """One polynomial, or the rows of an array, end to end."""
+    array = _as_array(value, name)
+    if array.ndim == 2 and array.shape[1] == n and len(array):
+        return as_polynomial(array.reshape(-1), name, array.size, q)[0]
+    return as_polynomial(array, name, n, q)[0]
+
+
+def as_fields(value: object, bound: int) -> NDArray[np.int64]:
+    """Integers of any shape, end to end. All must lie from 0 to below the bound."""
+    array = _as_array(value, "what is packed").reshape(-1)
+    _require_whole_numbers(array, "what is packed")
+    for index in (array.argmin(), array.argmax()) if array.size else ():
+        if not 0 <= array[index] < bound:
+            raise InputError(
+                f"cannot pack {array[index]} at index {index}: values must be 0 to {bound - 1}"
+            )
+    return array.astype(np.int64, copy=False)
+
+
+def as_bytes(value: object, name: str) -> bytes:
+    if isinstance(value, (bytes, bytearray, memoryview)):
+        return bytes(value)
+    hint = ": use .encode(), or bytes.fromhex()" if isinstance(value, str) else ""
+    raise InputError(f"{name} must be bytes, not {type(value).__name__}{hint}")
+
+
 def as_seed(value: object, name: str) -> bytes:
     """32 bytes, from those, from one integer, or from the 64 digits of the JSON report."""
     if isinstance(value, str):

@@ -1,0 +1,19 @@
+# Into the NTT domain, where a product in Z_q[x]/(x^N + 1) is taken coefficient by coefficient.
+# Both directions destroy src.
+`macro ntt (dst, src)
+    mult_psi (poly = src)
+    transform (mode = DIF_NTT, poly_dst = dst, poly_src = src)
+`endmacro
+
+`macro inverse_ntt (dst, src)
+    transform (mode = DIT_INTT, poly_dst = dst, poly_src = src)
+    mult_psi_inv (poly = dst)
+`endmacro
+
+`macro multiply (dst, src)
+    poly_op (op = MUL, poly_dst = dst, poly_src = src)
+`endmacro
+
+`macro add (dst, src)
+    poly_op (op = ADD, poly_dst = dst, poly_src = src)
+`endmacro

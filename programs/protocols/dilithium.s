@@ -1,0 +1,194 @@
+# The routines of ML-DSA and Dilithium. -D chooses one:
+#
+#   VECTOR        s1 or y, written to ROW, goes into the NTT domain at VECTOR_HAT
+#   KEY_ROW       ROW = Power2Round(ROW . VECTOR_HAT + ERROR), as t1 * 2^D + (2^(D-1) - t0)
+#   KEEP_S2       s2, written to S2_HAT, goes into the NTT domain there
+#   COMMIT_ROW    WORK = HighBits(w), for w = ROW . VECTOR_HAT, which is kept in W
+#   LOW_BITS      takes c from WORK and c * s2 from W; flag = 1 if the low bits are small enough
+#   RESPONSE      VECTOR_HAT = z = y + c * s1, where ROW is s1; flag = 1 if z is small enough
+#   HINT_ROW      ROW is t0; WORK is not 0 where there is a hint; flag = 1 if c * t0 is small enough
+#   OPEN          takes z from ROW and c from WORK; flag = 1 if z is small enough
+#   VERIFY_ROW    WORK = ROW . VECTOR_HAT - c * T1 * 2^D, as HighBits * 2^LOW_WIDTH + GAMMA2 - LowBits
+#
+# The host passes a row's number in c1. With CHIP, the core draws each row of the matrix from r0,
+# and the rest from r1; without, the host writes them. These routines exist only for that:
+#
+#   DRAW_S1       to ROW
+#   DRAW_MASK     y for attempt c1, and on as VECTOR
+#   DRAW_CHALLENGE  to WORK
+
+`define K      6
+`define L      5
+`define D      13
+`define ETA    4
+`define TAU    49
+`define BETA   196
+`define GAMMA1 1 << 19
+`define GAMMA2 261888
+`define CHIP   0
+
+`define Q 8380417
+
+`include "operations.s"
+
+# ---- The left bank ----
+`define ROW        0                # L slots, and at least two
+`define S2_HAT     max(L, 2)        # K slots
+`define T1         S2_HAT
+`define C_HAT      15
+# ---- The right bank ----
+`define VECTOR_HAT 16               # L slots
+`define W          VECTOR_HAT + L   # K slots
+`define ERROR      W
+`define WORK       31
+
+`if S2_HAT + K > C_HAT
+    `error f"k = {K} and l = {L} need {512 * (S2_HAT + K + 1)} entries of the cache, which holds 8192"
+`endif
+
+`macro ring
+    config (n = 256, q = Q, psi = 1753)
+`endmacro
+
+`include "dilithium_rounding.s"
+
+`macro draw_vector (bound)
+    `for j in range(L)
+        c0 = j
+        uni_sample (prng = SHAKE-256, seed = r1, eta = bound, poly = ROW + j)
+    `endfor
+`endmacro
+
+`macro transform_vector
+    `for j in range(L)
+        ntt (VECTOR_HAT + j, ROW + j)
+    `endfor
+`endmacro
+
+# ROW = the matrix's row . VECTOR_HAT (+ WORK), out of the NTT domain
+`macro matrix_row (onto_work)
+    `for j in range(L)
+        `if CHIP
+            c0 = j
+            rej_sample (prng = SHAKE-128, seed = r0, poly = ROW + j)
+        `endif
+        multiply (ROW + j, VECTOR_HAT + j)
+        `if j or onto_work
+            add (WORK, ROW + j)
+        `else
+            copy (WORK, ROW)
+        `endif
+    `endfor
+    inverse_ntt (ROW, WORK)
+`endmacro
+
+# A slot's number is part of its instruction, so a row's own slot is reached by branches.
+`macro copy_for_row (dst, src, dst_step, src_step)
+    `for i in range(K)
+        flag = compare (c1, i)
+        if (flag != 0) goto other_row
+        copy (dst + i * dst_step, src + i * src_step)
+        other_row:
+    `endfor
+`endmacro
+
+# WORK = c * slot, in the NTT domain
+`macro times_challenge (slot)
+    ntt (WORK, slot)
+    multiply (WORK, C_HAT)
+`endmacro
+
+ring
+
+`ifdef VECTOR
+    transform_vector
+
+`elsif DRAW_S1
+    c1 = 0
+    draw_vector (ETA)
+
+`elsif DRAW_MASK
+    draw_vector (GAMMA1 - 1)
+    transform_vector
+
+`elsif DRAW_CHALLENGE
+    tri_sample_1 (prng = SHAKE-256, seed = r1, c0 = 0, c1 = 0, m = TAU, poly = WORK)
+
+`elsif KEY_ROW
+    matrix_row (onto_work = 0)
+    `if CHIP
+        c0 = L
+        uni_sample (prng = SHAKE-256, seed = r1, eta = ETA, poly = ERROR)
+    `endif
+    add (ROW, ERROR)
+    power2round (ROW, via = WORK)
+
+`elsif KEEP_S2
+    # Scaled by M, so that its product with c can be added to digits.
+    `for i in range(K)
+        ntt (WORK, S2_HAT + i)
+        apply (CONST_MUL, M, S2_HAT + i, WORK)
+    `endfor
+
+`elsif COMMIT_ROW
+    matrix_row (onto_work = 0)
+    to_digits (ROW, via = WORK)
+    copy_for_row (W, ROW, dst_step = 1, src_step = 0)
+    high_bits (WORK, ROW)
+
+`elsif LOW_BITS
+    ntt (C_HAT, WORK)
+    `for i in range(K)
+        copy (WORK, S2_HAT + i)
+        multiply (WORK, C_HAT)
+        inverse_ntt (ROW, WORK)
+        add (W + i, ROW)
+        negated_low_bits (WORK, W + i, via = ROW)
+        require_below (GAMMA2 - BETA, WORK, stop = done)
+    `endfor
+
+`elsif RESPONSE
+    # y was not kept: adding it in the NTT domain costs the same.
+    `for j in range(L)
+        times_challenge (ROW + j)
+        copy (ROW + j, WORK)
+        add (ROW + j, VECTOR_HAT + j)
+        inverse_ntt (VECTOR_HAT + j, ROW + j)
+        require_below (GAMMA1 - BETA, VECTOR_HAT + j, stop = done)
+    `endfor
+
+`elsif HINT_ROW
+    times_challenge (ROW)
+    inverse_ntt (ROW, WORK)
+    `if TAU << (D - 1) >= GAMMA2
+        require_below (GAMMA2, ROW, stop = done)
+    `endif
+    apply (CONST_MUL, Q - M, WORK, ROW)
+    copy_for_row (ROW, W, dst_step = 0, src_step = 1)
+    add (WORK, ROW)
+    high_bits (ROW + 1, WORK)
+    high_bits (WORK, ROW)
+    subtract_from (WORK, ROW + 1)
+    c0 = 1
+    flag = compare (c0, 0)
+
+`elsif OPEN
+    `for j in range(L)
+        require_below (GAMMA1 - BETA, ROW + j, stop = done)
+    `endfor
+    transform_vector
+    ntt (C_HAT, WORK)
+    apply (CONST_MUL, Q - (1 << D), WORK, C_HAT)
+    copy (C_HAT, WORK)
+
+`elsif VERIFY_ROW
+    times_challenge (T1)
+    matrix_row (onto_work = 1)
+    to_digits (ROW, via = WORK)
+    swap_digits (WORK, ROW)
+
+`else
+    `error "choose a routine, as in -D KEY_ROW"
+`endif
+
+done: end

@@ -1,0 +1,169 @@
+# The routines of K-PKE, for ML-KEM and every round of Kyber. -D chooses one:
+#
+#   SECRET     s or y, written to ROW, becomes VECTOR: the operand that every row is multiplied by
+#   KEY_ROW    SUM = ROW . VECTOR + NOISE, as the public key holds it
+#   U_ROW      SUM = Compress_DU(ROW . VECTOR + NOISE)
+#   V_ROW      SUM = Compress_DV(ROW . VECTOR + NOISE + MESSAGE), where ROW is t
+#   U_VECTOR   u, from CIPHERTEXT, becomes VECTOR, and v goes to MESSAGE
+#   DECRYPT    SUM = Compress_1(v - ROW . VECTOR), where ROW is s
+#
+# The host passes a row's number in c0 (U_ROW) or c1 (KEY_ROW). With COMPARE, U_ROW and V_ROW also
+# leave flag = 1 if SUM equals that part of CIPHERTEXT. With CHIP, the core draws the matrix from
+# r0 and the noise from r1; without, the host writes them.
+
+`define K    3
+`define Q    3329
+`define PSI  17
+`define ETA1 2
+`define ETA2 2
+`define DU   10
+`define DV   4
+`define DT   0          # round 1 compresses t to this many bits, outside the NTT domain
+`define CHIP 0
+
+`include "operations.s"
+
+# q = 3329 has no 512th root of unity. A polynomial is then held as its even coefficients
+# followed by its odd ones, and each half is transformed alone, at n = 128.
+`define HALVES Q % 512 != 1
+
+# ---- Slots of 256 entries: 0 to 15 are the left bank. Slot p is the halves 2p and 2p + 1. ----
+#
+# ROW straddles the banks, so that its first product can gather the others. Entry j of VECTOR
+# faces entry j of ROW, at (ROW + j) ^ ACROSS.
+`define ACROSS       16
+`define ROW          15
+`define VECTOR_FIRST 31
+`define VECTOR_REST  0
+`define CIPHERTEXT   K - 1      # u and v, still compressed
+`define SCRATCH      13
+`define NOISE        28
+`define MESSAGE      29
+`define SUM          30
+# Halves
+`define GAMMAS       28         # the constants of the base-case products
+`define SLOPE_FIRST  29         # of each entry of VECTOR: its odd half minus its even half
+`define SLOPE_REST   2 * (ROW + K)
+
+`if CIPHERTEXT + K >= SCRATCH
+    `error f"k = {K} needs {256 * (2 * K + 3)} entries in one bank of the cache, which holds 4096"
+`endif
+
+`include "kyber_products.s"
+
+`macro draw_noise (eta, dst)
+    bin_sample (prng = SHAKE-256, seed = r1, k = eta, poly = dst)
+`endmacro
+
+# One counter holds the row's number. The other runs along the row, and on to K for the noise.
+`macro draw_row (counter, eta)
+    `for j in range(K)
+        counter = j
+        rej_sample (prng = SHAKE-128, seed = r0, poly = ROW + j)
+    `endfor
+    counter = K
+    draw_noise (eta, NOISE)
+`endmacro
+
+# dst = round(src * Q / 2^bits). The large modulus keeps the product whole.
+`macro decompress (bits, dst, src, scratch)
+    apply (CONST_MUL, Q, dst, src)
+    apply (CONST_ADD, 1 << (bits - 1), scratch, dst)
+    apply (CONST_RSHIFT, bits, dst, scratch)
+`endmacro
+
+# SCRATCH = ROW . VECTOR + NOISE, out of the NTT domain
+`macro noisy_product
+    inner_product
+    from_ntt (SCRATCH, SUM)
+    whole_polynomials
+    add (SCRATCH, NOISE)
+`endmacro
+
+`ifdef SECRET
+    `if CHIP
+        whole_polynomials
+        c1 = 0
+        `for j in range(K)
+            c0 = j
+            draw_noise (ETA1, ROW + j)
+        `endfor
+    `endif
+    prepare_vector
+
+`elsif KEY_ROW
+    `if CHIP
+        whole_polynomials
+        draw_row (c0, ETA1)
+    `endif
+    `if DT
+        noisy_product
+        compress (DT, SUM, SCRATCH, 256)
+    `else
+        inner_product
+        to_ntt (SCRATCH, NOISE)
+        whole_polynomials
+        add (SUM, SCRATCH)
+    `endif
+
+`elsif U_ROW
+    `if CHIP
+        whole_polynomials
+        draw_row (c1, ETA2)
+    `endif
+    noisy_product
+    compress (DU, SUM, SCRATCH, 256)
+    `ifdef COMPARE
+        `for i in range(K)
+            flag = compare (c0, i)
+            if (flag != 0) goto other_row
+            flag = eq_check (poly0 = SUM, poly1 = CIPHERTEXT + i)
+            if (flag != -1) goto done       # always
+            other_row:
+        `endfor
+    `endif
+
+`elsif V_ROW
+    `if CHIP
+        whole_polynomials
+        c0 = K
+        c1 = K
+        draw_noise (ETA2, NOISE)
+    `endif
+    `if DT
+        transforms
+        `for j in range(K)
+            `define VIA SCRATCH * (j > 0) + SUM * (j == 0)
+            to_ntt (VIA, ROW + j)
+            copy (ROW + j, VIA)
+        `endfor
+    `endif
+    noisy_product
+    add (SCRATCH, MESSAGE)
+    compress (DV, SUM, SCRATCH, 256)
+    `ifdef COMPARE
+        flag = eq_check (poly0 = SUM, poly1 = CIPHERTEXT + K)
+    `endif
+
+`elsif U_VECTOR
+    config (n = 256, q = 2 ** 24 - 1)
+    decompress (DU, SUM, CIPHERTEXT, SCRATCH)
+    copy (ROW, SUM)
+    `for j in range(1, K)
+        decompress (DU, ROW + j, CIPHERTEXT + j, SCRATCH)
+    `endfor
+    decompress (DV, MESSAGE, CIPHERTEXT + K, SCRATCH)
+    prepare_vector
+
+`elsif DECRYPT
+    inner_product
+    from_ntt (SCRATCH, SUM)
+    whole_polynomials
+    subtract_from (SCRATCH, MESSAGE)
+    compress (1, SUM, SCRATCH, 256)
+
+`else
+    `error "choose a routine, as in -D KEY_ROW"
+`endif
+
+done: end

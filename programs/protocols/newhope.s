@@ -1,0 +1,95 @@
+# The routines of NewHope's public-key encryption. -D chooses one:
+#
+#   KEYGEN    A = A * s + e, and SECRET_HAT = s, both in the NTT domain
+#   ENCRYPT   A = u = A * s' + e' in the NTT domain, and RESULT = Compress_3(B * s' + e'' + MESSAGE)
+#   DECRYPT   RESULT = V - A * SECRET_HAT, where A holds u
+#
+# With CHIP, the core draws A from r0 and the noise from r1; without, the host writes them.
+
+`define N    1024
+`define PSI  7
+`define ETA  8
+`define CHIP 0
+
+`define Q 12289
+
+`include "operations.s"
+
+`define RIGHT      4096 / N
+`define A          0
+`define B          1
+`define SECRET     2
+`define ERROR      3
+`define V          B
+`define SECRET_HAT RIGHT
+`define ERROR_HAT  RIGHT + 1
+`define LAST_ERROR RIGHT + 2
+`define RESULT     ERROR_HAT
+`define MESSAGE    31           # in slots of 256: one copy of the encoded message
+
+`macro reverse (dst, src)
+    poly_op (op = BITREV, poly_dst = dst, poly_src = src)
+`endmacro
+
+`macro draw_noise (dst, nonce)
+    c1 = nonce
+    bin_sample (prng = SHAKE-256, seed = r1, k = ETA, poly = dst)
+`endmacro
+
+# NewHope takes its noise to be in bit-reversed order, and keeps transforms in natural order.
+`macro noise_to_ntt (dst, src, nonce)
+    `if CHIP
+        draw_noise (dst, nonce)
+    `else
+        reverse (dst, src)
+    `endif
+    ntt (src, dst)
+    reverse (dst, src)
+`endmacro
+
+`macro lwe_sample
+    `if CHIP
+        rej_sample (prng = SHAKE-128, seed = r0, c0 = 0, c1 = 0, poly = A)
+    `endif
+    noise_to_ntt (SECRET_HAT, SECRET, nonce = 0)
+    noise_to_ntt (ERROR_HAT, ERROR, nonce = 1)
+    multiply (A, SECRET_HAT)
+    add (A, ERROR_HAT)
+`endmacro
+
+# slot = slot * SECRET_HAT, out of the NTT domain
+`macro times_secret (slot)
+    multiply (slot, SECRET_HAT)
+    reverse (RESULT, slot)
+    inverse_ntt (slot, RESULT)
+`endmacro
+
+config (n = N, q = Q, psi = PSI)
+
+`ifdef KEYGEN
+    lwe_sample
+
+`elsif ENCRYPT
+    lwe_sample
+    `if CHIP
+        draw_noise (LAST_ERROR, nonce = 2)
+    `endif
+    times_secret (B)
+    add (B, LAST_ERROR)
+    config (n = 256, q = Q)
+    `for part in range(N / 256)
+        add (B * N / 256 + part, MESSAGE)
+    `endfor
+    config (n = N, q = Q)
+    compress (3, RESULT, B, N)
+
+`elsif DECRYPT
+    times_secret (A)
+    copy (RESULT, A)
+    subtract_from (RESULT, V)
+
+`else
+    `error "choose a routine, as in -D KEYGEN"
+`endif
+
+end

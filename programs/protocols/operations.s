@@ -1,0 +1,41 @@
+# ---- What the host's routines share. An operation on two polynomials takes one from each bank. ----
+
+`include "../lib/polynomials.s"
+
+`macro copy (dst, src)
+    poly_copy (poly_dst = dst, poly_src = src)
+`endmacro
+
+# dst = src - dst
+`macro subtract_from (dst, src)
+    poly_op (op = SUB, poly_dst = dst, poly_src = src)
+`endmacro
+
+# dst = src OPERATION constant
+`macro apply (operation, constant, dst, src)
+    reg = constant
+    poly_op (op = operation, poly_dst = dst, poly_src = src)
+`endmacro
+
+# Stop at once, with flag = 0, if a coefficient's size reaches the limit.
+`macro require_below (limit, slot, stop)
+    flag = inf_norm_check (poly = slot, bound = limit - 1)
+    if (flag == 0) goto stop
+`endmacro
+
+# dst = round(src * 2^bits / Q) mod 2^bits, without a division. It destroys src, and may leave
+# another modulus in force.
+#
+# With h = (Q - 1) / 2, that quotient c satisfies c * Q = src * 2^bits - h + y, where
+# y = (h - src * 2^bits) mod Q. So c = (y - h) / Q modulo 2^bits, which is y itself when
+# 2^bits divides h.
+`macro compress (bits, dst, src, n)
+    apply (CONST_MUL, -(1 << bits) % Q, dst, src)
+    apply (CONST_ADD, Q / 2, src, dst)
+    `if Q / 2 % (1 << bits)
+        config (n = n, q = 1 << 14)
+        apply (CONST_SUB, Q / 2, dst, src)
+        apply (CONST_MUL, pow(Q, -1, 1 << 14), src, dst)
+    `endif
+    apply (CONST_AND, (1 << bits) - 1, dst, src)
+`endmacro

@@ -1,0 +1,1 @@
+"""Studies that take many runs: round trips of a scheme, and known-answer files."""

@@ -1,0 +1,39 @@
+"""Values as strings of bits, least significant first, as the lattice standards write them."""
+
+import functools
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sapphire_sim.core.alu import Poly
+
+
+def pack(values: Poly, bits: int) -> bytes:
+    """Zeros fill the last byte."""
+    octets = values.astype("<u4").reshape(-1, 1).view(np.uint8)
+    rows = np.unpackbits(octets, axis=1, count=bits, bitorder="little")
+    return np.packbits(rows, bitorder="little").tobytes()
+
+
+@functools.lru_cache(maxsize=64)
+def _field_starts(count: int, bits: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    return np.divmod(np.arange(count) * bits, 8)
+
+
+def unpack(data: bytes, bits: int) -> Poly:
+    """Every whole field. One of up to 25 bits lies within the four bytes where it starts."""
+    offsets, shifts = _field_starts(8 * len(data) // bits, bits)
+    word_at_each_byte = np.ndarray((len(data),), "<u4", data + bytes(3), strides=(1,))
+    fields: Poly = word_at_each_byte[offsets] >> shifts & (1 << bits) - 1
+    return fields
+
+
+def compress(values: Poly, bits: int, q: int) -> Poly:
+    """round(x · 2^bits / q) mod 2^bits."""
+    rounded: Poly = ((values << bits) + q // 2) // q
+    return rounded & (1 << bits) - 1
+
+
+def decompress(values: Poly, bits: int, q: int) -> Poly:
+    """round(y · q / 2^bits), a half going up."""
+    return (values * q + (1 << bits - 1)) >> bits

@@ -1,0 +1,49 @@
+"""The Keccak core used alone: a sponge that absorbs bytes, and then gives them."""
+
+import hashlib
+from typing import Any, NamedTuple
+
+
+class Mode(NamedTuple):
+    name: str  # hashlib's
+    rate: int  # bytes in a block
+    digest_bytes: int | None = None  # None: as many as are wanted
+
+
+# A mode's number on the bus is its place here.
+MODES = (
+    Mode("shake_128", 168),
+    Mode("shake_256", 136),
+    Mode("sha3_224", 144, 28),
+    Mode("sha3_256", 136, 32),
+    Mode("sha3_384", 104, 48),
+    Mode("sha3_512", 72, 64),
+)
+MODE_NUMBERS = {mode.name: number for number, mode in enumerate(MODES)}
+
+
+class Sponge:
+    def __init__(self, mode: Mode) -> None:
+        self.mode = mode
+        self.squeezed = 0
+        self._absorbed = 0
+        self._hash: Any = getattr(hashlib, mode.name)()
+        self._output = b""
+
+    def permutations(self) -> int:
+        """So far. The one that takes the padding also gives the first block of output."""
+        rate = self.mode.rate
+        return self._absorbed // rate + -(-self.squeezed // rate)
+
+    def absorb(self, data: bytes) -> None:
+        self._hash.update(data)
+        self._absorbed += len(data)
+
+    def squeeze(self, count: int) -> bytes:
+        start, self.squeezed = self.squeezed, self.squeezed + count
+        if self.squeezed > len(self._output):
+            # hashlib starts again for each digest, so ask for more than twice the last.
+            length = max(self.squeezed, 2 * len(self._output))
+            fixed = self.mode.digest_bytes
+            self._output = self._hash.digest() if fixed else self._hash.digest(length)
+        return self._output[start : self.squeezed]

@@ -1,0 +1,62 @@
+"""A program as a host sees it: words that fit the chip, and the source's names and lines."""
+
+import weakref
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from sapphire_sim.asm.program import Program, contents_of
+from sapphire_sim.core.alu import Poly
+from sapphire_sim.errors import InputError, Location
+from sapphire_sim.isa.chip import PROGRAM_MEMORY_WORDS, Ring
+from sapphire_sim.runner.arguments import first_ring
+from sapphire_sim.runner.runner import executable_for
+
+# Without --verbose these do nothing in a run either, so nothing is lost by leaving them out.
+_SILENT = ("print_register", "print_poly", "encode_print")
+
+
+class Loadable(NamedTuple):
+    words: Poly
+    cdt: Poly
+    ring: Ring | None  # of the first `config`
+    constants: Mapping[str, int]
+    locations: tuple[Location, ...]  # by position among the words' instructions
+
+
+_loadables: weakref.WeakKeyDictionary[Program, Loadable] = weakref.WeakKeyDictionary()
+
+
+def loadable(program: Program) -> Loadable:
+    if program not in _loadables:
+        _loadables[program] = _prepare(program)
+    return _loadables[program]
+
+
+def _prepare(program: Program) -> Loadable:
+    contents = contents_of(program)
+    if (size := len(program.words)) > PROGRAM_MEMORY_WORDS:
+        raise InputError(
+            f"the program has {size} words, and the chip holds {PROGRAM_MEMORY_WORDS}: "
+            "split it, and launch the parts in turn",
+            Location(contents.locations[-1].file),
+        )
+    locations = []
+    statements = executable_for(program).statements
+    for (_, (form, _), _), location in zip(statements, contents.locations, strict=True):
+        if not form.is_debug:
+            locations.append(location)
+        elif form.name not in _SILENT:
+            raise InputError(
+                f"{form.mnemonics[0]} is the simulator's, and no word on the chip: "
+                "under a Host, move the data with its read and write methods",
+                location,
+            )
+    return Loadable(
+        np.array(program.words, dtype=np.int64),
+        np.array(contents.cdt or (), dtype=np.int64),
+        first_ring(program),
+        contents.constants,
+        tuple(locations),
+    )

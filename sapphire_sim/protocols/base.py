@@ -1,0 +1,151 @@
+"""What every scheme shares: its parameters, and a fresh chip for each step."""
+
+import dataclasses
+import io
+import numbers
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+
+from sapphire_sim.errors import InputError, one_of
+from sapphire_sim.host.driver import Host
+from sapphire_sim.host.ledger import Cost
+from sapphire_sim.model.power import OperatingPoint
+from sapphire_sim.runner.entropy import RandomBytes
+from sapphire_sim.storage.values import as_bytes
+
+SAMPLINGS = ("standard", "chip")
+
+P = TypeVar("P")
+
+
+class Setting(NamedTuple):
+    sampling: str
+    point: OperatingPoint
+    randombytes: RandomBytes
+
+
+@dataclass(frozen=True, kw_only=True)
+class KeyPair:
+    public_key: bytes = field(repr=False)
+    secret_key: bytes = field(repr=False)
+    cost: Cost
+
+
+class Scheme(ABC, Generic[P]):
+    """A family's class holds its parameter sets, and the range in which each may be varied."""
+
+    SETS: ClassVar[Mapping[str, Any]]
+    STEPS: ClassVar[tuple[str, str, str]]
+    VARIABLE: ClassVar[Mapping[str, Sequence[int]]]
+
+    def __init__(
+        self, name: str, parameters: P, changes: Mapping[str, object], setting: Setting
+    ) -> None:
+        if setting.sampling not in SAMPLINGS:
+            raise InputError(f"sampling is {one_of(SAMPLINGS)}, not {setting.sampling!r}")
+        self.name, self.sampling = name, setting.sampling
+        self._setting = setting
+        self._on_chip = setting.sampling == "chip"
+        checked = dict(self._checked(key, value) for key, value in changes.items())
+        self._changes = {k: v for k, v in checked.items() if getattr(parameters, k) != v}
+        self._p: P = dataclasses.replace(parameters, **self._changes)  # type: ignore[type-var]
+        self._prepare()
+
+    def __repr__(self) -> str:
+        return f"<{title(self)}, {self.sampling} sampling>"
+
+    @property
+    def parameters(self) -> Mapping[str, int]:
+        """Those that a variant may change."""
+        return {name: getattr(self._p, name) for name in self.VARIABLE}
+
+    @property
+    @abstractmethod
+    def sizes(self) -> Mapping[str, int]:
+        """In bytes."""
+
+    def keygen(self, *, randomness: bytes | None = None) -> KeyPair:
+        """`randomness` stands for all the random bytes that the step would draw."""
+        host = self._host(randomness, self._keygen_randomness)
+        public_key, secret_key = self._keygen(host)
+        return KeyPair(public_key=public_key, secret_key=secret_key, cost=host.cost())
+
+    # ---- For each family to fill in ----
+
+    _keygen_randomness: ClassVar[int]
+    _dimension: int  # of the scheme's polynomials, for counting slots
+
+    @abstractmethod
+    def _prepare(self) -> None: ...
+
+    @abstractmethod
+    def _keygen(self, host: Host) -> tuple[bytes, bytes]: ...
+
+    # ---- For each family to use ----
+
+    def _checked(self, key: str, value: object) -> tuple[str, int]:
+        allowed = self.VARIABLE.get(key.lower())
+        if allowed is None:
+            raise InputError(
+                f"{self.name} has no parameter '{key[:80]}': it has {', '.join(self.VARIABLE)}"
+            )
+        if not isinstance(value, numbers.Integral) or int(value) not in allowed:
+            span = f"{allowed[0]} to {allowed[-1]}" if len(allowed) > 2 else one_of(allowed)
+            raise InputError(f"{key} must be {span} for {self.name}, not {value!r}")
+        return key.lower(), int(value)
+
+    def _host(self, randomness: object = None, size: int = 0) -> Host:
+        _, point, source = self._setting
+        if randomness is not None:
+            source = io.BytesIO(self._sized(randomness, "randomness", size)).read
+        return Host(vdd=point.vdd, fmhz=point.fmhz, randombytes=source)
+
+    def _sized(self, value: object, what: str, size: int) -> bytes:
+        data = as_bytes(value, f"the {what}")
+        if len(data) != size:
+            raise InputError(f"the {what} has {len(data):,} bytes, but {self.name} takes {size:,}")
+        return data
+
+    def _input(self, value: object, kind: str) -> bytes:
+        return self._sized(value, kind.replace("_", " "), self.sizes[kind])
+
+
+# For the other packages: functions, so that they are no part of a scheme's public face.
+
+
+def changes_of(scheme: Scheme[Any]) -> Mapping[str, int]:
+    return scheme._changes
+
+
+def dimension_of(scheme: Scheme[Any]) -> int:
+    return scheme._dimension
+
+
+def title(scheme: Scheme[Any]) -> str:
+    changes = ", ".join(f"{name} = {value}" for name, value in changes_of(scheme).items())
+    return f"{scheme.name} with {changes}" if changes else scheme.name
+
+
+def split(data: bytes, *sizes: int) -> list[bytes]:
+    """Pieces of these sizes, and then the rest."""
+    stream = io.BytesIO(data)
+    return [*map(stream.read, sizes), stream.read()]
+
+
+def chunks(data: bytes, count: int) -> list[bytes]:
+    return split(data, *[len(data) // count] * (count - 1))
+
+
+def stored_twice(host: Host, data: bytes) -> bytes:
+    """Bytes that the host has just packed, and has stored in a second place as it went."""
+    host.charge("adjust", len(data))
+    return data
+
+
+def copied(host: Host, *pieces: bytes) -> bytes:
+    """Bytes that the host must copy to their place. What it computes, it writes in place."""
+    data = b"".join(pieces)
+    host.charge("byte", len(data))
+    return data

@@ -1,0 +1,71 @@
+"""The schemes, by name."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from sapphire_sim.errors import InputError, did_you_mean
+from sapphire_sim.model.power import NOMINAL_VDD, OperatingPoint
+from sapphire_sim.protocols import dilithium, kyber, ml_dsa, ml_kem, newhope
+from sapphire_sim.protocols.base import Scheme, Setting
+from sapphire_sim.runner.entropy import RandomBytes, random_source
+
+CATALOGUE: dict[str, tuple[type[Scheme[Any]], Any]] = {
+    name: (family, parameters)
+    for family in (
+        ml_kem.MlKem,
+        ml_dsa.MlDsa,
+        kyber.Kyber,
+        newhope.NewHopeCca,
+        newhope.NewHopeCpa,
+        dilithium.Dilithium,
+    )
+    for name, parameters in family.SETS.items()
+}
+STANDARDS = (*ml_kem.MlKem.SETS, *ml_dsa.MlDsa.SETS)
+
+
+def plain_name(name: str) -> str:
+    return re.sub(r"[\s_\-‐‑‒–—−]", "", name).lower()
+
+
+_BY_PLAIN_NAME = {plain_name(name): name for name in CATALOGUE}
+
+
+def names() -> tuple[str, ...]:
+    return tuple(CATALOGUE)
+
+
+def find_name(name: object) -> str:
+    """In any letter case, with or without its hyphens."""
+    if not isinstance(name, str):
+        raise InputError(f"a scheme's name is text, not {type(name).__name__}")
+    if plain_name(name) not in _BY_PLAIN_NAME:
+        nearest = did_you_mean(name, CATALOGUE) or "; `sapphire-sim protocol` lists them"
+        raise InputError(f"there is no scheme '{name[:80]}'{nearest}")
+    return _BY_PLAIN_NAME[plain_name(name)]
+
+
+def scheme(
+    name: str,
+    *,
+    sampling: str = "standard",
+    vdd: float = NOMINAL_VDD,
+    fmhz: float | None = None,
+    seed: int | None = None,
+    randombytes: RandomBytes | None = None,
+    **changes: int,
+) -> Any:
+    """A scheme with `keygen`, and `encaps` and `decaps` or `sign` and `verify`.
+
+    `sampling` is "standard" (byte for byte) or "chip" (the core's own samplers). Any further
+    keyword changes one of the scheme's `parameters`, and makes a variant.
+    """
+    point = OperatingPoint(vdd=vdd, fmhz=fmhz)
+    return build(name, changes, Setting(sampling, point, random_source(seed, randombytes)))
+
+
+def build(name: str, changes: Mapping[str, object], setting: Setting) -> Any:
+    name = find_name(name)
+    family, parameters = CATALOGUE[name]
+    return family(name, parameters, changes, setting)

@@ -1,0 +1,178 @@
+"""K-PKE (FIPS 203, section 5): the encryption inside ML-KEM and every round of Kyber.
+
+The arithmetic is in programs/protocols/kyber.s, whose head describes each routine.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from sapphire_sim.core.alu import Poly
+from sapphire_sim.errors import InputError
+from sapphire_sim.host.driver import Host
+from sapphire_sim.protocols import sampling
+from sapphire_sim.protocols.base import copied, split
+from sapphire_sim.protocols.routines import Routines
+
+N = 256
+VARIABLE = {
+    "k": range(1, 256),  # the cache sets the real limit
+    **dict.fromkeys(("eta1", "eta2"), range(1, 13)),
+    **dict.fromkeys(("du", "dv"), range(1, 12)),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Parameters:
+    k: int
+    eta1: int
+    eta2: int
+    du: int
+    dv: int
+    q: int = 3329
+    psi: int = 17
+    dt: int = 0  # round 1 compresses t to so many bits, outside the NTT domain
+    # A candidate for the matrix is a field of this width, masked, and taken if below the bound.
+    field_bits: int = 12
+    field_mask: int = 0xFFF
+    field_bound: int = 3329
+
+
+class KPke:
+    def __init__(self, parameters: Parameters, *, on_chip: bool) -> None:
+        p = self._p = parameters
+        self._on_chip = on_chip
+        self._routines = Routines(
+            "kyber.s",
+            K=p.k, Q=p.q, PSI=p.psi, ETA1=p.eta1, ETA2=p.eta2, DU=p.du, DV=p.dv, DT=p.dt,
+            CHIP=on_chip,
+        )  # fmt: skip
+        self._bits = p.q.bit_length()
+        # Without a 512th root of unity, the cache holds the even coefficients and then the odd.
+        places = np.arange(N)
+        self._cache_order = places if p.q % 512 == 1 else places.reshape(-1, 2).T.reshape(-1)
+        self._natural_order = self._cache_order.argsort()
+        self.public_key_bytes = 32 * p.k * (p.dt or self._bits) + 32
+        self.secret_key_bytes = 32 * p.k * self._bits
+        self.ciphertext_bytes = 32 * (p.k * p.du + p.dv)
+
+    def check_fit(self) -> None:
+        self._routines["SECRET"]
+
+    def keygen(self, host: Host, rho: bytes, sigma: bytes) -> tuple[bytes, bytes]:
+        """Algorithm 13, from line 2."""
+        p = self._p
+        self._draw_secret(host, rho, sigma)
+        first = self._read(host, "VECTOR_FIRST")
+        s_hat = np.concatenate((first, self._read(host, "VECTOR_REST", p.k - 1)))
+        host.load(self._routines["KEY_ROW"])
+        t = b""
+        for i in range(p.k):
+            if self._on_chip:
+                host.write_register("c1", i)
+            else:
+                self._write(host, "ROW", [self._sample_ntt(host, rho, j, i) for j in range(p.k)])
+                self._write(host, "NOISE", self._noise(host, sigma, p.k + i, p.eta1))
+            host.launch()
+            t += host.pack(self._read(host, "SUM"), p.dt or self._bits)
+        return t + copied(host, rho), host.pack(s_hat, self._bits)
+
+    def encrypt(
+        self, host: Host, ek: bytes, m: bytes, r: bytes, *, check_key: bool = False
+    ) -> bytes:
+        """Algorithm 14. `check_key` adds the modulus check of section 7.2."""
+        rows = self._encrypt_rows(host, ek, m, r, check_key, "")
+        return b"".join(host.pack(self._read(host, "SUM"), bits) for bits in rows)
+
+    def decrypt(self, host: Host, dk: bytes, c: bytes) -> bytes:
+        """Algorithm 15. The ciphertext stays in the cache, for `encrypts_the_same`."""
+        p = self._p
+        u, v = split(c, 32 * p.k * p.du)
+        host.load(self._routines["U_VECTOR"])
+        compressed = np.concatenate((host.unpack(u, p.du), host.unpack(v, p.dv)))
+        self._write(host, "CIPHERTEXT", compressed)
+        host.launch()
+        host.load(self._routines["DECRYPT"])
+        self._write(host, "ROW", sampling.reduced(host, host.unpack(dk, self._bits), p.q))
+        host.launch()
+        return host.pack(self._read(host, "SUM"), 1)
+
+    def encrypts_the_same(self, host: Host, ek: bytes, m: bytes, r: bytes) -> bool:
+        """Whether `encrypt` would give the ciphertext just decrypted. The core compares them."""
+        rows = self._encrypt_rows(host, ek, m, r, False, "COMPARE")
+        flags = [host.read_register("flag") for _ in rows]  # all of them: there is no early exit
+        return all(flags)
+
+    def _encrypt_rows(
+        self, host: Host, ek: bytes, m: bytes, r: bytes, check_key: bool, flags: str
+    ) -> Iterator[int]:
+        """Leaves each entry of u, and then v, in SUM, and yields its bits a coefficient."""
+        p = self._p
+        encoded_t, rho = split(ek, len(ek) - 32)
+        self._draw_secret(host, rho, r)
+        t = self._decode_t(host, encoded_t, check_key)
+        host.load(self._routines[f"U_ROW {flags}"])
+        for i in range(p.k):
+            if self._on_chip or flags:
+                host.write_register("c0", i)
+            if not self._on_chip:
+                self._write(host, "ROW", [self._sample_ntt(host, rho, i, j) for j in range(p.k)])
+                self._write(host, "NOISE", self._noise(host, r, p.k + i, p.eta2))
+            host.launch()
+            yield p.du
+        host.load(self._routines[f"V_ROW {flags}"])
+        self._write(host, "ROW", t)
+        self._write(host, "MESSAGE", host.unpack(m, 1, decompress=True))
+        if not self._on_chip:
+            self._write(host, "NOISE", self._noise(host, r, 2 * p.k, p.eta2))
+        host.launch()
+        yield p.dv
+
+    def _decode_t(self, host: Host, encoded: bytes, check: bool) -> Poly:
+        p = self._p
+        if p.dt:
+            return host.unpack(encoded, p.dt, decompress=True)
+        t = host.unpack(encoded, self._bits)
+        if check and t.max() >= p.q:
+            raise InputError(
+                f"the public key fails the modulus check: its coefficient {t.argmax()} "
+                f"is {t.max()}, which is not below q = {p.q}"
+            )
+        return sampling.reduced(host, t, p.q)  # one range test serves either purpose
+
+    def _draw_secret(self, host: Host, rho: bytes, seed: bytes) -> None:
+        p = self._p
+        host.load(self._routines["SECRET"])
+        if self._on_chip:
+            host.write_seed("r0", rho)
+            host.write_seed("r1", seed)
+        else:
+            self._write(host, "ROW", [self._noise(host, seed, j, p.eta1) for j in range(p.k)])
+        host.launch()
+
+    def _sample_ntt(self, host: Host, rho: bytes, first: int, second: int) -> Poly:
+        """Algorithm 7."""
+        p = self._p
+        values = sampling.accept_below(
+            host,
+            rho + bytes((first, second)),
+            shake=128,
+            width=p.field_bits,
+            bound=p.field_bound,
+            candidates=lambda fields: fields & p.field_mask,
+        )
+        if p.field_bound > p.q:
+            host.charge("arithmetic", N)
+            values %= p.q
+        return values
+
+    def _noise(self, host: Host, seed: bytes, nonce: int, eta: int) -> Poly:
+        """Algorithm 8, on PRF(seed, nonce)."""
+        return sampling.centred_binomial(host, seed + bytes((nonce,)), eta)
+
+    def _write(self, host: Host, slot: str, polys: Poly | list[Poly]) -> None:
+        host.write_poly(slot, np.reshape(polys, (-1, N)).take(self._cache_order, axis=1), n=N)
+
+    def _read(self, host: Host, slot: str, count: int = 1) -> Poly:
+        return host.read_poly(slot, count=count, n=N).take(self._natural_order, axis=1)

@@ -1,0 +1,150 @@
+"""ML-DSA and HashML-DSA (FIPS 204): the interfaces, the hashing and the samplers."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar
+
+from sapphire_sim.core.alu import Poly
+from sapphire_sim.errors import InputError
+from sapphire_sim.host.driver import Host
+from sapphire_sim.protocols import prehash as prehashes
+from sapphire_sim.protocols import sampling
+from sapphire_sim.protocols.base import split
+from sapphire_sim.protocols.lattice_signature import LatticeSignature, N, Parameters, Q
+from sapphire_sim.protocols.signature import Signing, Verification
+from sapphire_sim.storage.values import as_bytes
+
+_MU_BYTES = 64
+_MOST_CONTEXT_BYTES = 255
+
+# μ, given a way to tr: external μ needs none, so a verifier need not hash the key.
+_Representative = Callable[[Host, Callable[[], bytes]], bytes]
+
+
+def _set(*, gamma1: int, strength: int, **others: Any) -> Parameters:
+    return Parameters(d=13, gamma1=gamma1, z_offset=gamma1, challenge_bytes=strength // 4, **others)
+
+
+class MlDsa(LatticeSignature):
+    SETS: ClassVar[Mapping[str, Any]] = {
+        "ML-DSA-44": _set(
+            k=4, l=4, eta=2, tau=39, gamma1=1 << 17, gamma2=(Q - 1) // 88, omega=80, strength=128
+        ),
+        "ML-DSA-65": _set(
+            k=6, l=5, eta=4, tau=49, gamma1=1 << 19, gamma2=(Q - 1) // 32, omega=55, strength=192
+        ),
+        "ML-DSA-87": _set(
+            k=8, l=7, eta=2, tau=60, gamma1=1 << 19, gamma2=(Q - 1) // 32, omega=75, strength=256
+        ),
+    }
+    VARIABLE: ClassVar = {**LatticeSignature.VARIABLE, "tau": range(1, 65)}
+    _keygen_randomness = 32
+    _digest_bytes = _MU_BYTES
+    _layout = ("challenge", "z", "hints")
+
+    def sign(
+        self,
+        secret_key: bytes,
+        message: bytes,
+        *,
+        context: bytes = b"",
+        prehash: str | None = None,
+        deterministic: bool = False,
+        randomness: bytes | None = None,
+    ) -> Signing:
+        """Algorithm 2, or with `prehash` Algorithm 4. It is hedged unless `deterministic`."""
+        mu = _external(message, context, prehash)
+        return self._signing(secret_key, mu, deterministic, randomness)
+
+    def verify(
+        self,
+        public_key: bytes,
+        message: bytes,
+        signature: bytes,
+        *,
+        context: bytes = b"",
+        prehash: str | None = None,
+    ) -> Verification:
+        """Algorithm 3, or with `prehash` Algorithm 5."""
+        return self._checking(public_key, _external(message, context, prehash), signature)
+
+    def sign_internal(
+        self,
+        secret_key: bytes,
+        message: bytes,
+        *,
+        external_mu: bool = False,
+        deterministic: bool = False,
+        randomness: bytes | None = None,
+    ) -> Signing:
+        """Algorithm 7 on the formatted message M′, or with `external_mu` on μ itself."""
+        mu = self._internal(message, external_mu)
+        return self._signing(secret_key, mu, deterministic, randomness)
+
+    def verify_internal(
+        self, public_key: bytes, message: bytes, signature: bytes, *, external_mu: bool = False
+    ) -> Verification:
+        """Algorithm 8, likewise."""
+        return self._checking(public_key, self._internal(message, external_mu), signature)
+
+    def _keygen(self, host: Host) -> tuple[bytes, bytes]:
+        """Algorithms 1 and 6."""
+        seeds = host.shake256(host.random_bytes(32) + bytes((self._p.k, self._p.l)), 128)
+        return self._key_pair(host, *split(seeds, 32, 64))
+
+    def _internal(self, message: object, external_mu: bool) -> _Representative:
+        if external_mu:
+            mu = self._sized(message, "external mu", _MU_BYTES)
+            return lambda host, tr: mu
+        formatted = as_bytes(message, "the message")
+        return lambda host, tr: host.shake256(tr() + formatted, _MU_BYTES)
+
+    def _signing(
+        self, secret_key: object, mu_of: _Representative, deterministic: bool, randomness: object
+    ) -> Signing:
+        if deterministic and randomness is not None:
+            raise InputError("a deterministic signature takes no randomness")
+        host, sk = self._host(randomness, 32), self._secret_key(secret_key)
+        rnd = bytes(32) if deterministic else host.random_bytes(32)
+        mu = mu_of(host, lambda: sk.tr)
+        return self._sign(host, sk, mu, host.shake256(sk.key + rnd + mu, 64))
+
+    def _checking(self, pk: object, mu_of: _Representative, signature: object) -> Verification:
+        return self._verification(
+            pk, signature, lambda host, pk: mu_of(host, lambda: host.shake256(pk, _MU_BYTES))
+        )
+
+    def _sample_secret(self, host: Host, seed: bytes) -> Poly:
+        """Algorithms 31 and 15."""
+        values = 2 * self._p.eta + 1
+        if values != 5:
+            return sampling.accept_below(host, seed, shake=256, width=4, bound=values)
+        host.charge("arithmetic", N)
+        return sampling.accept_below(host, seed, shake=256, width=4, bound=15) % 5
+
+    def _sample_mask(self, host: Host, seed: bytes) -> Poly:
+        """Algorithm 34."""
+        p = self._p
+        return p.gamma1 - host.unpack(host.shake256(seed, 32 * p.z_bits), p.z_bits)
+
+    def _challenge(self, host: Host, mu: bytes, w1: bytes) -> bytes:
+        return host.shake256(mu + w1, self._p.challenge_bytes)
+
+    def _place_challenge(self, host: Host, challenge: bytes) -> bool:
+        if self._on_chip:
+            self._draw_challenge(host, challenge)
+        else:
+            host.write_poly("WORK", self._sample_in_ball(host, challenge))
+        return True
+
+
+def _external(message: object, context: object, prehash: object) -> _Representative:
+    data, ctx = as_bytes(message, "the message"), as_bytes(context, "the context")
+    if len(ctx) > _MOST_CONTEXT_BYTES:
+        raise InputError(f"the context has {len(ctx):,} bytes, and may have {_MOST_CONTEXT_BYTES}")
+    name = None if prehash is None else prehashes.find_name(prehash)
+
+    def mu(host: Host, tr: Callable[[], bytes]) -> bytes:
+        body = prehashes.identified_digest(host, name, data) if name else data
+        return host.shake256(tr() + bytes((name is not None, len(ctx))) + ctx + body, _MU_BYTES)
+
+    return mu

@@ -1,0 +1,57 @@
+"""Standard sampling: the host drives the Keccak core, and parses what it gives."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from sapphire_sim.core.alu import Poly
+from sapphire_sim.host import bits
+from sapphire_sim.host.driver import Host
+from sapphire_sim.host.keccak import MODE_NUMBERS, MODES
+
+SHAKE128_BLOCK, SHAKE256_BLOCK = (MODES[MODE_NUMBERS[f"shake_{x}"]].rate for x in (128, 256))
+
+
+def accept_below(
+    host: Host,
+    seed: bytes,
+    *,
+    shake: int,
+    width: int,
+    bound: int,
+    count: int = 256,
+    candidates: Callable[[Poly], Poly] = lambda fields: fields,
+) -> Poly:
+    """The first `count` candidates below the bound, from fields of `width` bits of a SHAKE.
+
+    Blocks are squeezed only as they are needed, and parsing stops at the last value taken.
+    """
+    start, block = (
+        (host.shake128, SHAKE128_BLOCK) if shake == 128 else (host.shake256, SHAKE256_BLOCK)
+    )
+    stream = start(seed, -(-count * width // (8 * block)) * block)
+    while True:
+        values = candidates(bits.unpack(stream, width))
+        (accepted,) = (values < bound).nonzero()
+        if len(accepted) >= count:
+            break
+        stream += host.squeeze(block)
+    parsed = int(accepted[count - 1]) + 1
+    host.charge("unpack", parsed)
+    host.charge("adjust", parsed)
+    return values[accepted[:count]]
+
+
+def centred_binomial(host: Host, seed: bytes, eta: int, count: int = 256) -> Poly:
+    """The weight of η bits of SHAKE256, minus that of the next η."""
+    pairs = host.unpack(host.shake256(seed, count * eta // 4), 2 * eta)
+    host.charge("arithmetic", count)
+    plus, minus = np.bitwise_count(pairs & (1 << eta) - 1), np.bitwise_count(pairs >> eta)
+    difference: Poly = np.subtract(plus, minus, dtype=np.int64)
+    return difference
+
+
+def reduced(host: Host, values: Poly, q: int) -> Poly:
+    """For values below 2q. The core defines no result for one of q or more."""
+    host.charge("adjust", values.size)
+    return values % q

@@ -1,0 +1,25 @@
+"""What a signature scheme's steps give."""
+
+from dataclasses import dataclass, field
+
+from sapphire_sim.host.ledger import Cost
+
+STEPS = ("keygen", "sign", "verify")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Signing:
+    signature: bytes = field(repr=False)
+    attempts: int  # the rejected ones, and the accepted one
+    cost: Cost
+
+
+@dataclass(frozen=True, kw_only=True)
+class Verification:
+    """True or false as `valid` is, so that `if scheme.verify(...)` does what it says."""
+
+    valid: bool
+    cost: Cost
+
+    def __bool__(self) -> bool:
+        return self.valid
