@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import numbers
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
@@ -93,6 +94,14 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
 
 def _look(name: str) -> str:
     return name[:80].lower().replace("0", "o")
+
+
+def shown(value: object) -> str:
+    """A wrong argument, for a message. Anything but a number or a word may be a key, or huge."""
+    if isinstance(value, int) and value.bit_length() > 256:
+        return "so large a number"
+    plain = value is None or isinstance(value, (str, numbers.Number))
+    return repr(value)[:80] if plain else type(value).__name__
 
 
 def one_of(choices: Iterable[object]) -> str:

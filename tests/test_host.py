@@ -159,6 +159,8 @@ def test_slots_by_name_rows_and_another_n():
     assert host.read_poly(5, n=128).tolist() == [*RAMP, *(-RAMP % 7681)]
     assert host.read_poly("BASE", count=4).shape == (4, 64)
     assert host.cost().cache_entries == 128
+    host.write_poly(0, [-1] * 128, n=128, q=3329)
+    assert set(host.read_poly(1)) == {3328}
 
 
 def test_the_cdt_goes_over_the_bus():
@@ -277,6 +279,10 @@ def test_256_words_fit_and_257_are_refused_with_their_size():
         (lambda host: host.write_seed("r0", bytes(31)), "31 bytes"),
         (lambda host: host.write_register("r0", 0), "write_seed"),
         (lambda host: host.write_register("c0", 65536), "0 to 65535"),
+        (lambda host: host.sha3(b"a key", 256), "bits, not bytes$"),
+        (lambda host: host.sha3(RAMP, 256), "not ndarray"),
+        (lambda host: host.write_register(RAMP, "c0"), "not ndarray"),
+        (lambda host: host.read_poly(0, n=RAMP), "not ndarray"),
         (lambda host: host.sha3(128, b""), "224, 256"),
         (lambda host: host.shake128("text", 1), "must be bytes"),
         (lambda host: host.shake256(b"", -1), "a length must be"),

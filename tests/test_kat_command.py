@@ -77,6 +77,22 @@ def test_files_joined_end_to_end(cli):
     ]
 
 
+def test_a_joined_file_that_is_not_for_a_scheme_here_is_skipped(cli):
+    good = f"# Kyber512\n{text_of(rsp('ML-KEM-512'))}"
+    unknown = text_of(record | {"pk": b"1", "sk": b"2"} for record in rsp("ML-KEM-512"))
+    other_version = text_of(record | {"seed": bytes(48)} for record in rsp("NewHope-512"))
+    text = f"{good}# Saber\n{unknown}{other_version}{text_of(rsp('Kyber-v1-512'))}"
+    assert counts(cli("kat", write("k.rsp", text), "--json")) == (0, 4, 0, 4)
+
+
+def test_ml_kem_with_d_and_z_drawn_apart(cli, monkeypatch):
+    monkeypatch.setattr(ML_KEM_512, "random_bytes", Drbg(bytes(48)))
+    pk, sk = ML_KEM_512.keygen()
+    ss, ct = ML_KEM_512.encaps(pk)
+    record = {"count": 0, "seed": bytes(48), "pk": pk, "sk": sk, "ct": ct, "ss": ss}
+    assert counts(check_rsp(cli, "ML-KEM-512", [record], "--json")) == (0, 1, 0, 0)
+
+
 @pytest.mark.parametrize("count", [1, 2])
 @pytest.mark.parametrize(
     ("name", "field"),
@@ -244,6 +260,13 @@ def test_each_expected_value_is_compared_and_needed(cli, index, group, field):
     assert [(p["status"], p["reason"]) for p in done.json["problems"]] == [
         ("skipped", f"it has no {field}")
     ]
+
+
+@pytest.mark.parametrize("change", [{"preHash": True}, {"externalMu": True, "mu": "00" * 10}])
+def test_a_malformed_case_does_not_pass_as_a_rejection(cli, change):
+    document = acvp(4)
+    document["testGroups"][2] |= change
+    assert counts(check_acvp(cli, document, "--json")) == (0, 2, 0, 1)
 
 
 def test_a_key_that_is_refused_fails_its_case(cli):

@@ -111,7 +111,9 @@ def test_names_as_people_type_them(typed):
     ("name", "options", "message"),
     [
         ("ML-KEM-786", {}, "did you mean 'ML-KEM-768'"),
-        ("Kyber768", {}, "did you mean 'Kyber-v"),
+        ("Kyber768", {}, "did you mean ML-KEM-768, Kyber-v3-768"),
+        ("Dilithium2", {}, "did you mean ML-DSA-44 or Dilithium-II"),
+        ("ML-KEM-768", {"k": 0}, "k must be 1 or more"),
         (768, {}, "name is text"),
         ("ML-KEM-768", {"sampling": "fast"}, "standard or chip"),
         ("ML-KEM-768", {"rank": 5}, "it has k, eta1"),

@@ -10,14 +10,29 @@ from sapphire_sim import limits
 from sapphire_sim.asm.program import CdtOption, DefinesOption, Program, Source
 from sapphire_sim.core.alu import Poly
 from sapphire_sim.core.state import EARLIER_PROGRAM, Notice
-from sapphire_sim.errors import Diagnostic, InputError, Location, RunError, did_you_mean, one_of
+from sapphire_sim.errors import (
+    Diagnostic,
+    InputError,
+    Location,
+    RunError,
+    did_you_mean,
+    one_of,
+    shown,
+)
 from sapphire_sim.host import address_map as at
 from sapphire_sim.host import bits as bit_strings
 from sapphire_sim.host.bus import Bus, BusError
 from sapphire_sim.host.keccak import MODE_NUMBERS
 from sapphire_sim.host.ledger import Cost, Ledger
 from sapphire_sim.host.loadable import Loadable, loadable
-from sapphire_sim.isa.chip import CACHE_ENTRIES, DIMENSIONS, ENTRY_BITS, SEED_BYTES, Ring
+from sapphire_sim.isa.chip import (
+    CACHE_ENTRIES,
+    DIMENSIONS,
+    ENTRY_BITS,
+    ENTRY_MASK,
+    SEED_BYTES,
+    Ring,
+)
 from sapphire_sim.model.host_costs import ACTIONS
 from sapphire_sim.model.power import NOMINAL_VDD, OperatingPoint
 from sapphire_sim.runner.arguments import as_program, instruction_limit, register_value
@@ -32,7 +47,7 @@ _SHA3_WIDTHS = (224, 256, 384, 512)
 
 def _whole(name: str, value: object, least: int, most: int) -> int:
     if not isinstance(value, (int, numbers.Integral)) or not least <= int(value) <= most:
-        raise InputError(f"{name} must be an integer from {least} to {most:,}, not {value!r}")
+        raise InputError(f"{name} must be an integer from {least} to {most:,}, not {shown(value)}")
     return int(value)
 
 
@@ -93,13 +108,16 @@ class Host:
 
     # ---- Polynomials, seeds and registers ----
 
-    def write_poly(self, slot: Slot, values: Any, *, n: int | None = None) -> None:
+    def write_poly(
+        self, slot: Slot, values: Any, *, n: int | None = None, q: int | None = None
+    ) -> None:
         """Write a polynomial, or rows of them to consecutive slots. Negatives are taken modulo q.
 
-        A slot is a number, or a name that the loaded program defines. `n` and q are those of
-        the program's first `config`, unless `n` is given.
+        A slot is a number, or a name that the loaded program defines. `n` and `q` are by default
+        those of the program's first `config`.
         """
-        n, q = self._dimension(n), self._modulus()
+        n = self._dimension(n)
+        q = self._modulus() if q is None else _whole("q", q, 2, ENTRY_MASK)
         coefficients = as_polynomials(values, "the polynomial", n, q)
         self._bus.write(self._address(slot, n, len(coefficients) // n), coefficients)
 
@@ -133,8 +151,8 @@ class Host:
     # ---- The Keccak core alone ----
 
     def sha3(self, bits: int, data: bytes) -> bytes:
-        if bits not in _SHA3_WIDTHS:
-            raise InputError(f"SHA-3 has {one_of(_SHA3_WIDTHS)} bits, not {bits!r}")
+        if not isinstance(bits, numbers.Integral) or bits not in _SHA3_WIDTHS:
+            raise InputError(f"SHA-3 has {one_of(_SHA3_WIDTHS)} bits, not {shown(bits)}")
         return self._hash(f"sha3_{int(bits)}", data, int(bits) // 8)
 
     def shake128(self, data: bytes, length: int) -> bytes:
@@ -192,7 +210,7 @@ class Host:
     def charge(self, action: str, count: int) -> None:
         """Account for software that your own code stands for, such as `charge("byte", 32)`."""
         if not isinstance(action, str) or action not in ACTIONS:
-            raise InputError(f"an action is {one_of(ACTIONS)}, not {action!r}")
+            raise InputError(f"an action is {one_of(ACTIONS)}, not {shown(action)}")
         self._count(action, _whole("count", count, 0, limits.CHARGED_ACTIONS))
 
     def cost(self, *, reset: bool = False) -> Cost:
@@ -215,8 +233,8 @@ class Host:
         return self._first_ring().q
 
     def _dimension(self, n: int | None) -> int:
-        if n is not None and n not in DIMENSIONS:
-            raise InputError(f"n must be {one_of(DIMENSIONS)}, not {n!r}")
+        if n is not None and not (isinstance(n, numbers.Integral) and n in DIMENSIONS):
+            raise InputError(f"n must be {one_of(DIMENSIONS)}, not {shown(n)}")
         return self._first_ring().n if n is None else int(n)
 
     def _address(self, slot: Slot, n: int, count: int) -> int:
@@ -258,12 +276,12 @@ def _length(length: object) -> int:
 
 def _seed_address(register: str) -> int:
     if not isinstance(register, str) or register not in at.SEEDS:
-        raise InputError(f"a seed register is {one_of(at.SEEDS)}, not {register!r}")
+        raise InputError(f"a seed register is {one_of(at.SEEDS)}, not {shown(register)}")
     return at.SEEDS[register]
 
 
 def _register_address(register: str) -> int:
     if not isinstance(register, str) or register not in at.REGISTERS:
-        hint = "; it has read_seed and write_seed" if register in ("r0", "r1") else ""
-        raise InputError(f"a register is {one_of(at.REGISTERS)}, not {register!r}{hint}")
+        hint = "; it has read_seed and write_seed" if str(register) in at.SEEDS else ""
+        raise InputError(f"a register is {one_of(at.REGISTERS)}, not {shown(register)}{hint}")
     return at.REGISTERS[register]

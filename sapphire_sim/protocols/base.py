@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
-from sapphire_sim.errors import InputError, one_of
+from sapphire_sim.errors import InputError, one_of, shown
 from sapphire_sim.host.driver import Host
 from sapphire_sim.host.ledger import Cost
 from sapphire_sim.model.power import OperatingPoint
@@ -16,6 +16,8 @@ from sapphire_sim.runner.entropy import RandomBytes
 from sapphire_sim.storage.values import as_bytes
 
 SAMPLINGS = ("standard", "chip")
+
+ANY_SIZE = range(1, 1 << 16)  # for a rank or a shape, which only the cache limits
 
 P = TypeVar("P")
 
@@ -43,8 +45,8 @@ class Scheme(ABC, Generic[P]):
     def __init__(
         self, name: str, parameters: P, changes: Mapping[str, object], setting: Setting
     ) -> None:
-        if setting.sampling not in SAMPLINGS:
-            raise InputError(f"sampling is {one_of(SAMPLINGS)}, not {setting.sampling!r}")
+        if not isinstance(setting.sampling, str) or setting.sampling not in SAMPLINGS:
+            raise InputError(f"sampling is {one_of(SAMPLINGS)}, not {shown(setting.sampling)}")
         self.name, self.sampling = name, setting.sampling
         self._setting = setting
         self._on_chip = setting.sampling == "chip"
@@ -93,7 +95,8 @@ class Scheme(ABC, Generic[P]):
             )
         if not isinstance(value, numbers.Integral) or int(value) not in allowed:
             span = f"{allowed[0]} to {allowed[-1]}" if len(allowed) > 2 else one_of(allowed)
-            raise InputError(f"{key} must be {span} for {self.name}, not {value!r}")
+            span = "1 or more, and fit the cache," if allowed is ANY_SIZE else span
+            raise InputError(f"{key} must be {span} for {self.name}, not {shown(value)}")
         return key.lower(), int(value)
 
     def _host(self, randomness: object = None, size: int = 0) -> Host:

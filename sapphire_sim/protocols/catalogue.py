@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from sapphire_sim.errors import InputError, did_you_mean
+from sapphire_sim.errors import InputError, did_you_mean, one_of
 from sapphire_sim.model.power import NOMINAL_VDD, OperatingPoint
 from sapphire_sim.protocols import dilithium, kyber, ml_dsa, ml_kem, newhope
 from sapphire_sim.protocols.base import Scheme, Setting
@@ -23,6 +23,20 @@ CATALOGUE: dict[str, tuple[type[Scheme[Any]], Any]] = {
     for name, parameters in family.SETS.items()
 }
 STANDARDS = (*ml_kem.MlKem.SETS, *ml_dsa.MlDsa.SETS)
+# What the authors' code calls them. Some of these names have served several versions.
+AUTHORS_NAMES = {
+    **{
+        f"Kyber{size}": (f"ML-KEM-{size}", *(f"Kyber-v{v}-{size}" for v in (3, 2, 1)))
+        for size in (512, 768, 1024)
+    },
+    **{f"NewHope{n}-CCAKEM": (f"NewHope-{n}",) for n in (512, 1024)},
+    **{f"NewHope{n}-CPAKEM": (f"NewHope-{n}-CPA",) for n in (512, 1024)},
+    "Dilithium1": ("Dilithium-I",),
+    "Dilithium2": ("ML-DSA-44", "Dilithium-II"),
+    "Dilithium3": ("ML-DSA-65", "Dilithium-III"),
+    "Dilithium4": ("Dilithium-IV",),
+    "Dilithium5": ("ML-DSA-87",),
+}
 
 
 def plain_name(name: str) -> str:
@@ -42,6 +56,9 @@ def find_name(name: object) -> str:
         raise InputError(f"a scheme's name is text, not {type(name).__name__}")
     if plain_name(name) not in _BY_PLAIN_NAME:
         nearest = did_you_mean(name, CATALOGUE) or "; `sapphire-sim protocol` lists them"
+        for theirs, ours in AUTHORS_NAMES.items():
+            if plain_name(theirs) == plain_name(name):
+                nearest = f"; did you mean {one_of(ours)}?"
         raise InputError(f"there is no scheme '{name[:80]}'{nearest}")
     return _BY_PLAIN_NAME[plain_name(name)]
 

@@ -50,7 +50,9 @@ class Dilithium(LatticeSignature):
         randomness: bytes | None = None,
     ) -> Signing:
         if deterministic and randomness is not None:
-            raise InputError("a deterministic signature takes no randomness")
+            raise InputError(
+                "a deterministic signature takes no randomness: pass deterministic=False"
+            )
         host, sk = self._host(randomness, _CRH_BYTES), self._secret_key(secret_key)
         mu = _crh(host, sk.tr + as_bytes(message, "the message"))
         seed = _crh(host, sk.key + mu) if deterministic else host.random_bytes(_CRH_BYTES)

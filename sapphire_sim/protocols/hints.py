@@ -34,6 +34,7 @@ def decode(host: Host, data: bytes, omega: int) -> list[list[int]] | None:
 def use(host: Host, positions: list[int], words: Poly, gamma2: int) -> Poly:
     """Algorithm 40, on words that the core has decomposed: HighBits above γ₂ − LowBits."""
     high, complement = np.divmod(words, 1 << (2 * gamma2).bit_length())
+    host.charge("adjust", len(words))
     host.charge("arithmetic", len(positions))
     step = np.where(complement[positions] < gamma2, 1, -1)
     high[positions] = (high[positions] + step) % ((_Q - 1) // (2 * gamma2))

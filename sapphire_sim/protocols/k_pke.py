@@ -12,12 +12,12 @@ from sapphire_sim.core.alu import Poly
 from sapphire_sim.errors import InputError
 from sapphire_sim.host.driver import Host
 from sapphire_sim.protocols import sampling
-from sapphire_sim.protocols.base import copied, split
+from sapphire_sim.protocols.base import ANY_SIZE, copied, split
 from sapphire_sim.protocols.routines import Routines
 
 N = 256
 VARIABLE = {
-    "k": range(1, 256),  # the cache sets the real limit
+    "k": ANY_SIZE,
     **dict.fromkeys(("eta1", "eta2"), range(1, 13)),
     **dict.fromkeys(("du", "dv"), range(1, 12)),
 }

@@ -16,7 +16,7 @@ from sapphire_sim.core.alu import Poly
 from sapphire_sim.errors import InputError, RunError
 from sapphire_sim.host.driver import Host
 from sapphire_sim.protocols import hints, sampling, signature
-from sapphire_sim.protocols.base import Scheme, chunks, copied, split
+from sapphire_sim.protocols.base import ANY_SIZE, Scheme, chunks, copied, split
 from sapphire_sim.protocols.routines import Routines
 from sapphire_sim.protocols.signature import Signing, Verification
 from sapphire_sim.storage.values import as_bytes
@@ -87,7 +87,7 @@ class Parts(NamedTuple):
 class LatticeSignature(Scheme[Parameters]):
     STEPS = signature.STEPS
     VARIABLE: ClassVar = {
-        **dict.fromkeys(("k", "l"), range(1, 256)),  # the cache sets the real limit
+        **dict.fromkeys(("k", "l"), ANY_SIZE),
         "eta": range(1, 8),
         "omega": range(1, 256),
     }
@@ -170,6 +170,7 @@ class LatticeSignature(Scheme[Parameters]):
             if self._on_chip:
                 secrets += list(_subtracted_from(host, p.eta, "ERROR", 1))
             high, low = np.divmod(host.read_poly("ROW"), 1 << p.d)
+            host.charge("adjust", N)
             t1 += host.pack(high, p.t1_bits)
             t0 += host.pack(low, p.d)
         pk = copied(host, rho) + t1

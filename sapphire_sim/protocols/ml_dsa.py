@@ -13,7 +13,7 @@ from sapphire_sim.protocols.lattice_signature import LatticeSignature, N, Parame
 from sapphire_sim.protocols.signature import Signing, Verification
 from sapphire_sim.storage.values import as_bytes
 
-_MU_BYTES = 64
+MU_BYTES = 64
 _MOST_CONTEXT_BYTES = 255
 
 # μ, given a way to tr: external μ needs none, so a verifier need not hash the key.
@@ -38,7 +38,7 @@ class MlDsa(LatticeSignature):
     }
     VARIABLE: ClassVar = {**LatticeSignature.VARIABLE, "tau": range(1, 65)}
     _keygen_randomness = 32
-    _digest_bytes = _MU_BYTES
+    _digest_bytes = MU_BYTES
     _layout = ("challenge", "z", "hints")
 
     def sign(
@@ -93,10 +93,10 @@ class MlDsa(LatticeSignature):
 
     def _internal(self, message: object, external_mu: bool) -> _Representative:
         if external_mu:
-            mu = self._sized(message, "external mu", _MU_BYTES)
+            mu = self._sized(message, "external mu", MU_BYTES)
             return lambda host, tr: mu
         formatted = as_bytes(message, "the message")
-        return lambda host, tr: host.shake256(tr() + formatted, _MU_BYTES)
+        return lambda host, tr: host.shake256(tr() + formatted, MU_BYTES)
 
     def _signing(
         self, secret_key: object, mu_of: _Representative, deterministic: bool, randomness: object
@@ -110,7 +110,7 @@ class MlDsa(LatticeSignature):
 
     def _checking(self, pk: object, mu_of: _Representative, signature: object) -> Verification:
         return self._verification(
-            pk, signature, lambda host, pk: mu_of(host, lambda: host.shake256(pk, _MU_BYTES))
+            pk, signature, lambda host, pk: mu_of(host, lambda: host.shake256(pk, MU_BYTES))
         )
 
     def _sample_secret(self, host: Host, seed: bytes) -> Poly:
@@ -145,6 +145,6 @@ def _external(message: object, context: object, prehash: object) -> _Representat
 
     def mu(host: Host, tr: Callable[[], bytes]) -> bytes:
         body = prehashes.identified_digest(host, name, data) if name else data
-        return host.shake256(tr() + bytes((name is not None, len(ctx))) + ctx + body, _MU_BYTES)
+        return host.shake256(tr() + bytes((name is not None, len(ctx))) + ctx + body, MU_BYTES)
 
     return mu

@@ -3,7 +3,7 @@
 import hashlib
 import re
 
-from sapphire_sim.errors import InputError
+from sapphire_sim.errors import InputError, shown
 from sapphire_sim.host.driver import Host
 
 _OID_STEM = bytes.fromhex("06096086480165030402")  # 2.16.840.1.101.3.4.2, in DER
@@ -24,7 +24,7 @@ _BY_PLAIN_NAME = {_plain(name): name for name in NAMES}
 
 def find_name(name: object) -> str:
     if not isinstance(name, str) or _plain(name) not in _BY_PLAIN_NAME:
-        raise InputError(f"prehash is one of {', '.join(NAMES)}; not {name!r}")
+        raise InputError(f"prehash is one of {', '.join(NAMES)}; not {shown(name)}")
     return _BY_PLAIN_NAME[_plain(name)]
 
 

@@ -9,6 +9,7 @@ from sapphire_sim import protocols
 from sapphire_sim.analysis.kat.cases import CannotRunError, Case, Comparison, Fields, skipped
 from sapphire_sim.errors import InputError, Location
 from sapphire_sim.protocols import catalogue, prehash
+from sapphire_sim.protocols.ml_dsa import MU_BYTES
 
 Json = dict[str, Any]
 Check = Callable[[Any, Fields], Iterator[Comparison]]
@@ -145,6 +146,8 @@ def _interface(fields: Fields) -> tuple[str, bytes, Json]:
     # The sets from before the external interface name none, and have no context.
     interface = fields.text("signatureInterface", "external" if "context" in fields else "internal")
     if fields.truth("externalMu", "mu" in fields and "message" not in fields):
+        if len(fields.data("mu")) != MU_BYTES:
+            raise CannotRunError(f"its mu does not have {MU_BYTES} bytes")
         return "_internal", fields.data("mu"), {"external_mu": True}
     message = fields.data("message", may_be_empty=True)
     if interface == "internal":
@@ -155,7 +158,10 @@ def _interface(fields: Fields) -> tuple[str, bytes, Json]:
     if "context" in fields:
         options["context"] = fields.data("context", may_be_empty=True)
     names_a_hash = fields.text("hashAlg", "none") != "none"
-    if fields.text("preHash", "preHash" if names_a_hash else "pure").lower() == "prehash":
+    form = fields.text("preHash", "preHash" if names_a_hash else "pure")
+    if form.lower() not in ("prehash", "pure", "none"):
+        raise CannotRunError(f"its preHash, {form}, is not known")
+    if form.lower() == "prehash":
         try:
             options["prehash"] = prehash.find_name(fields.text("hashAlg"))
         except InputError:

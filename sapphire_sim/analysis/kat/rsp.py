@@ -10,29 +10,16 @@ from sapphire_sim import protocols
 from sapphire_sim.analysis.kat import drbg
 from sapphire_sim.analysis.kat.cases import CannotRunError, Case, Comparison, Fields, skipped
 from sapphire_sim.errors import InputError, Location, SapphireError, one_of
-from sapphire_sim.protocols.catalogue import CATALOGUE, plain_name
+from sapphire_sim.protocols.catalogue import AUTHORS_NAMES, CATALOGUE, plain_name
 from sapphire_sim.protocols.kem import Kem
+from sapphire_sim.protocols.ml_kem import MlKem
 from sapphire_sim.storage.text import split_lines
 
 _FIELD = re.compile(r"(\w+)\s*=\s*(.*)")
 _PROBED_RECORDS = 3  # so that one damaged record does not hide the version
 
-# What the authors' code writes as a header, beside each scheme's own name.
-_AUTHORS_HEADERS = {
-    **{
-        f"Kyber{size}": (f"ML-KEM-{size}", *(f"Kyber-v{v}-{size}" for v in (3, 2, 1)))
-        for size in (512, 768, 1024)
-    },
-    **{f"NewHope{n}-CCAKEM": (f"NewHope-{n}",) for n in (512, 1024)},
-    **{f"NewHope{n}-CPAKEM": (f"NewHope-{n}-CPA",) for n in (512, 1024)},
-    "Dilithium1": ("Dilithium-I",),
-    "Dilithium2": ("ML-DSA-44", "Dilithium-II"),
-    "Dilithium3": ("ML-DSA-65", "Dilithium-III"),
-    "Dilithium4": ("Dilithium-IV",),
-    "Dilithium5": ("ML-DSA-87",),
-}
 _BY_HEADER = {plain_name(name): (name,) for name in CATALOGUE} | {
-    plain_name(header): names for header, names in _AUTHORS_HEADERS.items()
+    plain_name(header): names for header, names in AUTHORS_NAMES.items()
 }
 
 
@@ -53,40 +40,45 @@ class _Section(NamedTuple):
 
 class _Version(NamedTuple):
     scheme: str
-    options: dict[str, bool]  # for signing, which a file does not state
+    # A file states neither of these.
+    deterministic: bool | None = None
+    two_seed_draws: bool = (
+        False  # FIPS 203 lists d and z apart; its reference code draws both at once
+    )
 
 
 def _sections(text: str, name: str) -> list[_Section]:
-    """Files may be joined end to end: a known header starts a new section."""
-    sections = [_Section("", [])]
+    """Files may be joined end to end: a count of 0 or a known header starts a new section."""
+    sections: list[_Section] = []
+    comments: list[str] = []
     for number, raw in enumerate(split_lines(text), 1):
         line = raw.strip().lstrip("\ufeff")
         if line.startswith("#"):
-            header = line.lstrip("# \t")
-            if plain_name(header) in _BY_HEADER or sections == [("", [])]:
-                sections.append(_Section(header, []))
+            comments.append(line.lstrip("# \t"))
         elif match := _FIELD.fullmatch(line):
-            key, records = match[1].lower(), sections[-1].records
+            key, value = match[1].lower(), match[2]
+            known = [comment for comment in comments if plain_name(comment) in _BY_HEADER]
+            if known or not sections or (key, value) == ("count", "0"):
+                sections.append(_Section([*known, *comments, ""][0], []))
+            records, comments = sections[-1].records, []
             if not records or key == "count" or key in records[-1].values:
                 records.append(_Record(number, {}))
-            records[-1].values[key] = match[2]
+            records[-1].values[key] = value
         elif line:
             message = "expected `name = value` or a comment, as in an .rsp file, or else ACVP JSON"
             raise InputError(message, Location(name, number, 0, raw))
-    return [section for section in sections if section.records]
+    return sections
 
 
 def read_cases(text: str, name: str, scheme: str | None) -> list[Case]:
     cases = []
     for section in _sections(text, name):
-        names = [scheme] if scheme else _fitting(section)
-        if not names:
+        try:
+            version = _best_version(section, scheme)
+        except CannotRunError as error:
             label = section.header or "?"
-            for_header = f", under the header '{label[:80]}'" if section.header else ""
-            reason = f"no scheme here has keys of its sizes{for_header}"
-            cases += [skipped(label, record.name, reason) for record in section.records]
+            cases += [skipped(label, record.name, str(error)) for record in section.records]
             continue
-        version = _best_version(section, names, name, certain=scheme is not None)
         cases += [
             Case(version.scheme, record.name, functools.partial(_comparisons, version, record))
             for record in section.records
@@ -110,20 +102,25 @@ def _fitting(section: _Section) -> list[str]:
         name
         for name in names
         if any(pk == expected[name][0] or sk == expected[name][1] for pk, sk in found)
-        and _agreements(_Version(name, {}), section.records[0])[0]
+        and _agreements(_Version(name), section.records[0])[0]
     ]
 
 
-def _best_version(section: _Section, names: list[str], file: str, *, certain: bool) -> _Version:
-    versions = [
-        _Version(name, options)
-        for name in names
-        for options in (
-            [{}]
-            if issubclass(CATALOGUE[name][0], Kem)
-            else [{}, {"deterministic": True}, {"deterministic": False}]
-        )
-    ]
+def _versions(name: str) -> list[_Version]:
+    """The reference code's way comes first."""
+    family, _ = CATALOGUE[name]
+    if family is MlKem:
+        return [_Version(name), _Version(name, two_seed_draws=True)]
+    ways = [None] if issubclass(family, Kem) else [None, True, False]
+    return [_Version(name, deterministic) for deterministic in ways]
+
+
+def _best_version(section: _Section, chosen: str | None) -> _Version:
+    names = [chosen] if chosen else _fitting(section)
+    if not names:
+        under = f", under the header '{section.header[:80]}'" if section.header else ""
+        raise CannotRunError(f"no scheme here has keys of its sizes{under}")
+    versions = [version for name in names for version in _versions(name)]
     scores, ran = [0] * len(versions), False
     for record in section.records[:_PROBED_RECORDS]:
         for index, version in enumerate(versions):
@@ -132,9 +129,9 @@ def _best_version(section: _Section, names: list[str], file: str, *, certain: bo
                 return version
             scores[index] += agreed
             ran |= compared > 0
-    if ran and not max(scores) and not certain:
-        raise InputError(
-            f"{file} has the sizes of {one_of(names)}, but none of the bytes: it may be for "
+    if ran and not max(scores) and not chosen:
+        raise CannotRunError(
+            f"it has the sizes of {one_of(names)}, but none of the bytes, so it may be for "
             "another version. Name the scheme with --scheme to see where it differs"
         )
     return versions[scores.index(max(scores))]
@@ -156,14 +153,15 @@ def _comparisons(version: _Version, record: _Record) -> Iterator[Comparison]:
     seed, pk, sk = map(fields.data, ("seed", "pk", "sk"))
     if len(seed) != drbg.SEED_BYTES:
         raise CannotRunError(f"its seed has {len(seed)} bytes, and not {drbg.SEED_BYTES}")
-    scheme = protocols.scheme(version.scheme, randombytes=drbg.Drbg(seed))
+    draw = drbg.Drbg(seed)
+    scheme = protocols.scheme(version.scheme, randombytes=draw)
     if isinstance(scheme, Kem):
         ct, ss = fields.data("ct"), fields.data("ss")
     else:
         mlen, smlen, sm = fields.number("mlen"), fields.number("smlen"), fields.data("sm")
         # NIST's generator writes an empty message as 00.
         message = fields.data("msg") if mlen else b""
-    keys = scheme.keygen()
+    keys = scheme.keygen(randomness=draw(32) + draw(32) if version.two_seed_draws else None)
     yield Comparison("pk", pk, keys.public_key)
     yield Comparison("sk", sk, keys.secret_key)
     if isinstance(scheme, Kem):
@@ -173,7 +171,8 @@ def _comparisons(version: _Version, record: _Record) -> Iterator[Comparison]:
         yield Comparison("ss", ss, scheme.decaps(keys.secret_key, sent.ciphertext).shared_secret)
     else:
         yield Comparison("mlen", mlen, len(message))
-        signature = scheme.sign(keys.secret_key, message, **version.options).signature
+        options = {} if version.deterministic is None else {"deterministic": version.deterministic}
+        signature = scheme.sign(keys.secret_key, message, **options).signature
         yield Comparison("smlen", smlen, len(signature + message))
         yield Comparison("sm", sm, signature + message)
         verified = scheme.verify(keys.public_key, message, signature)
