@@ -7,18 +7,21 @@ import importlib
 from typing import TYPE_CHECKING
 
 from sapphire_sim.errors import AssemblyError, InputError, RunError, SapphireError
+from sapphire_sim.version import VERSION as _VERSION
 
 if TYPE_CHECKING:
     from sapphire_sim import protocols
     from sapphire_sim.asm.program import Program, assemble
     from sapphire_sim.host.driver import Host
     from sapphire_sim.model.power import OperatingPoint
-    from sapphire_sim.runner.api import run
+    from sapphire_sim.runner.api import run, run_batch
+    from sapphire_sim.runner.batch_result import BatchResult
     from sapphire_sim.runner.result import Result
 
-__version__ = "0.1.0"
+__version__ = _VERSION
 __all__ = [
     "AssemblyError",
+    "BatchResult",
     "Host",
     "InputError",
     "OperatingPoint",
@@ -29,16 +32,19 @@ __all__ = [
     "assemble",
     "protocols",
     "run",
+    "run_batch",
 ]
 
 # Imported on first use, so that the command line can prepare the process before NumPy loads.
 _HOMES = {
+    "BatchResult": "runner.batch_result",
     "Host": "host.driver",
     "OperatingPoint": "model.power",
     "Program": "asm.program",
     "Result": "runner.result",
     "assemble": "asm.program",
     "run": "runner.api",
+    "run_batch": "runner.api",
 }
 
 if not TYPE_CHECKING:

@@ -95,7 +95,7 @@ def test_the_schedule_computes_the_definition(mode):
 def test_floats_stay_exact_at_the_extremes(n, mode):
     """Full 24-bit inputs, signed to match each row of the first matrix: its largest sums."""
     ring = Ring(n, LARGEST_NTT_PRIME)
-    first, twiddles, _ = ntt._plan(ring, mode)
+    first, twiddles, *_ = ntt._plan(ring, mode)
     assert len(first) <= 32
     grid = (first.T > 0) * MAX_ENTRY
     worst = (
@@ -105,6 +105,41 @@ def test_floats_stay_exact_at_the_extremes(n, mode):
     for poly in worst.reshape(n), np.full(n, MAX_ENTRY), noise:
         expected = reference.transform((poly % ring.q).tolist(), mode, ntt.roots(ring)[0], ring.q)
         assert ntt.transform(poly, mode, ring).tolist() == expected
+
+
+def primes_around_the_shortcut(n, mode):
+    """The last prime whose twiddled values are not shrunk, and the first whose are."""
+    primes = [q for q in range(2 * n + 1, 400_000, 2 * n) if sympy.isprime(q)]
+    twice = [ntt._plan(Ring(n, q), mode).shrinks_twice for q in primes]
+    return primes[len(twice) - 1 - twice[::-1].index(False)], primes[twice.index(True)]
+
+
+@pytest.mark.parametrize("mode", ["DIF_NTT", "DIT_INTT"])
+@pytest.mark.parametrize("n", DIMENSIONS)
+def test_floats_stay_exact_where_a_reduction_is_left_out(n, mode):
+    """Inputs built to bring ±q/2 to the twiddles, signed for the second product's largest sums."""
+    for q in primes_around_the_shortcut(n, mode):
+        ring = Ring(n, q)
+        first, twiddles, second, *_ = ntt._plan(ring, mode)
+        if "DIT" in mode:
+            first, twiddles, second = first.T, twiddles.T, second.T
+        heaviest = second[:, np.abs(second).sum(axis=0).argmax()]
+        wanted = (np.sign(twiddles) * np.sign(heaviest)).astype(np.int64) * (q // 2)
+        # The first matrix is a small transform, so its inverse is its own entries' inverses.
+        inverse = np.array([[pow(int(x), -1, q) for x in row] for row in first.T])
+        grid = inverse @ wanted % q * pow(len(first), -1, q) % q
+        assert not ((first.astype(np.int64) @ grid - wanted) % q).any()
+        poly = (grid.T if "DIT" in mode else grid).reshape(n)
+        expected = reference.transform(poly.tolist(), mode, ntt.roots(ring)[0], q)
+        raised = poly + (MAX_ENTRY - poly) // q * q
+        assert ntt.transform(np.array([poly, raised]), mode, ring).tolist() == [expected] * 2
+
+
+@pytest.mark.parametrize("q", [2, 3329, 8192, 8380417, MAX_ENTRY])
+def test_a_batch_is_reduced_as_one_polynomial_is(q):
+    values = np.random.default_rng(q).integers(-(2**53), 2**53, 4096)
+    values[:6] = 0, -1, q, -q, MAX_ENTRY**2, -(2**53)
+    assert alu.residue(values, q).tolist() == [value % q for value in values.tolist()]
 
 
 SAMPLERS = [

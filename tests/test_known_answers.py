@@ -47,10 +47,10 @@ def off_by_one_in(kernel, applies):
 
 
 FAULTS = {
-    "forward transform": (ntt, "transform", lambda poly, mode, ring: mode == "DIF_NTT"),
+    "forward transform": (ntt, "transform", lambda poly, mode, *rest: mode == "DIF_NTT"),
     "mult_psi": (ntt, "mult_psi", lambda *arguments: True),
-    "product": (alu, "modular", lambda op, a, b, q: op == "MUL" and not isinstance(b, int)),
-    "sum": (alu, "modular", lambda op, a, b, q: op == "ADD" and not isinstance(b, int)),
+    "product": (alu, "modular", lambda op, a, b, *rest: op == "MUL" and not isinstance(b, int)),
+    "sum": (alu, "modular", lambda op, a, b, *rest: op == "ADD" and not isinstance(b, int)),
 }
 
 
@@ -72,7 +72,7 @@ def test_a_wrong_inverse_transform_spoils_each_later_step(name, monkeypatch):
     if "ct" in record:
         sent = scheme.encaps(record["pk"], randomness=bytes(32))
     monkeypatch.setattr(
-        ntt, "transform", lambda poly, mode, ring: right(poly, mode.replace("INTT", "NTT"), ring)
+        ntt, "transform", lambda poly, mode, *rest: right(poly, mode.replace("INTT", "NTT"), *rest)
     )
     if "ct" in record:
         assert scheme.encaps(record["pk"], randomness=bytes(32)).ciphertext != sent.ciphertext

@@ -9,58 +9,15 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from strategies import programs
 from support import CONFIG, ROOT, write
 
 import sapphire_sim
 from sapphire_sim import SapphireError
 from sapphire_sim.asm.examples import self_contained
 from sapphire_sim.isa import codec
-from sapphire_sim.isa.forms import Instruction, Kind
 from sapphire_sim.isa.table import FORMS, MNEMONICS
 from sapphire_sim.storage import cdt, npy, values
-
-LABELS = ["a", "b", "end", "3"]
-FILES = ["x", "sub/y.npy", "it's #1"]
-
-
-@st.composite
-def statements(draw, n, q):
-    form = draw(st.sampled_from([form for form in FORMS.values() if form.name != "config"]))
-    half = 4096 // n
-    ranges = {
-        "index": range(n),
-        "m": range(n),
-        "m0": range(n // 2),
-        "m1": range(n // 2),
-        "eta": range(2, 4),
-        "bitlen": range(3, 9),
-        "r": range(10, 33),
-        "s": range(1, 4),
-    }
-    operands = {}
-    for operand in form.operands:
-        if operand.kind is Kind.SLOT:
-            crossing = form.opposite_banks and operands.get(form.slots[0]) is not None
-            bank = 1 - operands[form.slots[0]] // half if crossing else draw(st.integers(0, 1))
-            operands[operand.name] = bank * half + draw(st.integers(0, half - 1))
-        elif not operand.optional or (
-            "c0" in operands if operand.name == "c1" else draw(st.booleans())
-        ):
-            allowed = ranges.get(operand.name) or operand.allowed or FILES
-            if operand.name == "encoding" and n < 256:
-                allowed = allowed[:4]
-            operands[operand.name] = allowed[draw(st.integers(0, len(allowed) - 1))]
-    return Instruction(form, operands).spell(draw(st.sampled_from(LABELS)))
-
-
-@st.composite
-def programs(draw):
-    n, q = draw(st.sampled_from([(64, 257), (128, 3329), (256, 8380417), (2048, 12289)]))
-    lines = draw(st.lists(statements(n, q), max_size=25))
-    for label in LABELS:
-        lines.insert(draw(st.integers(0, len(lines))), f"{label}:")
-    psi = ", psi = 17" if q == 3329 and draw(st.booleans()) else ""
-    return "\n".join(["`cdt [100, 300, 511]", f"config (n = {n}, q = {q}{psi})", *lines, "end"])
 
 
 def outcome(program):

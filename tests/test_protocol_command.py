@@ -10,6 +10,7 @@ from sapphire_sim import OperatingPoint, protocols
 from sapphire_sim.analysis.round_trips import Plan, RoundTrips
 from sapphire_sim.report.protocol_plot import draw_protocol
 from sapphire_sim.runner.entropy import random_stream
+from sapphire_sim.runner.workers import Workers
 
 
 def test_without_a_name_it_lists_the_schemes(cli):
@@ -44,6 +45,7 @@ def test_means_and_spread_are_those_of_the_python_api(cli):
     cycles = [scheme.keygen().cost.cycles for scheme in schemes]
     assert cycles[0] == protocols.scheme("ML-KEM-512", seed=9).keygen().cost.cycles
     assert step["cycles"] == statistics.fmean(cycles)
+    assert step["spread"]["cycles"].pop("percentiles")["50"] == statistics.median_low(cycles)
     assert step["spread"]["cycles"] == pytest.approx(
         {"std": statistics.stdev(cycles), "min": min(cycles), "max": max(cycles)}
     )
@@ -113,8 +115,7 @@ def test_bad_input(cli, arguments, message):
 
 def test_the_plot_shows_the_reports_figures(cli, folder):
     study = RoundTrips(Plan("ML-DSA-44", {}, "standard", OperatingPoint(), 1))
-    for _ in range(2):
-        study.run_next()
+    study.run(2, Workers(), lambda count: None)
     for axes, figure in zip(draw_protocol(Figure(), study), ("cycles", "energy_nj"), strict=True):
         ends = [1000 * (bar.get_x() + bar.get_width()) for bar in axes.containers[3]]
         assert ends == pytest.approx([step.mean(figure) for step in study.steps.values()])

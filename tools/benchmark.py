@@ -3,11 +3,16 @@
 
 usage: benchmark.py PATH_OF_THE_ORIGINAL [--repeats N]
 
-Both run the original's own programs, from their command lines, on one core and in turn. The
+Both run the original's own programs, on one core and in turn. docs/speed.md has the method. The
 checkout is copied first, and is not changed. Exits with 1 if a target is missed.
 """
 
 import argparse
+import contextlib
+import functools
+import io
+import json
+import math
 import os
 import shutil
 import statistics
@@ -15,17 +20,31 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from types import SimpleNamespace
+from typing import Any, NamedTuple
+from unittest import mock
+
+import benchmark_protocols
+
+import sapphire_sim
+from sapphire_sim.cli.dispatch import execute
+from sapphire_sim.core import samplers
 
 STEPS = ("KEYGEN", "ENCRYPT", "DECRYPT")
 POINT = ("--vdd", "1.1", "--fmhz", "72")
 OURS = (sys.executable, "-m", "sapphire_sim")
 ORIGINAL = (sys.executable, "sim.py")
-OUR_ITERATIONS, ORIGINAL_ITERATIONS = 400, 4
+CDT = "cdt_files/cdt_file_3p0_10_10"
+ORIGINAL_ITERATIONS, ALONE_ITERATIONS, BATCH_ITERATIONS = 4, 300, 10_000
+HEADLINE_STEPS = ("newhope_1024 KEYGEN", "kyber_v1_768 KEYGEN", "lima_2p_1024 KEYGEN")
 
-# Runs a simulator's script or module, and prints the mean time between its iterations' reports.
+STEPS_HEADER = """
+                         original          alone     in a batch  floor  batch /     batch,
+An iteration                   ms      us  ratio      us  ratio     us    floor  Mcycles/s"""
+
+# Runs the original, and prints the mean time between its iterations' reports.
 # Start-up varies by more than the original's quickest iterations take, so it must stay out.
 TIMED_REPORTS = """import runpy, sys, time
 times = []
@@ -39,7 +58,7 @@ class Watch:
 sys.stdout = Watch()
 del sys.argv[0]
 try:
-    (runpy.run_path if sys.argv[0] == "sim.py" else runpy.run_module)(sys.argv[0], None, "__main__")
+    runpy.run_path(sys.argv[0], None, "__main__")
 finally:
     print((times[-1] - times[0]) / (len(times) - 1))
 """
@@ -53,6 +72,11 @@ inner: tmp = tmp + reg
        flag = compare (c1, {thousands})
        if (flag == -1) goto outer
 end
+"""
+TIMED_CHILD = """import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 """
 TIMED_RUN = """import resource, sys, time, sapphire_sim
 program = sapphire_sim.assemble(sys.argv[1])
@@ -88,27 +112,115 @@ def step_arguments(program: Path, step: str) -> list[str]:
     """The original has no -D, so the step is defined in a copy of the program."""
     copy = program.with_name(f"{step}.s")
     copy.write_text(f"`define {step}\n{program.read_text()}")
-    return ["--prog", str(copy), *POINT, "--free_rw", "--cdt", "cdt_files/cdt_file_3p0_10_10"]
+    return ["--prog", str(copy), *POINT, "--free_rw", "--cdt", CDT]
 
 
-def further_iterations(bench: Bench) -> float:
-    print(f"{'Each further iteration':38}{'original, ms':>13}{'ours, us':>10}{'ratio':>8}")
-    ratios = []
-    for program in sorted((bench.folder / "programs").glob("prog_*")):
-        for step in STEPS:
-            arguments = step_arguments(program, step)
-            timed = [sys.executable, "-c", TIMED_REPORTS]
-            original = [*timed, "sim.py", *arguments, "--iter", str(ORIGINAL_ITERATIONS)]
-            ours = [*timed, "sapphire_sim", *arguments, "--no-files", f"--iter={OUR_ITERATIONS}"]
-            turns = [
-                [float(bench.output(command).split()[-1]) for command in (original, ours)]
-                for _ in range(bench.repeats)
-            ]
-            theirs, mine = map(min, zip(*turns, strict=True))
-            ratios.append(theirs / mine)
-            row = f"{program.name} {step}"
-            print(f"{row:38}{theirs * 1e3:13.1f}{mine * 1e6:10.0f}{ratios[-1]:8.0f}", flush=True)
-    return statistics.geometric_mean(ratios)
+class Step(NamedTuple):
+    """Seconds for an iteration, by each means."""
+
+    name: str
+    cycles: float
+    original: float
+    alone: float
+    batched: float
+    floor: float
+
+
+def timed(work: Callable[[], object], count: int) -> float:
+    start = time.perf_counter()
+    work()
+    return (time.perf_counter() - start) / count
+
+
+def shake_calls(work: Callable[[], object]) -> list[tuple[Any, int]]:
+    """The SHAKE output that the samplers ask for."""
+    calls = []
+
+    def watch(shake: Any) -> Any:
+        def digest(data: bytes, length: int) -> Any:
+            calls.append((shake, length))
+            return shake(data).digest(length)
+
+        return lambda data: SimpleNamespace(digest=functools.partial(digest, data))
+
+    with mock.patch.dict(samplers.SHAKES, {k: watch(v) for k, v in samplers.SHAKES.items()}):
+        work()
+    return calls
+
+
+def time_step(bench: Bench, source: Path, step: str, saved: dict[str, Any]) -> Step:
+    arguments = step_arguments(source, step)
+    program, inputs = sapphire_sim.assemble(arguments[1], cdt=CDT), dict(saved)
+    run = functools.partial(sapphire_sim.run, program, inputs=inputs, free_rw=True)
+    saved.update(run().saved)
+    calls = shake_calls(run)
+    report = io.StringIO()
+
+    def batch() -> None:
+        report.seek(report.truncate(0))
+        with contextlib.redirect_stdout(report):
+            if execute([*arguments, "--no-files", "--json", f"--iter={BATCH_ITERATIONS}"]):
+                sys.exit(f"failed: {source.name} {step}")
+
+    def floor() -> None:
+        for shake, length in calls * ALONE_ITERATIONS:
+            shake(bytes(36)).digest(length)
+
+    original = [sys.executable, "-c", TIMED_REPORTS, "sim.py", *arguments]
+    turns = [
+        (
+            float(bench.output([*original, "--iter", str(ORIGINAL_ITERATIONS)]).split()[-1]),
+            timed(lambda: [run().cycles for _ in range(ALONE_ITERATIONS)], ALONE_ITERATIONS),
+            timed(batch, BATCH_ITERATIONS),
+            timed(floor, ALONE_ITERATIONS) if calls else 0,
+        )
+        for _ in range(bench.repeats)
+    ]
+    name = f"{source.name.removeprefix('prog_').removesuffix('_cpapke')} {step}"
+    return Step(name, json.loads(report.getvalue())["cycles"], *map(min, zip(*turns, strict=True)))
+
+
+def table_1_steps(bench: Bench) -> list[Step]:
+    print(STEPS_HEADER)
+    steps = []
+    for source in sorted((bench.folder / "programs").glob("prog_*")):
+        saved: dict[str, Any] = {}
+        for name in STEPS:
+            step = time_step(bench, source, name, saved)
+            steps.append(step)
+            _, cycles, original, alone, batched, floor = step
+            over_floor = f"{batched / floor:.1f}" if floor else "-"
+            print(
+                f"{step.name:24}{original * 1e3:9.1f}{alone * 1e6:8.0f}{original / alone:7.0f}"
+                f"{batched * 1e6:8.1f}{original / batched:7.0f}{floor * 1e6:7.1f}{over_floor:>9}"
+                f"{cycles / batched / 1e6:11.0f}",
+                flush=True,
+            )
+    return steps
+
+
+def long_batch(iterations: int, *options: str) -> list[str]:
+    arguments = "newhope_512", "-DKEYGEN", "--no-files", "--json", "--seed=1"
+    return [*OURS, *arguments, f"--iter={iterations}", *options]
+
+
+def two_workers(bench: Bench) -> float:
+    one, two = bench.seconds(*(long_batch(200_000, f"--jobs={n}") for n in (1, 2)), repeats=2)
+    print(f"200,000 iterations: one worker {one:.1f} s, two {two:.1f} s")
+    return one / two
+
+
+def a_million(bench: Bench) -> tuple[float, float]:
+    """The time of a million iterations over that of 100,000, and its peak memory in MB."""
+
+    def measured(iterations: int) -> list[float]:
+        command = [sys.executable, "-c", TIMED_CHILD, *long_batch(iterations)]
+        return [float(figure) for figure in bench.output(command).split()]
+
+    # The short batch runs before and after, in case the machine's speed drifts.
+    (before, _), (long, kilobytes), (after, _) = map(measured, (10**5, 10**6, 10**5))
+    print(f"Batch: 100,000 iterations {before:.1f} s and {after:.1f} s, a million {long:.1f} s")
+    return 2 * long / (before + after), kilobytes / 1000
 
 
 def cold_start(bench: Bench) -> float:
@@ -142,6 +254,76 @@ def slowest_modulus(bench: Bench) -> float:
     return max(times) / empty
 
 
+class Row(NamedTuple):
+    name: str
+    figure: float
+    least: float = 0
+    most: float = math.inf
+
+    @property
+    def met(self) -> bool:
+        return self.least <= self.figure <= self.most
+
+    def __str__(self) -> str:
+        target = f"at least {self.least:,g}" if self.least else f"at most {self.most:,g}"
+        target = "" if (self.least, self.most) == (0, math.inf) else target
+        return f"{self.name:62}{self.figure:10,.2f}   {target}{'' if self.met else '   MISSED'}"
+
+
+def speed_rows(steps: list[Step]) -> list[Row]:
+    def mean(figure: Callable[[Step], float], among: list[Step] = steps) -> float:
+        return statistics.geometric_mean(map(figure, among))
+
+    keys = [step for step in steps if step.name in HEADLINE_STEPS]
+    return [
+        Row(
+            "Three key generations in a batch, times the original's speed",
+            mean(lambda s: s.original / s.batched, keys),
+            1000,
+        ),
+        Row("  their time over the floor's", mean(lambda s: s.batched / s.floor, keys)),
+        Row(
+            "All 24 steps in a batch, times the original's speed",
+            mean(lambda s: s.original / s.batched),
+            500,
+        ),
+        Row(
+            "One run at a time, times the original's speed",
+            mean(lambda s: s.original / s.alone),
+            200,
+        ),
+        Row(
+            "Million cycles a second, in a batch (the chip: 72)",
+            mean(lambda s: s.cycles / s.batched) / 1e6,
+        ),
+        Row("  one run at a time", mean(lambda s: s.cycles / s.alone) / 1e6),
+        Row("  the original", mean(lambda s: s.cycles / s.original) / 1e6),
+    ]
+
+
+def measure(bench: Bench) -> list[Row]:
+    cores = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else set()
+    workers = [Row("Two workers, times the speed of one", two_workers(bench), 1.7)]
+    if cores:
+        os.sched_setaffinity(0, {min(cores)})
+    start = cold_start(bench)
+    loop_time, loop_memory = long_loop(bench)
+    modulus = slowest_modulus(bench)
+    batch_time, megabytes = a_million(bench)
+    schemes = benchmark_protocols.ratios()
+    return [
+        *speed_rows(table_1_steps(bench)),
+        *(Row(f"{name}: our time over theirs", ratio, most=1) for name, ratio in schemes.items()),
+        *workers,
+        Row("Ten times the iterations: time", batch_time, most=12),
+        Row("A million iterations: MB", megabytes, most=500),
+        Row("Cold start, times the original's speed", start, 2),
+        Row("Ten times the instructions: time", loop_time, most=12),
+        Row("Ten times the instructions: memory", loop_memory, most=1.05),
+        Row("Slowest inverse transform, over an empty run", modulus, most=1.5),
+    ]
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("original", type=Path, help="a checkout of banerjeeutsav/sapphire_sim")
@@ -149,41 +331,20 @@ def main() -> int:
     options = parser.parse_args()
     if not (options.original / "sim.py").is_file() or options.repeats < 1:
         parser.error("expected a folder that holds sim.py, and at least one repeat")
-    if hasattr(os, "sched_setaffinity"):
-        os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     with tempfile.TemporaryDirectory() as scratch:
         # Both get compiled bytecode and buffered output, as Python gives by default.
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
         os.environ.pop("PYTHONUNBUFFERED", None)
         os.environ["PYTHONPYCACHEPREFIX"] = str(Path(scratch, "bytecode"))
-        folder = Path(scratch, "original")
+        folder, home = Path(scratch, "original"), Path.cwd()
         shutil.copytree(options.original, folder, ignore=shutil.ignore_patterns(".git"))
-        bench = Bench(folder, options.repeats)
-        start = cold_start(bench)
-        loop_time, loop_memory = long_loop(bench)
-        modulus = slowest_modulus(bench)
-        speed = further_iterations(bench)
-    rows = [
-        ("Further iterations, times the original's speed", speed, "at least 100", speed >= 100),
-        ("Cold start, times the original's speed", start, "at least 2", start >= 2),
-        ("Ten times the instructions: time", loop_time, "about 10 (to 12)", loop_time <= 12),
-        (
-            "Ten times the instructions: memory",
-            loop_memory,
-            "about 1 (to 1.05)",
-            loop_memory <= 1.05,
-        ),
-        (
-            "Slowest inverse transform, over an empty run",
-            modulus,
-            "about 1 (to 1.5)",
-            modulus <= 1.5,
-        ),
-    ]
-    print()
-    for name, ratio, target, met in rows:
-        print(f"{name:48}{ratio:8.2f}   {target}{'' if met else '   MISSED'}")
-    return 0 if all(met for *_, met in rows) else 1
+        os.chdir(folder)
+        try:
+            rows = measure(Bench(folder, options.repeats))
+        finally:
+            os.chdir(home)
+    print("", *rows, sep="\n")
+    return 0 if all(row.met for row in rows) else 1
 
 
 if __name__ == "__main__":

@@ -1,15 +1,11 @@
 #!/usr/bin/env python3
 """Time simulated schemes beside kyber-py and dilithium-py, which simulate nothing.
 
-usage: benchmark_protocols.py [--cases N]
-
 Both sides get the same keys, messages and randomness, so they do the same work, and must give the
-same bytes. They take turns on one core. Exits with 1 if a target is missed.
+same bytes. They take turns. benchmark.py includes this, which alone needs no other checkout.
 """
 
-import argparse
 import hashlib
-import os
 import sys
 import time
 from collections.abc import Callable
@@ -20,8 +16,7 @@ from kyber_py.ml_kem import ML_KEM_768
 
 from sapphire_sim import protocols
 
-MOST_RATIO = 2
-REPEATS = 3
+CASES, REPEATS = 40, 3
 
 Work = Callable[[bytes], Any]
 
@@ -67,23 +62,16 @@ def mean_seconds(sides: tuple[Work, Work], cases: int) -> list[float]:
     return [total / cases for total in totals]
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--cases", type=int, default=40, help="inputs to take the mean over")
-    cases = parser.parse_args().cases
-    if cases < 1:
-        parser.error("expected at least one case")
-    if hasattr(os, "sched_setaffinity"):
-        os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-    print(f"{'':24}{'ours, ms':>10}{'theirs, ms':>12}{'ratio':>8}   target")
-    missed = False
+def ratios() -> dict[str, float]:
+    """Our time over theirs."""
+    found = {}
     for name, sides in ("ML-KEM-768 exchange", exchanges()), ("ML-DSA-65 signature", signatures()):
-        ours, theirs = mean_seconds(sides, cases)
-        verdict = f"at most {MOST_RATIO}" + "   MISSED" * (ours > MOST_RATIO * theirs)
-        print(f"{name:24}{ours * 1e3:10.2f}{theirs * 1e3:12.2f}{ours / theirs:8.2f}   {verdict}")
-        missed |= ours > MOST_RATIO * theirs
-    return int(missed)
+        ours, theirs = mean_seconds(sides, CASES)
+        print(f"{name}: simulated {ours * 1e3:.1f} ms, the library's {theirs * 1e3:.1f} ms")
+        found[name] = ours / theirs
+    return found
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    for work, ratio in ratios().items():
+        print(f"{work}: our time over theirs {ratio:.2f}")

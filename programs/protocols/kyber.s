@@ -5,7 +5,8 @@
 #   U_ROW      SUM = Compress_DU(ROW . VECTOR + NOISE)
 #   V_ROW      SUM = Compress_DV(ROW . VECTOR + NOISE + MESSAGE), where ROW is t
 #   U_VECTOR   u, from CIPHERTEXT, becomes VECTOR, and v goes to MESSAGE
-#   DECRYPT    SUM = Compress_1(v - ROW . VECTOR), where ROW is s
+#   DECRYPT    SUM = Compress_1(v - ROW . VECTOR), where ROW is s; with UNROUNDED, it stops
+#              with the difference in SCRATCH
 #
 # The host passes a row's number in c0 (U_ROW) or c1 (KEY_ROW). With COMPARE, U_ROW and V_ROW also
 # leave flag = 1 if SUM equals that part of CIPHERTEXT. With CHIP, the core draws the matrix from
@@ -160,7 +161,9 @@
     from_ntt (SCRATCH, SUM)
     whole_polynomials
     subtract_from (SCRATCH, MESSAGE)
-    compress (1, SUM, SCRATCH, 256)
+    `ifndef UNROUNDED
+        compress (1, SUM, SCRATCH, 256)
+    `endif
 
 `else
     `error "choose a routine, as in -D KEY_ROW"

@@ -1,9 +1,9 @@
-"""A scheme from key generation to its end, again and again, summed in constant memory."""
+"""A scheme from key generation to its end, again and again."""
 
 import functools
 from collections import Counter
-from collections.abc import Mapping
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple
 
 from sapphire_sim import bundle
 from sapphire_sim.host.ledger import Cost
@@ -12,10 +12,12 @@ from sapphire_sim.model.power import OperatingPoint
 from sapphire_sim.protocols import catalogue
 from sapphire_sim.protocols.base import Setting, changes_of
 from sapphire_sim.protocols.kem import Kem
+from sapphire_sim.runner.distribution import Distribution
 from sapphire_sim.runner.entropy import entropy_for, random_stream
-from sapphire_sim.runner.summary import Spread
+from sapphire_sim.runner.workers import Workers
 
 MESSAGE_BYTES = 32  # of what is signed
+_SPAN_TRIPS = 32
 
 
 class Plan(NamedTuple):
@@ -25,14 +27,48 @@ class Plan(NamedTuple):
     point: OperatingPoint
     seed: int
 
+    def scheme(self, iteration: int) -> Any:
+        """Iteration i draws from the seed and i alone."""
+        setting = Setting(self.sampling, self.point, random_stream(self.seed, iteration))
+        return catalogue.build(self.name, self.changes, setting)
+
+    def tasks(self, iterations: int, workers: Workers) -> Iterator[tuple["Plan", range]]:
+        return ((self, span) for span in workers.spans(iterations, _SPAN_TRIPS))
+
+
+class Trip(NamedTuple):
+    costs: tuple[Cost, ...]  # by step
+    agrees: bool
+    attempts: int = 0
+
+
+def run_trips(plan: Plan, span: range) -> list[Trip]:
+    return [_trip(plan, iteration) for iteration in span]
+
+
+def _trip(plan: Plan, iteration: int) -> Trip:
+    scheme = plan.scheme(iteration)
+    keys = scheme.keygen()
+    if isinstance(scheme, Kem):
+        sent = scheme.encaps(keys.public_key)
+        received = scheme.decaps(keys.secret_key, sent.ciphertext)
+        agrees = sent.shared_secret == received.shared_secret
+        return Trip((keys.cost, sent.cost, received.cost), agrees)
+    message = entropy_for(plan.seed, iteration)("message", MESSAGE_BYTES)
+    signed = scheme.sign(keys.secret_key, message)
+    verified = scheme.verify(keys.public_key, message, signed.signature)
+    return Trip((keys.cost, signed.cost, verified.cost), verified.valid, signed.attempts)
+
 
 class StepSummary:
     def __init__(self, cortex_m4_cycles: int | None) -> None:
         self.cortex_m4_cycles = cortex_m4_cycles
-        self.figures = {name: Spread() for name in ("cycles", "time_us", "power_uw", "energy_nj")}
-        self.cycles_by_part = {part: Spread() for part in PARTS}
-        self.energy_by_part = {part: Spread() for part in PARTS}
-        self.attempts = Spread()  # for signing alone
+        self.figures = {
+            name: Distribution() for name in ("cycles", "time_us", "power_uw", "energy_nj")
+        }
+        self.cycles_by_part = {part: Distribution() for part in PARTS}
+        self.energy_by_part = {part: Distribution() for part in PARTS}
+        self.attempts = Distribution()  # for signing alone
         self.action_totals: Counter[str] = Counter()
         self.program_words = self.cache_entries = 0
         self.estimated_moduli: set[int] = set()
@@ -72,14 +108,10 @@ def _cortex_m4_cycles() -> dict[tuple[str, str], int]:
 
 
 class RoundTrips:
-    """Round trip i draws from the seed and i alone."""
-
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
         self.iterations = self.mismatches = 0
-        self._random = random_stream(plan.seed, 0)
-        setting = Setting(plan.sampling, plan.point, lambda count: self._random(count))
-        self.scheme = catalogue.build(plan.name, plan.changes, setting)
+        self.scheme = plan.scheme(0)
         # Leaving out the key checks makes no other scheme of it.
         published = {} if changes_of(self.scheme).keys() - {"check_keys"} else _cortex_m4_cycles()
         self.steps = {
@@ -90,22 +122,13 @@ class RoundTrips:
     def estimated_moduli(self) -> list[int]:
         return sorted(set().union(*(step.estimated_moduli for step in self.steps.values())))
 
-    def run_next(self) -> None:
-        scheme, seed = self.scheme, self.plan.seed
-        self._random = random_stream(seed, self.iterations)
-        keys = scheme.keygen()
-        if isinstance(scheme, Kem):
-            sent = scheme.encaps(keys.public_key)
-            received = scheme.decaps(keys.secret_key, sent.ciphertext)
-            agrees = sent.shared_secret == received.shared_secret
-            costs = keys.cost, sent.cost, received.cost
-        else:
-            message = entropy_for(seed, self.iterations)("message", MESSAGE_BYTES)
-            signed = scheme.sign(keys.secret_key, message)
-            verified = scheme.verify(keys.public_key, message, signed.signature)
-            agrees, costs = verified.valid, (keys.cost, signed.cost, verified.cost)
-            self.steps["sign"].attempts.add(signed.attempts)
-        for summary, cost in zip(self.steps.values(), costs, strict=True):
-            summary.add(cost)
-        self.iterations += 1
-        self.mismatches += not agrees
+    def run(self, iterations: int, workers: Workers, on_done: Callable[[int], None]) -> None:
+        for trips in workers.map(run_trips, self.plan.tasks(iterations, workers)):
+            for costs, agrees, attempts in trips:
+                for summary, cost in zip(self.steps.values(), costs, strict=True):
+                    summary.add(cost)
+                if attempts:
+                    self.steps["sign"].attempts.add(attempts)
+                self.mismatches += not agrees
+            self.iterations += len(trips)
+            on_done(len(trips))

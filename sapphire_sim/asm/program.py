@@ -27,6 +27,16 @@ _LOOKS_LIKE_CODE = re.compile(
 )
 
 
+class FileName(os.PathLike[str]):
+    """A path exactly as it was typed: never source text, and never normalised."""
+
+    def __init__(self, typed: str) -> None:
+        self._typed = typed
+
+    def __fspath__(self) -> str:
+        return self._typed
+
+
 class Program:
     """An assembled program. Get one from `assemble`."""
 

@@ -5,14 +5,17 @@ from typing import TextIO
 
 from sapphire_sim.cli.progress import Progress
 from sapphire_sim.errors import Diagnostic
-from sapphire_sim.report.text import event_text, run_summary
+from sapphire_sim.model.power import OperatingPoint
+from sapphire_sim.report.text import event_text, record_text, run_summary
 from sapphire_sim.runner.events import Compared, Event, Progressed
+from sapphire_sim.runner.record import Record
 from sapphire_sim.runner.result import Result
 
 
 class Console:
-    def __init__(self, *, iterations: int, verbose: bool, as_json: bool) -> None:
+    def __init__(self, *, iterations: int, verbose: bool, as_json: bool, quiet: bool) -> None:
         self._iterations, self._verbose, self._as_json = iterations, verbose, as_json
+        self.tells_of_each = not (as_json or (quiet and iterations > 1))
         self._progress = Progress(iterations, "iterations")
 
     def _write(self, text: str, stream: TextIO) -> None:
@@ -25,15 +28,20 @@ class Console:
             self._progress.show(f"{event.instructions:,} instructions")
         elif isinstance(event, Diagnostic):
             self._write(str(event), sys.stderr)
-        elif self._verbose or not (self._as_json and isinstance(event, Compared)):
+        elif self._verbose or self.tells_of_each or not isinstance(event, Compared):
             stream = sys.stderr if self._as_json else sys.stdout
             self._write(event_text(event, verbose=self._verbose), stream)
 
     def iteration_done(self, result: Result) -> None:
-        if not self._as_json:
+        if self.tells_of_each:
             number = self._progress.done if self._iterations > 1 else None
-            self._write(run_summary(result, number), sys.stdout)
+            self._write(run_summary(result, result.point, number), sys.stdout)
         self._progress.advance()
+
+    def record_done(self, record: Record, point: OperatingPoint) -> None:
+        if self.tells_of_each:
+            self._write(record_text(record, point, numbered=self._iterations > 1), sys.stdout)
+        self._progress.advance(len(record.span))
 
     def clear(self) -> None:
         self._progress.clear()

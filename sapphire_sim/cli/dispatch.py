@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import click
 
 from sapphire_sim import __version__, bundle
-from sapphire_sim.cli import BAD_INPUT, files, run, schemes
+from sapphire_sim.cli import BAD_INPUT, failures, files, run, schemes, sweep
 from sapphire_sim.errors import InputError, SapphireError, did_you_mean
 
 _OWN_OPTIONS = ("-h", "--help", "--version")
@@ -15,13 +15,8 @@ _OWN_OPTIONS = ("-h", "--help", "--version")
 
 @click.group(
     commands=[
-        run.run,
-        files.asm,
-        files.disasm,
-        files.examples,
-        files.cdt,
-        schemes.protocol,
-        schemes.kat,
+        *(run.run, schemes.protocol, schemes.kat, sweep.sweep, failures.failures),
+        *(files.asm, files.disasm, files.examples, files.cdt),
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 import click
 
-from sapphire_sim.asm.program import Program, assemble
+from sapphire_sim import limits
+from sapphire_sim.asm.program import FileName, Program, assemble
 from sapphire_sim.errors import InputError
 from sapphire_sim.model.power import NOMINAL_VDD
 
@@ -30,28 +31,65 @@ vdd_option = click.option(
 fmhz_option = click.option(
     "--fmhz", type=float, metavar="F", help="Clock in MHz.  [default: the highest for the supply]"
 )
+iter_type = click.IntRange(1, limits.ITERATIONS)
+seed_option = click.option(
+    "--seed", type=int, metavar="N", help="Repeat a run.  [default: a fresh seed, reported]"
+)
+free_rw_option = click.option(
+    "--free_rw", "--free-rw", is_flag=True, help="Charge nothing for load, save and random."
+)
+max_instructions_option = click.option(
+    "--max-instructions",
+    "--max_instructions",
+    type=click.IntRange(min=1),
+    metavar="N",
+    default=limits.DEFAULT_MAX_INSTRUCTIONS,
+    show_default=True,
+    help="Stop a run that goes on for longer.",
+)
+sampling_option = click.option(
+    "--sampling",
+    type=click.Choice(("standard", "chip"), case_sensitive=False),
+    help="A scheme's: byte for byte, or with the core's own samplers.  [default: standard]",
+)
+jobs_option = click.option(
+    "--jobs",
+    "-j",
+    type=int,
+    default=1,
+    metavar="N",
+    help="Use N processes, or with 0 one for each core. The results are the same.",
+)
+scheduler_option = click.option(
+    "--scheduler", metavar="ADDRESS", help="Use the workers of this dask scheduler."
+)
+AS_TEXT = "-"
+histogram_option = click.option(
+    "--histogram",
+    is_flag=False,
+    flag_value=AS_TEXT,
+    metavar="[FILE]",
+    help="Show how the cycles are spread: in the report, or drawn as PNG, SVG or PDF.",
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Report as one JSON object.")
 
 
-class _Name(os.PathLike[str]):
-    """A path exactly as it was typed: never source text, and never normalised."""
-
-    def __init__(self, typed: str) -> None:
-        self._typed = typed
-
-    def __fspath__(self) -> str:
-        return self._typed
-
-
 def load_program(name: str, defines: Sequence[str] = (), cdt: str | None = None) -> Program:
-    program = assemble(_Name(name), defines=defines, cdt=cdt)
+    program = assemble(FileName(name), defines=defines, cdt=cdt)
     for warning in program.warnings:
         print(warning, file=sys.stderr)
     return program
 
 
-def check_plot_name(path: str) -> None:
-    if os.path.splitext(path)[1].lower() not in (".png", ".svg", ".pdf"):
+def drawn_to(histogram: str | None) -> str | None:
+    """The file that --histogram names, if it names one."""
+    path = None if histogram == AS_TEXT else histogram
+    check_plot_name(path)
+    return path
+
+
+def check_plot_name(path: str | None) -> None:
+    if path is not None and os.path.splitext(path)[1].lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"cannot draw '{path}': its name must end in .png, .svg or .pdf")
 
 
@@ -64,3 +102,12 @@ def refuse_overwriting(output: str, *inputs: str | None) -> None:
             and os.path.samefile(name, output)
         ):
             raise InputError(f"{output} is also the input: choose another name for the output")
+
+
+def refuse_what_does_not_apply(scheme: str | None, **given: object) -> None:
+    """For a command that takes a program or a scheme."""
+    for_schemes = ("sampling", "step")
+    for name, value in given.items():
+        if value and (name in for_schemes) != bool(scheme):
+            kind = "a program" if scheme else "a scheme, such as ML-KEM-768"
+            raise click.UsageError(f"--{name} is only for {kind}")

@@ -25,8 +25,8 @@ class Progress:
     def __exit__(self, *error: object) -> None:
         self.clear()
 
-    def advance(self) -> None:
-        self.done += 1
+    def advance(self, count: int = 1) -> None:
+        self.done += count
         self.show()
 
     def clear(self) -> None:

@@ -6,26 +6,37 @@ import sys
 
 import click
 
-from sapphire_sim import limits
 from sapphire_sim.cli.console import Console
 from sapphire_sim.cli.options import (
+    AS_TEXT,
     cdt_option,
     check_plot_name,
     define_option,
+    drawn_to,
     fmhz_option,
+    free_rw_option,
+    histogram_option,
+    iter_type,
+    jobs_option,
     json_option,
     load_program,
+    max_instructions_option,
     refuse_overwriting,
+    scheduler_option,
+    seed_option,
     vdd_option,
 )
 from sapphire_sim.model.power import OperatingPoint
 from sapphire_sim.report import json_report, text
 from sapphire_sim.runner.entropy import choose_seed
-from sapphire_sim.runner.files import Files
+from sapphire_sim.runner.job import Job, files_saved
+from sapphire_sim.runner.pools import open_workers
 from sapphire_sim.runner.result import Result
 from sapphire_sim.runner.runner import Options, Runner
+from sapphire_sim.runner.sharing import records_of
 from sapphire_sim.runner.summary import Summary
 from sapphire_sim.runner.timeline import Timeline
+from sapphire_sim.runner.workers import Workers
 
 
 @click.command(short_help="Run a program, and report cycles, time, power and energy.")
@@ -38,32 +49,21 @@ from sapphire_sim.runner.timeline import Timeline
 @click.option(
     "--iter",
     "iterations",
-    type=click.IntRange(min=1),
+    type=iter_type,
     default=1,
     metavar="N",
     help="Run N times, each with its own randomness and files.",
 )
-@click.option(
-    "--seed",
-    type=int,
-    metavar="N",
-    help="Make `random` repeatable.  [default: a fresh seed, reported]",
-)
-@click.option(
-    "--free_rw", "--free-rw", is_flag=True, help="Charge nothing for load, save and random."
-)
+@seed_option
+@free_rw_option
 @click.option(
     "--no-files", "--no_files", is_flag=True, help="Save to memory only; load looks there first."
 )
-@click.option(
-    "--max-instructions",
-    "--max_instructions",
-    type=click.IntRange(min=1),
-    metavar="N",
-    default=limits.DEFAULT_MAX_INSTRUCTIONS,
-    show_default=True,
-    help="Stop a run that goes on for longer.",
-)
+@max_instructions_option
+@jobs_option
+@scheduler_option
+@click.option("--quiet", "-q", is_flag=True, help="Report on all the iterations, and not on each.")
+@histogram_option
 @click.option("--verbose", is_flag=True, help="Show each statement, and carry out print.")
 @click.option("--plot", metavar="FILE", help="Draw power against time, as PNG, SVG or PDF.")
 @click.option(
@@ -86,6 +86,10 @@ def run(
     free_rw: bool,
     no_files: bool,
     max_instructions: int,
+    jobs: int,
+    scheduler: str | None,
+    quiet: bool,
+    histogram: str | None,
     verbose: bool,
     plot: str | None,
     plot_power: bool,
@@ -98,38 +102,77 @@ def run(
         )
     name = prog or named_prog or ""
     point = OperatingPoint(vdd=vdd, fmhz=fmhz)
-    if plot is not None:
-        check_plot_name(plot)
-        refuse_overwriting(plot, name, cdt)
+    check_plot_name(plot)
+    chart = drawn_to(histogram)
+    for output in filter(None, (plot, chart)):
+        refuse_overwriting(output, name, cdt)
+    if plot and plot == chart:
+        raise click.UsageError("--plot and --histogram need a file each")
     if plot_power and iterations > 1:
         print("note: --plot_power draws nothing under --iter; --plot FILE does", file=sys.stderr)
         plot_power = False
+    shared = jobs != 1 or scheduler is not None
+    if verbose and shared:
+        raise click.UsageError(
+            "--verbose follows one run at a time: leave out --jobs or --scheduler"
+        )
     options = Options(point, choose_seed(seed), free_rw, verbose, max_instructions)
-    console = Console(iterations=iterations, verbose=verbose, as_json=as_json)
-    files = Files({}, write=not no_files, numbered=iterations > 1)
-    runner = Runner(load_program(name, defines, cdt), options, files, console.hear)
-    timeline = Timeline() if plot or plot_power else None
-    first, summary = _iterate(runner, iterations, console, timeline)
-    print(json_report.run_json(summary) if as_json else text.closing(summary), flush=True)
-    if timeline:
-        title = os.path.basename(name) + (", first iteration," if iterations > 1 else "")
-        _draw(first, timeline, title, plot, in_window=plot_power)
+    console = Console(iterations=iterations, verbose=verbose, as_json=as_json, quiet=quiet)
+    program = load_program(name, defines, cdt)
+    job = Job(program, options, iterations, write=not no_files, verdicts=console.tells_of_each)
+    summary, timeline = Summary(point, options.seed), Timeline() if plot or plot_power else None
+    first: Result | None
+    try:
+        if not shared and (verbose or iterations == 1 or (job.write and files_saved(program))):
+            first = _one_at_a_time(job, console, summary, timeline)
+        else:
+            with open_workers(jobs, scheduler) as workers:
+                first = _in_batches(job, workers, console, summary, timeline)
+    finally:
+        console.clear()
+    report = json_report.run_json if as_json else text.closing
+    print(report(summary, histogram=histogram == AS_TEXT), flush=True)
+    title = os.path.basename(name)
+    if first and timeline:
+        _draw(
+            first,
+            timeline,
+            title + ", first iteration," * (iterations > 1),
+            plot,
+            in_window=plot_power,
+        )
+    if chart:
+        from sapphire_sim.report.histogram_plot import save_cycle_histograms
+
+        save_cycle_histograms(chart, title, {"": summary.figures["cycles"]})
     return 1 if summary.mismatches else 0
 
 
-def _iterate(
-    runner: Runner, iterations: int, console: Console, timeline: Timeline | None
-) -> tuple[Result, Summary]:
-    """The first iteration's result, which the timeline follows, and the summary of all."""
-    summary = Summary()
-    try:
-        first = runner.run(timeline=timeline)
-        for result in itertools.chain([first], map(runner.run, range(1, iterations))):
-            summary.add(result)
-            console.iteration_done(result)
-    finally:
-        console.clear()
-    return first, summary
+def _one_at_a_time(
+    job: Job, console: Console, summary: Summary, timeline: Timeline | None
+) -> Result:
+    """So that statements, files and progress appear as they happen. Gives the first result."""
+    runner = Runner(job.program, job.options, job.files(), console.hear)
+    first = runner.run(timeline=timeline)
+    for result in itertools.chain([first], map(runner.run, range(1, job.iterations))):
+        summary.add(result)
+        console.iteration_done(result)
+    return first
+
+
+def _in_batches(
+    job: Job, workers: Workers, console: Console, summary: Summary, timeline: Timeline | None
+) -> Result | None:
+    """A timeline takes a run of its own, which saves nothing and comes before any that do."""
+    first = None
+    if timeline:
+        first = Runner(job.program, job.options, job._replace(write=False).files()).run(
+            timeline=timeline
+        )
+    for record in records_of(job, workers, console.hear):
+        summary.add_record(record)
+        console.record_done(record, summary.point)
+    return first
 
 
 def _draw(

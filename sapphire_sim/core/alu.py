@@ -1,5 +1,6 @@
 """The ALU. Polynomials have shape (..., n); every result is exact for any 24-bit operands."""
 
+import functools
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -10,6 +11,8 @@ from numpy.typing import NDArray
 from sapphire_sim.isa.chip import ENTRY_BITS, ENTRY_MASK
 
 Poly = NDArray[np.int64]
+
+_MANY = 2048  # values, from which three quick passes beat one slow one
 
 # These take registers and polynomials alike.
 _MODULAR: dict[str, Callable[[Any, Any], Any]] = {
@@ -30,8 +33,25 @@ def _at_most_width(shift: Any) -> Any:
     return min(shift, ENTRY_BITS) if isinstance(shift, int) else np.minimum(shift, ENTRY_BITS)
 
 
-def modular(op: str, a: Any, b: Any, q: int) -> Any:
-    return _MODULAR[op](a, b) % q
+@functools.lru_cache(maxsize=256)
+def _boxed(q: int) -> Poly:
+    """NumPy takes longer to convert a Python integer than to reduce a short polynomial."""
+    return np.array(q, dtype=np.int64)
+
+
+def residue(values: Any, q: int, out: Poly | None = None) -> Any:
+    if isinstance(values, int):
+        return values % q
+    if values.size < _MANY:
+        return np.remainder(values, _boxed(q), out)
+    # NumPy divides by a constant with a multiplication, but takes a remainder by dividing.
+    multiples = values // q
+    multiples *= q
+    return np.subtract(values, multiples, out)
+
+
+def modular(op: str, a: Any, b: Any, q: int, out: Poly | None = None) -> Any:
+    return residue(_MODULAR[op](a, b), q, out)
 
 
 def bitwise(op: str, a: Any, b: Any) -> Any:
@@ -41,7 +61,8 @@ def bitwise(op: str, a: Any, b: Any) -> Any:
 def centred(poly: Poly, q: int) -> Poly:
     """Each coefficient's representative in (−q/2, q/2]."""
     offset = (q - 1) // 2
-    return (poly + offset) % q - offset
+    shifted: Poly = residue(poly + offset, q)
+    return shifted - offset
 
 
 def infinity_norm(poly: Poly, q: int) -> Any:

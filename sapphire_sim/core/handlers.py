@@ -2,15 +2,18 @@
 
 A sampler returns the number of words that it drew, and a branch whether it is taken. Operands
 are already checked, and what is read, written or clobbered is tracked before a handler runs.
+Each serves one run and a batch alike: state.py says how a batch is held.
 """
 
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from sapphire_sim.core import alu, ntt, samplers
 from sapphire_sim.core.hazards import Core
 from sapphire_sim.core.sha3 import Message
-from sapphire_sim.core.state import Notice
+from sapphire_sim.core.state import DivergenceError, Notice
 from sapphire_sim.isa.chip import COUNTER_BITS, SEED_BYTES, UNITS, Ring
 
 Handler = Callable[..., Any]
@@ -25,11 +28,16 @@ def _handles(*names: str) -> Callable[[Handler], Handler]:
     return register
 
 
+def _register(value: Any) -> Any:
+    """What a register holds, from a NumPy scalar or from one value for each lane."""
+    return value.astype(np.int64)[:, None] if value.ndim else int(value)
+
+
 @_handles("config")
 def _config(core: Core, n: int, q: int, psi: int | None) -> None:
     if q < core.ring.q:
         core.distrust_everything()
-    core.ring = Ring(n, q, psi)
+    core.configure(Ring(n, q, psi))
 
 
 @_handles("clock_config")
@@ -45,7 +53,12 @@ def _nothing(core: Core) -> None:
 
 @_handles("branch")
 def _branch(core: Core, relation: str, value: int, target: int) -> bool:
-    return bool(core.registers["flag"] == value) is (relation == "==")
+    taken = (core.registers["flag"] == value) == (relation == "==")
+    if isinstance(taken, bool):
+        return taken
+    if taken.any() != taken.all():
+        raise DivergenceError(taken.ravel())
+    return bool(taken.all())
 
 
 @_handles("set_counter", "set_register")
@@ -78,14 +91,14 @@ def _tmp_bitwise(core: Core, op: str) -> None:
 @_handles("compare_counter", "compare_register")
 def _compare(core: Core, register: str, value: int) -> None:
     held = core.registers[register]
-    core.registers["flag"] = (held > value) - (held < value)
+    core.registers["flag"] = 1 * (held > value) - (held < value)
 
 
 @_handles("read_coefficient")
 def _read_coefficient(core: Core, poly: int, index: int) -> None:
     entry = poly * core.ring.n + index
     core.read_entry(entry)
-    core.registers["reg"] = int(core.cache[entry])
+    core.registers["reg"] = _register(core.cache[..., entry])
 
 
 @_handles("read_at_counter")
@@ -97,7 +110,7 @@ def _read_at_counter(core: Core, poly: int, counter: str) -> None:
 def _write_coefficient(core: Core, poly: int, index: int) -> None:
     entry = poly * core.ring.n + index
     core.write_entry(entry)
-    core.cache[entry] = core.registers["reg"]
+    core.cache[..., entry : entry + 1] = core.registers["reg"]
 
 
 @_handles("write_at_counter")
@@ -107,7 +120,7 @@ def _write_at_counter(core: Core, poly: int, counter: str) -> None:
 
 def _summary(kernel: Callable[[alu.Poly, int], Any]) -> Handler:
     def handler(core: Core, poly: int) -> None:
-        core.registers["reg"] = int(kernel(core.poly(poly), core.ring.q))
+        core.registers["reg"] = _register(kernel(core.poly(poly), core.ring.q))
 
     return handler
 
@@ -119,30 +132,30 @@ HANDLERS["sum_elems"] = _summary(alu.modular_sum)
 
 @_handles("eq_check")
 def _eq_check(core: Core, poly0: int, poly1: int) -> None:
-    core.registers["flag"] = int((core.poly(poly0) == core.poly(poly1)).all())
+    core.registers["flag"] = _register((core.poly(poly0) == core.poly(poly1)).all(axis=-1))
 
 
 @_handles("inf_norm_check")
 def _inf_norm_check(core: Core, poly: int, bound: int) -> None:
     core.registers["reg"] = bound
-    core.registers["flag"] = int(alu.infinity_norm(core.poly(poly), core.ring.q) <= bound)
+    core.registers["flag"] = _register(alu.infinity_norm(core.poly(poly), core.ring.q) <= bound)
 
 
 @_handles("transform")
 def _transform(core: Core, mode: str, poly_dst: int, poly_src: int) -> None:
-    core.poly(poly_dst)[...] = ntt.transform(core.poly(poly_src), mode, core.ring)
+    ntt.transform(core.poly(poly_src), mode, core.ring, core.poly(poly_dst))
 
 
 @_handles("mult_psi")
 def _mult_psi(core: Core, poly: int) -> None:
     values = core.poly(poly)
-    values[...] = ntt.mult_psi(values, core.ring)
+    ntt.mult_psi(values, core.ring, values)
 
 
 @_handles("mult_psi_inv")
 def _mult_psi_inv(core: Core, poly: int) -> None:
     values = core.poly(poly)
-    values[...] = ntt.mult_psi(values, core.ring, inverse=True)
+    ntt.mult_psi(values, core.ring, values, inverse=True)
 
 
 @_handles("init")
@@ -158,7 +171,7 @@ def _poly_copy(core: Core, poly_dst: int, poly_src: int) -> None:
 @_handles("poly_modular")
 def _poly_modular(core: Core, op: str, poly_dst: int, poly_src: int) -> None:
     destination = core.poly(poly_dst)
-    destination[...] = alu.modular(op, core.poly(poly_src), destination, core.ring.q)
+    alu.modular(op, core.poly(poly_src), destination, core.ring.q, destination)
 
 
 @_handles("poly_bitrev")
@@ -168,9 +181,8 @@ def _poly_bitrev(core: Core, op: str, poly_dst: int, poly_src: int) -> None:
 
 @_handles("const_modular")
 def _const_modular(core: Core, op: str, poly_dst: int, poly_src: int) -> None:
-    core.poly(poly_dst)[...] = alu.modular(
-        op.removeprefix("CONST_"), core.poly(poly_src), core.registers["reg"], core.ring.q
-    )
+    source, constant = core.poly(poly_src), core.registers["reg"]
+    alu.modular(op.removeprefix("CONST_"), source, constant, core.ring.q, core.poly(poly_dst))
 
 
 @_handles("const_bitwise")
@@ -183,22 +195,22 @@ def _const_bitwise(core: Core, op: str, poly_dst: int, poly_src: int) -> None:
 @_handles("shift_poly")
 def _shift_poly(core: Core, ring: str, poly_dst: int, poly_src: int) -> None:
     source, negacyclic = core.poly(poly_src), ring == "x^N+1"
-    if negacyclic and source[-1] >= core.ring.q:
-        core.warn_unreduced(f"the last coefficient of polynomial {poly_src}", int(source[-1]))
+    if negacyclic and (wrapped := int(source[..., -1].max())) >= core.ring.q:
+        core.warn_unreduced(f"the last coefficient of polynomial {poly_src}", wrapped)
     core.poly(poly_dst)[...] = alu.times_x(source, core.ring.q, negacyclic=negacyclic)
 
 
 def _sampler(kernel: Callable[..., samplers.Sampled]) -> Handler:
     def handler(
         core: Core, prng: str, seed: str, c0: int | None, c1: int | None, *rest: Any
-    ) -> int:
+    ) -> Any:
         registers = core.registers
         if c0 is not None:
             registers["c0"], registers["c1"] = c0, c1
         stream = samplers.shake_stream(prng, registers[seed], registers["c0"], registers["c1"])
         *parameters, poly = rest
         core.poly(poly)[...], words_used = kernel(stream, core.ring.n, core.ring.q, *parameters)
-        return int(words_used)
+        return words_used if isinstance(words_used, int) or words_used.ndim else int(words_used)
 
     return handler
 
@@ -243,7 +255,8 @@ def _absorb(width: int) -> Handler:
         if isinstance(source, str):
             data = core.registers[source]
         else:
-            data = core.poly(source).astype(">u4").tobytes()
+            words = core.poly(source).astype(">u4")
+            data = words.tobytes() if words.ndim == 1 else [row.tobytes() for row in words]
         core.message.absorb(data, width, core.position)
 
     return handler
@@ -253,7 +266,8 @@ HANDLERS["absorb_seed_256"] = HANDLERS["absorb_poly_256"] = _absorb(256)
 HANDLERS["absorb_seed_512"] = HANDLERS["absorb_poly_512"] = _absorb(512)
 
 
-def _digest(core: Core, width: int) -> bytes:
+def _digest(core: Core, width: int) -> list[bytes]:
+    """Of each lane."""
     message, core.message = core.message, Message()
     for other, position in message.absorbed_by.items():
         if other != width:
@@ -262,15 +276,16 @@ def _digest(core: Core, width: int) -> bytes:
                 f"this digest hashes the whole message with SHA3-{width}"
             )
             core.notify(Notice("width", core.position, text, position))
-    return message.digest(width)
+    return message.digests(width, core.lanes or 1)
 
 
 @_handles("digest_256")
 def _digest_256(core: Core, seed: str) -> None:
-    core.registers[seed] = _digest(core, 256)
+    core.registers[seed] = core.as_seeds(_digest(core, 256))
 
 
 @_handles("digest_512")
 def _digest_512(core: Core) -> None:
-    digest = _digest(core, 512)
-    core.registers["r0"], core.registers["r1"] = digest[:SEED_BYTES], digest[SEED_BYTES:]
+    digests = _digest(core, 512)
+    core.registers["r0"] = core.as_seeds([digest[:SEED_BYTES] for digest in digests])
+    core.registers["r1"] = core.as_seeds([digest[SEED_BYTES:] for digest in digests])

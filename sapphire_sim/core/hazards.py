@@ -83,9 +83,13 @@ class Core(State):
     """The state, and the record of which parts of it are meaningless."""
 
     def __init__(
-        self, cdt: tuple[int, ...] | None, entropy: Entropy, notify: Callable[[Notice], None]
+        self,
+        cdt: tuple[int, ...] | None,
+        entropy: Entropy,
+        notify: Callable[[Notice], None],
+        lanes: int = 0,
     ) -> None:
-        super().__init__(cdt, notify)
+        super().__init__(cdt, notify, lanes)
         self._entropy = entropy
         self._clobbered = 0
         self._unchecked = 0  # may hold q or more
@@ -117,7 +121,7 @@ class Core(State):
 
     def trust(self, slot: int) -> None:
         """For a writer that knows this polynomial to be below q."""
-        self._unchecked &= ~_bits([slot], self.ring.n)
+        self._unchecked &= ~_span(slot * self.ring.n, self.ring.n)
 
     def read_entry(self, entry: int) -> None:
         if self._clobbered >> entry // _BLOCK & 1:
@@ -227,8 +231,8 @@ class Core(State):
         for place in instruction.reads():
             bits = _bits([place], self.ring.n)
             if bits & self._unchecked and not bits & self._clobbered:
-                value = self.registers[place] if isinstance(place, str) else self.poly(place).max()
-                largest = int(value)
+                value = self.registers[place] if isinstance(place, str) else self.poly(place)
+                largest = value if isinstance(value, int) else value.item(value.argmax())
                 if largest >= self.ring.q:
                     self.warn_unreduced(_name(place), largest)
                 else:

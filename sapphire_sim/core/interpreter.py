@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from sapphire_sim.core.handlers import HANDLERS, Handler
 from sapphire_sim.core.hazards import Core, Effects, effects_of
-from sapphire_sim.core.state import NO_RING
+from sapphire_sim.core.state import NO_RING, DivergenceError
 from sapphire_sim.isa import rules
 from sapphire_sim.isa.chip import Ring
 from sapphire_sim.isa.image import Image, Statement
@@ -90,6 +90,7 @@ class Execution:
 
     `services` carry out the debug instructions, as handlers do the others; one that has no
     service is passed over. A broken rule raises `RuleError`, with `core.position` at fault.
+    In a batch, the cycles of a sampler's account in the log may be an array, by lane.
     """
 
     def __init__(
@@ -132,7 +133,11 @@ class Execution:
                 charges = ()
             if effects:
                 core.track(effects)
-            outcome = handler(core, *arguments)
+            try:
+                outcome = handler(core, *arguments)
+            except DivergenceError:
+                self.instructions += instructions - remaining - 1
+                raise
             core.position = position + 1
             if sequel == _NEXT:
                 pass

@@ -11,6 +11,10 @@ It is exact for every n ≤ 2048, q < 2²⁴ and 24-bit input. Constants are cen
 size, and `_shrink` leaves at most q/2 + 1 ≤ 2²³ + 1. The first product has at most 32 terms:
 32·2²⁴·2²³ = 2⁵². The second has at most 64: 64·(2²³ + 1)·2²³ < 2⁵³. So every partial sum, in any
 order, is an integer that a float64 holds.
+
+The twiddled values are shrunk only where they must be. Unshrunk they are at most (q/2 + 1)·q/2,
+and no partial sum of the second product exceeds that times the largest sum of sizes in a row or
+column of its matrix. `_plan` works this bound out for each ring, and holds it below 2⁵³.
 """
 
 import functools
@@ -62,6 +66,9 @@ class _Plan(NamedTuple):
     first: Floats
     twiddles: Floats
     second: Floats
+    shrinks_twice: bool
+    q: Floats  # as arrays, which NumPy takes up sooner than floats
+    inverse_q: Floats
 
 
 @functools.lru_cache(maxsize=64)
@@ -77,29 +84,42 @@ def _plan(ring: Ring, mode: str) -> _Plan:
     left = table[np.outer(k1, np.arange(rows)) * columns % n]
     twiddles = table[np.outer(k1, np.arange(columns)) % n]
     right = table[np.outer(np.arange(columns), k2) * rows % n]
-    if mode.startswith("DIF"):
-        return _Plan(left, twiddles, right)
-    return _Plan(right.T.copy(), twiddles, left.T.copy())
+    first, second = (left, right) if mode.startswith("DIF") else (right.T.copy(), left.T.copy())
+    largest_sum = int(max(np.abs(second).sum(axis=axis).max() for axis in (0, 1)))
+    shrinks_twice = (q // 2 + 2) * (q // 2) * largest_sum >= 1 << 53
+    return _Plan(first, twiddles, second, shrinks_twice, np.array(float(q)), np.array(1 / q))
 
 
-def _shrink(values: Floats, q: int) -> None:
+def _shrink(values: Floats, q: Floats, inverse_q: Floats) -> None:
     """Subtract nearly the nearest multiple of q, in place."""
-    multiples = values * (1 / q)
-    np.rint(multiples, out=multiples)
+    multiples = values * inverse_q
+    np.rint(multiples, multiples)
     multiples *= q
     values -= multiples
 
 
-def transform(poly: Poly, mode: str, ring: Ring) -> Poly:
-    first, twiddles, second = _plan(ring, mode)
+def _times(left: Floats, right: Floats) -> Floats:
+    """A matrix and a grid, or a stack of grids. For one, `dot` is the quicker way in.
+
+    A stack is not flattened into one product: BLAS would start threads for that, which gain
+    nothing and fight with the other workers.
+    """
+    product: Floats = left.dot(right) if left.ndim == right.ndim else left @ right
+    return product
+
+
+def transform(poly: Poly, mode: str, ring: Ring, out: Poly | None = None) -> Poly:
+    first, twiddles, second, shrinks_twice, q, inverse_q = _plan(ring, mode)
     decimate_frequency = mode[2] == "F"
-    grid = poly.reshape(poly.shape[:-1] + twiddles.shape).astype(np.float64)
-    grid = first @ grid if decimate_frequency else grid @ first
-    _shrink(grid, ring.q)
+    grid = poly.astype(np.float64).reshape(poly.shape[:-1] + twiddles.shape)
+    grid = _times(first, grid) if decimate_frequency else _times(grid, first)
+    _shrink(grid, q, inverse_q)
     grid *= twiddles
-    _shrink(grid, ring.q)
-    grid = grid @ second if decimate_frequency else second @ grid
-    return grid.astype(np.int64).reshape(poly.shape) % ring.q
+    if shrinks_twice:
+        _shrink(grid, q, inverse_q)
+    grid = _times(grid, second) if decimate_frequency else _times(second, grid)
+    result: Poly = alu.residue(grid.astype(np.int64).reshape(poly.shape), ring.q, out)
+    return result
 
 
 @functools.lru_cache(maxsize=64)
@@ -109,5 +129,6 @@ def _psi_factors(ring: Ring, inverse: bool) -> Poly:
     return powers(pow(psi, -1, q), n, q) * pow(n, -1, q) % q if inverse else powers(psi, n, q)
 
 
-def mult_psi(poly: Poly, ring: Ring, *, inverse: bool = False) -> Poly:
-    return poly * _psi_factors(ring, inverse) % ring.q
+def mult_psi(poly: Poly, ring: Ring, out: Poly | None = None, *, inverse: bool = False) -> Poly:
+    result: Poly = alu.residue(poly * _psi_factors(ring, inverse), ring.q, out)
+    return result

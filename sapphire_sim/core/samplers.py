@@ -4,6 +4,7 @@ Each takes a `Stream` and gives polynomials of shape (..., n) with the number of
 one used. A stream may stand for one seed or for many.
 """
 
+import functools
 import hashlib
 import math
 from collections.abc import Callable, Sequence
@@ -12,19 +13,29 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sapphire_sim.core.alu import Poly
+from sapphire_sim.core.alu import Poly, residue
+from sapphire_sim.core.sha3 import Seeds
 from sapphire_sim.model.moduli import rejection_bound
 
 Words = NDArray[np.uint32]
 Stream = Callable[[int], Words]  # the first so many words, with shape (..., count)
 Sampled = tuple[Poly, Any]
 
-_SHAKES = {"SHAKE-128": hashlib.shake_128, "SHAKE-256": hashlib.shake_256}
+_WORD = np.dtype(">u4")
+_TABULATED_BITS = 16  # up to this precision, every outcome of a CDT is worked out beforehand
+SHAKES = {"SHAKE-128": hashlib.shake_128, "SHAKE-256": hashlib.shake_256}
 
 
-def shake_stream(prng: str, seed: bytes, c0: int, c1: int) -> Stream:
-    shake = _SHAKES[prng](seed + (c0 << 16 | c1).to_bytes(4, "big"))
-    return lambda count: np.frombuffer(shake.digest(4 * count), ">u4").astype(np.uint32)
+def shake_stream(prng: str, seeds: Seeds, c0: int, c1: int) -> Stream:
+    shake, counters = SHAKES[prng], (c0 << 16 | c1).to_bytes(4, "big")
+
+    def words(count: int) -> Words:
+        if isinstance(seeds, bytes):
+            return np.frombuffer(shake(seeds + counters).digest(4 * count), _WORD).astype(np.uint32)
+        data = b"".join([shake(seed + counters).digest(4 * count) for seed in seeds])
+        return np.frombuffer(data, _WORD).astype(np.uint32).reshape(-1, count)
+
+    return words
 
 
 def _low_bits(count: int) -> int:
@@ -38,42 +49,63 @@ def _accept_below(stream: Stream, n: int, bound: int, bits: int) -> Sampled:
     count = math.ceil((n + 4 * math.sqrt(n * (1 - rate))) / rate)
     while True:
         candidates = stream(count) & _low_bits(bits)
-        rows = candidates.reshape(-1, count)
-        chosen = [accepted.nonzero()[0][:n] for accepted in rows < bound]
-        if min(map(len, chosen)) == n:
-            break
+        (accepted,) = (candidates.ravel() < bound).nonzero()
+        if candidates.ndim == 1:
+            if len(accepted) >= n:
+                return candidates.take(accepted[:n]).astype(np.int64), int(accepted[n - 1]) + 1
+        else:
+            row_starts = np.arange(0, candidates.size + 1, count)
+            firsts = accepted.searchsorted(row_starts)
+            if np.diff(firsts).min() >= n:
+                chosen = np.array([accepted[first : first + n] for first in firsts[:-1].tolist()])
+                batch = candidates.shape[:-1]
+                values = candidates.take(chosen).astype(np.int64).reshape(*batch, n)
+                return values, (chosen[:, -1] - row_starts[:-1] + 1).reshape(batch)
         count *= 2
-    batch = candidates.shape[:-1]
-    values = np.array([row.take(at) for row, at in zip(rows, chosen, strict=True)], np.int64)
-    return values.reshape(*batch, n), np.array([at[-1] + 1 for at in chosen]).reshape(batch)
+
+
+@functools.lru_cache(maxsize=256)
+def _residues(first: int, count: int, q: int) -> Poly:
+    """A table: looking a small value up is quicker than reducing it."""
+    return np.arange(first, first + count) % q
 
 
 def rejection(stream: Stream, n: int, q: int) -> Sampled:
     bound = rejection_bound(q)
     values, used = _accept_below(stream, n, bound, (bound - 1).bit_length())
-    return (values if bound == q else values % q), used
+    return (values if bound == q else residue(values, q)), used
 
 
 def uniform(stream: Stream, n: int, q: int, eta: int, bitlen: int | None) -> Sampled:
     values, used = _accept_below(stream, n, 2 * eta + 1, bitlen or (2 * eta).bit_length())
-    return (values - eta) % q, used
+    return residue(values - eta, q), used
 
 
 def binomial(stream: Stream, n: int, q: int, k: int) -> Sampled:
+    """With the subtracted bits inverted, one count of ones gives the sample plus k."""
+    bits = _low_bits(k)
     if k <= 16:
-        words, used = stream(n), n
-        plus = np.bitwise_count(words & (_low_bits(k) << 16))
-        minus = np.bitwise_count(words & _low_bits(k))
+        fields, used, minus, both = stream(n), n, bits, bits << 16 | bits
     else:
-        weights, used = np.bitwise_count(stream(2 * n) & _low_bits(k)), 2 * n
-        plus, minus = weights[..., 0::2], weights[..., 1::2]
-    return np.subtract(plus, minus, dtype=np.int64) % q, used
+        fields, used = stream(2 * n).view(np.uint64), 2 * n
+        minus, both = np.array([0, bits, bits, bits], np.uint32).view(np.uint64)
+    return _residues(-k, 2 * k + 1, q).take(np.bitwise_count((fields ^ minus) & both)), used
+
+
+@functools.lru_cache(maxsize=16)
+def _cumulative_table(r: int, table: tuple[int, ...], q: int) -> Poly:
+    return _cumulative_samples(np.arange(1 << r, dtype=np.uint32), q, r, table)
+
+
+def _cumulative_samples(words: Words, q: int, r: int, table: Sequence[int]) -> Poly:
+    sizes = np.array(table, dtype=np.uint32).searchsorted(words & _low_bits(r - 1))
+    return np.where(words & (1 << (r - 1)), -sizes, sizes) % q
 
 
 def cumulative(stream: Stream, n: int, q: int, r: int, table: Sequence[int]) -> Sampled:
-    words = stream(n)
-    sizes = np.array(table, dtype=np.uint32).searchsorted(words & _low_bits(r - 1))
-    return np.where(words & (1 << (r - 1)), -sizes, sizes) % q, n
+    if r > _TABULATED_BITS:
+        return _cumulative_samples(stream(n), q, r, table), n
+    return _cumulative_table(r, tuple(table), q).take(stream(n) & _low_bits(r)), n
 
 
 def _first_hits(stream: Stream, n: int, weight: int) -> tuple[Words, Poly, Poly]:

@@ -1,15 +1,22 @@
-"""What the core holds."""
+"""What the core holds, for one run or for the *lanes* of a batch.
+
+In a batch the cache has a row for each lane, a seed register is a list, and `reg`, `tmp` and `flag`
+are columns wherever they may differ. The counters never do: lanes that branch apart are split.
+"""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sapphire_sim.core.alu import Poly
-from sapphire_sim.core.sha3 import Message
+from sapphire_sim.core.sha3 import Message, Seeds
 from sapphire_sim.isa.chip import CACHE_ENTRIES, SEED_BYTES, Ring
 
 NO_RING = Ring(0, 0)  # before the first `config`
+# Rows that lie a power of two apart would all compete for the same lines of the processor's cache.
+_PADDED_ROW = CACHE_ENTRIES + 520
 EARLIER_PROGRAM = -1  # in place of a position, once a host has loaded another program
 _ZERO_REGISTERS = {
     **dict.fromkeys(("r0", "r1"), bytes(SEED_BYTES)),
@@ -26,12 +33,27 @@ class Notice(NamedTuple):
     cause: int | None = None
 
 
+class DivergenceError(Exception):
+    """Some lanes of a batch take a branch, and some do not. The branch has not yet run."""
+
+    def __init__(self, taken: NDArray[np.bool_]) -> None:
+        self.taken = taken
+
+
 class State:
     """All of it is zero at the start."""
 
-    def __init__(self, cdt: tuple[int, ...] | None, notify: Callable[[Notice], None]) -> None:
-        self.cache: Poly = np.zeros(CACHE_ENTRIES, dtype=np.int64)
+    def __init__(
+        self, cdt: tuple[int, ...] | None, notify: Callable[[Notice], None], lanes: int = 0
+    ) -> None:
+        self.lanes = lanes  # 0 for a run alone
         self.registers: dict[str, Any] = dict(_ZERO_REGISTERS)
+        if lanes:
+            self.cache: Poly = np.zeros((lanes, _PADDED_ROW), dtype=np.int64)[:, :CACHE_ENTRIES]
+            self.registers |= dict.fromkeys(("r0", "r1"), [bytes(SEED_BYTES)] * lanes)
+        else:
+            self.cache = np.zeros(CACHE_ENTRIES, dtype=np.int64)
+        self._slots = self.cache
         self.ring = NO_RING
         self.gated: frozenset[str] = frozenset()
         self.message = Message()
@@ -41,8 +63,23 @@ class State:
 
     def poly(self, slot: int) -> Poly:
         """A view of the cache: writing to it writes the polynomial."""
-        n = self.ring.n
-        return self.cache[slot * n : slot * n + n]
+        return self._slots[slot]  # type: ignore[no-any-return]
+
+    def configure(self, ring: Ring) -> None:
+        self.ring = ring
+        if self.lanes:
+            self._slots = self.cache.reshape(self.lanes, -1, ring.n).swapaxes(0, 1)
+        else:
+            self._slots = self.cache.reshape(-1, ring.n)
+
+    def as_seeds(self, each: list[bytes]) -> Seeds:
+        return each if self.lanes else each[0]
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Pickling turns the view of the slots into a copy."""
+        self.__dict__.update(state)
+        if self.ring.n:
+            self.configure(self.ring)
 
     def warn_unreduced(self, what: str, value: int) -> None:
         message = (

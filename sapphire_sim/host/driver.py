@@ -35,20 +35,15 @@ from sapphire_sim.isa.chip import (
 )
 from sapphire_sim.model.host_costs import ACTIONS
 from sapphire_sim.model.power import NOMINAL_VDD, OperatingPoint
-from sapphire_sim.runner.arguments import as_program, instruction_limit, register_value
+from sapphire_sim.runner.arguments import as_program, instruction_limit, whole_number
 from sapphire_sim.runner.entropy import RandomBytes, choose_seed, entropy_for, random_source
+from sapphire_sim.runner.registers import register_value
 from sapphire_sim.runner.runner import trail
 from sapphire_sim.storage.values import as_bytes, as_fields, as_polynomials, as_seed
 
 Slot = int | str
 
 _SHA3_WIDTHS = (224, 256, 384, 512)
-
-
-def _whole(name: str, value: object, least: int, most: int) -> int:
-    if not isinstance(value, (int, numbers.Integral)) or not least <= int(value) <= most:
-        raise InputError(f"{name} must be an integer from {least} to {most:,}, not {shown(value)}")
-    return int(value)
 
 
 class Host:
@@ -117,14 +112,14 @@ class Host:
         those of the program's first `config`.
         """
         n = self._dimension(n)
-        q = self._modulus() if q is None else _whole("q", q, 2, ENTRY_MASK)
+        q = self._modulus() if q is None else whole_number("q", q, 2, ENTRY_MASK)
         coefficients = as_polynomials(values, "the polynomial", n, q)
         self._bus.write(self._address(slot, n, len(coefficients) // n), coefficients)
 
     def read_poly(self, slot: Slot, *, count: int | None = None, n: int | None = None) -> Poly:
         """A polynomial, or with `count` that many from consecutive slots, as rows."""
         n = self._dimension(n)
-        rows = 1 if count is None else _whole("count", count, 0, CACHE_ENTRIES)
+        rows = 1 if count is None else whole_number("count", count, 0, CACHE_ENTRIES)
         words = self._bus.read(self._address(slot, n, rows), rows * n)
         self._warn()
         return words if count is None else words.reshape(rows, n)
@@ -184,7 +179,7 @@ class Host:
 
     def pack(self, values: Any, bits: int, *, compress: bool = False) -> bytes:
         """Values of so many bits, the least significant first. `compress` rounds from modulo q."""
-        bits = _whole("bits", bits, 1, ENTRY_BITS)
+        bits = whole_number("bits", bits, 1, ENTRY_BITS)
         fields = as_fields(values, self._modulus() if compress else 1 << bits)
         if compress:
             fields = bit_strings.compress(fields, bits, self._modulus())
@@ -194,7 +189,7 @@ class Host:
 
     def unpack(self, data: bytes, bits: int, *, decompress: bool = False) -> Poly:
         """Undo `pack`. Bits at the end that make no whole value are left."""
-        bits = _whole("bits", bits, 1, ENTRY_BITS)
+        bits = whole_number("bits", bits, 1, ENTRY_BITS)
         fields = bit_strings.unpack(as_bytes(data, "the data to unpack"), bits)
         if decompress:
             fields = bit_strings.decompress(fields, bits, self._modulus()) % self._modulus()
@@ -211,7 +206,7 @@ class Host:
         """Account for software that your own code stands for, such as `charge("byte", 32)`."""
         if not isinstance(action, str) or action not in ACTIONS:
             raise InputError(f"an action is {one_of(ACTIONS)}, not {shown(action)}")
-        self._count(action, _whole("count", count, 0, limits.CHARGED_ACTIONS))
+        self._count(action, whole_number("count", count, 0, limits.CHARGED_ACTIONS))
 
     def cost(self, *, reset: bool = False) -> Cost:
         """The cost since power-up, or since the last call with `reset`."""
@@ -245,7 +240,7 @@ class Host:
                     f"the loaded program defines no number '{slot}'{did_you_mean(slot, names)}"
                 )
             slot = names[slot]
-        first = _whole("a slot", slot, 0, 1 << ENTRY_BITS) * n
+        first = whole_number("a slot", slot, 0, 1 << ENTRY_BITS) * n
         if first + count * n > CACHE_ENTRIES:
             raise InputError(
                 f"{count} polynomial(s) of {n} coefficients from slot {slot} need "
@@ -271,7 +266,7 @@ class Host:
 
 
 def _length(length: object) -> int:
-    return _whole("a length", length, 0, limits.HOST_OUTPUT_BYTES)
+    return whole_number("a length", length, 0, limits.HOST_OUTPUT_BYTES)
 
 
 def _seed_address(register: str) -> int:

@@ -96,3 +96,8 @@ class Cost:
     def at(self, *, vdd: float = NOMINAL_VDD, fmhz: float | None = None) -> Cost:
         """The same work, priced at another operating point."""
         return self._totals.priced(OperatingPoint(vdd=vdd, fmhz=fmhz))
+
+
+def charge_of(cost: Cost) -> float:
+    """Nominal current times cycles. A function, so that it is no part of `Cost`'s public face."""
+    return sum(cost._totals.charges.values())

@@ -3,7 +3,7 @@
 import math
 import numbers
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sapphire_sim.errors import InputError
 from sapphire_sim.model.constants import CONSTANTS
@@ -31,12 +31,12 @@ class OperatingPoint:
     fmhz: float
 
     def __init__(self, *, vdd: float = NOMINAL_VDD, fmhz: float | None = None) -> None:
-        if not isinstance(vdd, numbers.Real) or not _MIN_VDD <= round(vdd, 12) <= _MAX_VDD:
+        if not isinstance(vdd, (float, numbers.Real)) or not _MIN_VDD <= round(vdd, 12) <= _MAX_VDD:
             raise InputError(f"vdd must be {_MIN_VDD} to {_MAX_VDD} volts, not {vdd!r}")
         highest = _max_fmhz(float(vdd))
         if fmhz is None:
             fmhz = highest
-        if not isinstance(fmhz, numbers.Real) or not _MIN_FMHZ <= fmhz <= highest + 1e-9:
+        if not isinstance(fmhz, (float, numbers.Real)) or not _MIN_FMHZ <= fmhz <= highest + 1e-9:
             shown = math.floor(highest * 1e4 + 1e-6) / 1e4  # down, so that it can be typed back
             raise InputError(
                 f"at {vdd} V, fmhz must be above 0 and at most {shown:g} MHz, not {fmhz!r}"
@@ -64,16 +64,21 @@ class Price(NamedTuple):
 
 
 def charge_of(log: Log) -> float:
-    """Nominal current times cycles, summed."""
-    return sum([current_ua(kind, q) * spent for (_, kind, q), spent in log.items()])
+    """Nominal current times cycles, summed. A batch's log gives an array."""
+    charge = 0.0
+    # Not `sum`, which rounds floats otherwise than arrays: a lane must equal a run alone.
+    for (_, kind, q), spent in log.items():
+        charge = charge + current_ua(kind, q) * spent
+    return charge
 
 
 def price(log: Log, point: OperatingPoint) -> Price:
     return price_charge(sum(log.values()), charge_of(log), point)
 
 
-def price_charge(cycles: int, charge: float, point: OperatingPoint) -> Price:
-    if not cycles:
+def price_charge(cycles: Any, charge: Any, point: OperatingPoint) -> Price:
+    """Of numbers, or of arrays of them."""
+    if isinstance(cycles, int) and not cycles:
         return Price(0, 0.0, 0.0, 0.0)
     # Power is linear in current, so the mean current gives the mean power.
     mean_power_uw = power_uw(charge / cycles, point)

@@ -50,6 +50,10 @@ def names() -> tuple[str, ...]:
     return tuple(CATALOGUE)
 
 
+def is_name(name: str) -> bool:
+    return plain_name(name) in _BY_PLAIN_NAME
+
+
 def find_name(name: object) -> str:
     """In any letter case, with or without its hyphens."""
     if not isinstance(name, str):

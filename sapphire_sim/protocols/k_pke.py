@@ -87,16 +87,24 @@ class KPke:
 
     def decrypt(self, host: Host, dk: bytes, c: bytes) -> bytes:
         """Algorithm 15. The ciphertext stays in the cache, for `encrypts_the_same`."""
+        self._decrypt(host, dk, c, "DECRYPT")
+        return host.pack(self._read(host, "SUM"), 1)
+
+    def unrounded(self, host: Host, dk: bytes, c: bytes) -> Poly:
+        """Its w, for studying the noise."""
+        self._decrypt(host, dk, c, "DECRYPT UNROUNDED")
+        return self._read(host, "SCRATCH").reshape(N)
+
+    def _decrypt(self, host: Host, dk: bytes, c: bytes, routine: str) -> None:
         p = self._p
         u, v = split(c, 32 * p.k * p.du)
         host.load(self._routines["U_VECTOR"])
         compressed = np.concatenate((host.unpack(u, p.du), host.unpack(v, p.dv)))
         self._write(host, "CIPHERTEXT", compressed)
         host.launch()
-        host.load(self._routines["DECRYPT"])
+        host.load(self._routines[routine])
         self._write(host, "ROW", sampling.reduced(host, host.unpack(dk, self._bits), p.q))
         host.launch()
-        return host.pack(self._read(host, "SUM"), 1)
 
     def encrypts_the_same(self, host: Host, ek: bytes, m: bytes, r: bytes) -> bool:
         """Whether `encrypt` would give the ciphertext just decrypted. The core compares them."""

@@ -2,7 +2,9 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
+from sapphire_sim.core.alu import Poly
 from sapphire_sim.host.driver import Host
 from sapphire_sim.host.ledger import Cost
 from sapphire_sim.protocols.base import P, Scheme
@@ -23,6 +25,13 @@ class Decapsulation:
     cost: Cost
 
 
+class NoisyMessage(NamedTuple):
+    poly: Poly
+    q: int
+    encoding: str  # of the bits in it, as `runner.encodings` names them
+    strict: bool = False  # as for its `margins`
+
+
 class Kem(Scheme[P]):
     STEPS = ("keygen", "encaps", "decaps")
 
@@ -38,11 +47,22 @@ class Kem(Scheme[P]):
         return Decapsulation(shared_secret=self._decaps(host, *inputs), cost=host.cost())
 
     @abstractmethod
+    def _noisy_message(self, host: Host, message: bytes) -> NoisyMessage:
+        """Encrypt it under a fresh key, and decrypt it all but for the last rounding."""
+
+    @abstractmethod
     def _encaps(self, host: Host, public_key: bytes) -> tuple[bytes, bytes]:
         """The ciphertext, and the shared secret."""
 
     @abstractmethod
     def _decaps(self, host: Host, secret_key: bytes, ciphertext: bytes) -> bytes: ...
+
+
+def noisy_message(kem: Kem[Any]) -> tuple[bytes, NoisyMessage]:
+    """A random message, and what arrives of it. A function, so that it is not public."""
+    host = kem._host()
+    message = host.random_bytes(SECRET_BYTES)
+    return message, kem._noisy_message(host, message)
 
 
 def chosen(host: Host, condition: bool, if_true: bytes, if_false: bytes) -> bytes:

@@ -8,7 +8,7 @@ from sapphire_sim.errors import InputError
 from sapphire_sim.host.driver import Host
 from sapphire_sim.protocols import k_pke
 from sapphire_sim.protocols.base import split, stored_twice
-from sapphire_sim.protocols.kem import SECRET_BYTES, Kem, chosen
+from sapphire_sim.protocols.kem import SECRET_BYTES, Kem, NoisyMessage, chosen
 from sapphire_sim.protocols.routines import sha3_of_seeds
 
 P = TypeVar("P", bound=k_pke.Parameters)
@@ -38,6 +38,12 @@ class KPkeKem(Kem[P]):
     def _key_pair(self, host: Host, seeds: bytes, z: bytes) -> tuple[bytes, bytes]:
         ek, dk_pke = self._pke.keygen(host, *split(seeds, 32))
         return ek, dk_pke + stored_twice(host, ek) + host.sha3(256, ek) + z
+
+    def _noisy_message(self, host: Host, message: bytes) -> NoisyMessage:
+        rho, sigma, r = split(host.random_bytes(96), 32, 32)
+        ek, dk = self._pke.keygen(host, rho, sigma)
+        w = self._pke.unrounded(host, dk, self._pke.encrypt(host, ek, message, r))
+        return NoisyMessage(w, self._p.q, "BINARY_0RED")
 
     def _parts(self, dk: bytes) -> list[bytes]:
         """dk_PKE, ek, H(ek) and z."""

@@ -13,7 +13,7 @@ from sapphire_sim.core.alu import Poly
 from sapphire_sim.host.driver import Host
 from sapphire_sim.protocols import sampling
 from sapphire_sim.protocols.base import copied, split, stored_twice
-from sapphire_sim.protocols.kem import SECRET_BYTES, Kem, chosen
+from sapphire_sim.protocols.kem import SECRET_BYTES, Kem, NoisyMessage, chosen
 from sapphire_sim.protocols.routines import Routines, sha3_of_seeds
 
 Q = 12289
@@ -59,16 +59,19 @@ class NewHopePke:
         return self._encode(host, "A") + host.pack(host.read_poly("RESULT"), _V_BITS)
 
     def decrypt(self, host: Host, sk: bytes, c: bytes) -> bytes:
+        # Each bit was sent n/256 times. It is 1 if its copies lie near q/2 on average.
+        copies = self.undecoded(host, sk, c).reshape(-1, 256)
+        host.charge("arithmetic", copies.size)
+        return host.pack(np.abs(copies - Q // 2).sum(axis=0) < len(copies) * Q // 4, 1)
+
+    def undecoded(self, host: Host, sk: bytes, c: bytes) -> Poly:
         u_hat, h = split(c, self.secret_key_bytes)
         host.load(self._routines["DECRYPT"])
         self._decode(host, "SECRET_HAT", sk)
         self._decode(host, "A", u_hat)
         host.write_poly("V", host.unpack(h, _V_BITS, decompress=True))
         host.launch()
-        # Each bit was sent n/256 times. It is 1 if its copies lie near q/2 on average.
-        copies = host.read_poly("RESULT").reshape(-1, 256)
-        host.charge("arithmetic", copies.size)
-        return host.pack(np.abs(copies - Q // 2).sum(axis=0) < len(copies) * Q // 4, 1)
+        return host.read_poly("RESULT")
 
     def _draw(self, host: Host, public_seed: bytes, noise_seed: bytes, *noise_slots: str) -> None:
         if self._on_chip:
@@ -108,6 +111,12 @@ class _NewHope(Kem[Parameters]):
     def _prepare(self) -> None:
         self._pke = NewHopePke(self._p, on_chip=self._on_chip)
         self._dimension = self._p.n
+
+    def _noisy_message(self, host: Host, message: bytes) -> NoisyMessage:
+        pk, sk = self._pke.keygen(host)
+        c = self._pke.encrypt(host, pk, message, host.random_bytes(32))
+        encoding = f"BINARY_{self._p.n // 256}RED"
+        return NoisyMessage(self._pke.undecoded(host, sk, c), Q, encoding, strict=True)
 
     @property
     def sizes(self) -> Mapping[str, int]:

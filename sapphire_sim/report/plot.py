@@ -64,6 +64,11 @@ def _stretches(result: Result, timeline: Timeline) -> tuple[Floats, Floats]:
     return edges, shares / np.diff(edges)
 
 
+def title_text(text: str, width: int = 100) -> str:
+    """Users' text, for a label that is drawn with `parse_math` off."""
+    return "".join(c if c.isprintable() else "?" for c in text[:width])
+
+
 def draw_power(figure: Figure, result: Result, timeline: Timeline, name: str) -> Axes:
     edges, shares = _stretches(result, timeline)
     unit, scale = ("mW", 1e-3) if result.power_uw >= 1000 else ("µW", 1.0)
@@ -95,7 +100,7 @@ def draw_power(figure: Figure, result: Result, timeline: Timeline, name: str) ->
     cycle_axis.xaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
     energy = energy_text(result.energy_nj).replace("uJ", "µJ")
     estimated = " (estimated)" if result.estimated_moduli else ""
-    shown = "".join(c if c.isprintable() else "?" for c in name[:60])
+    shown = title_text(name, 60)
     title = f"{shown} at {point_text(result.point)}: {result.cycles:,} cycles, {energy}{estimated}"
     axes.set_title(title, loc="left", pad=12, parse_math=False)  # a file's name may hold a $
     figure.legend(handles=legend, loc="outside lower center", ncols=5, frameon=False)

@@ -4,7 +4,7 @@ import json
 
 from sapphire_sim import protocols
 from sapphire_sim.analysis.round_trips import RoundTrips, StepSummary
-from sapphire_sim.report.json_report import SCHEMA, spread_json
+from sapphire_sim.report.json_report import SCHEMA, histogram_json, spread_json
 from sapphire_sim.report.protocol_text import cache_slots
 
 
@@ -20,7 +20,7 @@ def catalogue_json() -> str:
     return json.dumps({"schema": SCHEMA, "schemes": schemes}, indent=2)
 
 
-def _step(study: RoundTrips, step: StepSummary) -> dict[str, object]:
+def _step(study: RoundTrips, step: StepSummary, histogram: bool) -> dict[str, object]:
     spreads = {**step.figures, **({"attempts": step.attempts} if step.attempts.count else {})}
     return {
         **{name: step.mean(name) for name in step.figures},
@@ -34,10 +34,11 @@ def _step(study: RoundTrips, step: StepSummary) -> dict[str, object]:
         "cache_slots": cache_slots(study, step.cache_entries),
         "cortex_m4_cycles": step.cortex_m4_cycles,
         "cortex_m4_ratio": step.cortex_m4_ratio,
+        **({"histogram": histogram_json(step.figures["cycles"])} if histogram else {}),
     }
 
 
-def round_trips_json(study: RoundTrips) -> str:
+def round_trips_json(study: RoundTrips, *, histogram: bool = False) -> str:
     scheme, plan = study.scheme, study.plan
     report = {
         "schema": SCHEMA,
@@ -49,7 +50,7 @@ def round_trips_json(study: RoundTrips) -> str:
         "vdd": plan.point.vdd,
         "fmhz": plan.point.fmhz,
         "iterations": study.iterations,
-        "steps": {name: _step(study, step) for name, step in study.steps.items()},
+        "steps": {name: _step(study, step, histogram) for name, step in study.steps.items()},
         "matches": study.iterations - study.mismatches,
         "mismatches": study.mismatches,
         "estimated_moduli": study.estimated_moduli,

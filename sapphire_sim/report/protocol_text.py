@@ -7,7 +7,14 @@ from sapphire_sim.analysis.round_trips import RoundTrips, StepSummary
 from sapphire_sim.isa.chip import CACHE_ENTRIES, PROGRAM_MEMORY_WORDS
 from sapphire_sim.model.host_costs import PARTS
 from sapphire_sim.protocols.base import dimension_of, title
-from sapphire_sim.report.text import energy_text, point_text, power_text, time_text
+from sapphire_sim.report.text import (
+    aligned,
+    energy_text,
+    histogram_text,
+    point_text,
+    power_text,
+    time_text,
+)
 
 Cell = Callable[[StepSummary], str]
 
@@ -18,22 +25,13 @@ def cache_slots(study: RoundTrips, entries: int) -> int:
     return -(-entries // dimension_of(study.scheme))
 
 
+def subject(study: RoundTrips) -> str:
+    return f"{title(study.scheme)}, {study.scheme.sampling} sampling"
+
+
 def heading(study: RoundTrips) -> str:
     means = f", means of {study.iterations:,}" if study.iterations > 1 else ""
-    sampling = f"{study.scheme.sampling} sampling"
-    return f"{title(study.scheme)}, {sampling}, at {point_text(study.plan.point)}{means}"
-
-
-def _aligned(rows: Iterable[Sequence[str]], left: Sequence[int] = (0,)) -> list[str]:
-    table = list(rows)
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    return [
-        "   ".join(
-            cell.ljust(width) if index in left else cell.rjust(width)
-            for index, (cell, width) in enumerate(zip(row, widths, strict=True))
-        ).rstrip()
-        for row in table
-    ]
+    return f"{subject(study)}, at {point_text(study.plan.point)}{means}"
 
 
 def catalogue_text() -> str:
@@ -43,7 +41,7 @@ def catalogue_text() -> str:
         parameters = " ".join(f"{name}={value}" for name, value in scheme.parameters.items())
         rows.append([scheme.name, *sizes, parameters])
     note = "Sizes are in bytes; what is sent is the ciphertext or the signature."
-    return "\n".join([*_aligned(rows, left=(0, 4)), "", note])
+    return "\n".join([*aligned(rows, left=(0, 4)), "", note])
 
 
 def _part_rows(figures: str, text: Callable[[float], str]) -> Iterable[Cell]:
@@ -60,6 +58,8 @@ def _rows(study: RoundTrips) -> list[tuple[str, Cell]]:
     if study.iterations > 1:
         rows += [
             ("Fewest cycles", lambda s: f"{s.figures['cycles'].least:,}"),
+            ("Median", lambda s: f"{s.figures['cycles'].percentile(50):,}"),
+            ("95th percentile", lambda s: f"{s.figures['cycles'].percentile(95):,}"),
             ("Most cycles", lambda s: f"{s.figures['cycles'].greatest:,}"),
             ("Standard deviation", lambda s: f"{s.figures['cycles'].deviation:,.0f}"),
         ]
@@ -90,9 +90,15 @@ def _verdict(study: RoundTrips) -> str:
     return f"{'NO MATCH' if study.mismatches else 'MATCH'}: {counts}."
 
 
-def round_trips_text(study: RoundTrips) -> str:
+def round_trips_text(study: RoundTrips, *, histogram: bool = False) -> str:
     cells = [[label, *map(cell, study.steps.values())] for label, cell in _rows(study)]
-    lines = [heading(study), "", *_aligned([["", *study.steps], *cells]), "", _verdict(study)]
+    lines = [heading(study), "", *aligned([["", *study.steps], *cells])]
+    if histogram:
+        lines += [
+            histogram_text(f"Round trips by cycles of {name}:", step.figures["cycles"])
+            for name, step in study.steps.items()
+        ]
+    lines += ["", _verdict(study)]
     if "sign" in study.steps and study.iterations == 1:
         lines.append("The number of attempts varies: use --iter for a mean.")
     if study.scheme.sampling == "chip":

@@ -1,22 +1,24 @@
-"""`run`: one run of a program, from Python."""
+"""`run` and `run_batch`: a program, from Python."""
 
-import numbers
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from sapphire_sim import limits
 from sapphire_sim.asm.program import CdtOption, DefinesOption, Program, Source
-from sapphire_sim.core.hazards import Core
-from sapphire_sim.core.state import Notice
 from sapphire_sim.errors import InputError
-from sapphire_sim.isa.chip import Ring
 from sapphire_sim.model.power import NOMINAL_VDD, OperatingPoint
-from sapphire_sim.runner.arguments import as_program, first_ring, instruction_limit, register_value
+from sapphire_sim.runner.arguments import as_program, first_ring, instruction_limit, whole_number
+from sapphire_sim.runner.batch_result import BatchResult, batch_result
+from sapphire_sim.runner.each import mark_rows
 from sapphire_sim.runner.entropy import choose_seed
 from sapphire_sim.runner.files import Files
+from sapphire_sim.runner.job import Job, Keepable
+from sapphire_sim.runner.pools import open_workers
+from sapphire_sim.runner.presets import Presets
+from sapphire_sim.runner.record import Record
 from sapphire_sim.runner.result import Result
 from sapphire_sim.runner.runner import Options, Runner
-from sapphire_sim.storage.values import as_polynomial
+from sapphire_sim.runner.sharing import records_of
 
 
 def run(
@@ -25,6 +27,7 @@ def run(
     vdd: float = NOMINAL_VDD,
     fmhz: float | None = None,
     seed: int | None = None,
+    iteration: int | None = None,
     defines: DefinesOption = None,
     cdt: CdtOption = None,
     polys: Mapping[int, Any] | None = None,
@@ -39,34 +42,83 @@ def run(
     `polys` (by slot, under the program's first `config`) and `registers` are in place before
     the run, at no cost. `load` takes what this run has saved, else `inputs` (by file name),
     else the file. `save` writes a file only under `write_files`; `Result.saved` has it all.
+    With `iteration`, the run is that one of a batch: its randomness, and its own files.
     """
-    point = OperatingPoint(vdd=vdd, fmhz=fmhz)
-    for name, given in ("polys", polys), ("registers", registers), ("inputs", inputs):
-        if given is not None and not isinstance(given, Mapping):
-            raise InputError(f"`{name}` must be a dictionary, not {type(given).__name__}")
-    most = instruction_limit(max_instructions)
-    program = as_program(program, defines, cdt)
-    options = Options(point, choose_seed(seed), free_rw, max_instructions=most)
-    runner = Runner(program, options, Files(inputs or {}, write=write_files, numbered=False))
-
-    def prepare(core: Core) -> None:
-        for register, value in (registers or {}).items():
-            core.registers[register] = register_value(register, value)
-        if polys:
-            _place_polys(core, first_ring(program), polys)
-        core.distrust_everything()
-
-    return runner.run(prepare=prepare if polys or registers else None)
+    program, options = _checked(program, defines, cdt, vdd, fmhz, seed, free_rw, max_instructions)
+    presets = _presets(program, _mapping("polys", polys), _mapping("registers", registers))
+    files = Files(_mapping("inputs", inputs), write=write_files, numbered=iteration is not None)
+    number = 0 if iteration is None else whole_number("iteration", iteration, 0, limits.ITERATIONS)
+    return Runner(program, options, files, presets=presets).run(number)
 
 
-def _place_polys(core: Core, ring: Ring | None, polys: Mapping[int, Any]) -> None:
-    if ring is None:
-        raise InputError("the program has no `config`, so it has no polynomials")
-    for slot, value in polys.items():
-        if not isinstance(slot, numbers.Integral) or not 0 <= slot < ring.slots:
-            raise InputError(f"with n = {ring.n} the keys of `polys` are 0 to {ring.slots - 1}")
-        coefficients, largest = as_polynomial(value, f"polys[{slot}]", ring.n, ring.q)
-        core.cache.reshape(-1, ring.n)[int(slot)] = coefficients
-        if largest >= ring.q:
-            message = f"polys[{slot}] holds {largest}, which is not below q = {ring.q}"
-            core.notify(Notice(f"polys[{slot}]", 0, message))
+def run_batch(
+    program: Program | Source,
+    iterations: int,
+    *,
+    vdd: float = NOMINAL_VDD,
+    fmhz: float | None = None,
+    seed: int | None = None,
+    defines: DefinesOption = None,
+    cdt: CdtOption = None,
+    polys: Mapping[int, Any] | None = None,
+    registers: Mapping[str, Any] | None = None,
+    inputs: Mapping[str, Any] | None = None,
+    keep: Iterable[int | str] = (),
+    write_files: bool = False,
+    free_rw: bool = False,
+    max_instructions: int = limits.DEFAULT_MAX_INSTRUCTIONS,
+    jobs: int = 1,
+    scheduler: str | None = None,
+) -> BatchResult:
+    """Run many iterations at once. Entry i is exactly `run(..., seed=seed, iteration=i)`.
+
+    A polynomial or a seed in `polys`, `registers` or `inputs` may have a row for each iteration.
+    `keep` names the slots, registers and saved files whose last values are wanted. `jobs` is the
+    number of processes, or 0 for one on each core; `scheduler` is a dask scheduler's address.
+    """
+    count = whole_number("iterations", iterations, 1, limits.BATCH_ITERATIONS)
+    program, options = _checked(program, defines, cdt, vdd, fmhz, seed, free_rw, max_instructions)
+    given = {"polys": polys, "registers": registers, "inputs": inputs}
+    polys_, registers_, inputs_ = (mark_rows(_mapping(*each), count) for each in given.items())
+    presets = _presets(program, polys_, registers_)
+    job = Job(program, options, count, write_files, inputs_, presets, _keepables(keep))
+    warnings = list(program.warnings)
+    with open_workers(jobs, scheduler) as workers:
+        records = list(records_of(job, workers, lambda warning: warnings.append(str(warning))))
+    return batch_result(Record.joined(0, records), options.point, options.seed, tuple(warnings))
+
+
+def _checked(
+    program: Program | Source,
+    defines: DefinesOption,
+    cdt: CdtOption,
+    vdd: float,
+    fmhz: float | None,
+    seed: int | None,
+    free_rw: bool,
+    max_instructions: int,
+) -> tuple[Program, Options]:
+    point, most = OperatingPoint(vdd=vdd, fmhz=fmhz), instruction_limit(max_instructions)
+    return as_program(program, defines, cdt), Options(
+        point, choose_seed(seed), free_rw, False, most
+    )
+
+
+def _mapping(name: str, given: object) -> Mapping[Any, Any]:
+    if given is not None and not isinstance(given, (dict, Mapping)):
+        raise InputError(f"`{name}` must be a dictionary, not {type(given).__name__}")
+    return given or {}
+
+
+def _presets(
+    program: Program, polys: Mapping[int, Any], registers: Mapping[str, Any]
+) -> Presets | None:
+    return Presets(first_ring(program), polys, registers) if polys or registers else None
+
+
+def _keepables(keep: object) -> tuple[Keepable, ...]:
+    items = keep if isinstance(keep, Iterable) and not isinstance(keep, str) else [keep]
+    return tuple(
+        item if isinstance(item, str) else whole_number("a slot in `keep`", item, 0)
+        for item in items
+    )

@@ -3,16 +3,9 @@
 import numbers
 
 from sapphire_sim.asm.program import CdtOption, DefinesOption, Program, Source, assemble
-from sapphire_sim.errors import InputError, one_of
-from sapphire_sim.isa.chip import COUNTER_BITS, ENTRY_BITS, REGISTERS, Ring
+from sapphire_sim.errors import InputError, shown
+from sapphire_sim.isa.chip import Ring
 from sapphire_sim.runner.runner import executable_for
-from sapphire_sim.storage.values import as_seed
-
-_REGISTER_RANGES = {
-    **dict.fromkeys(("reg", "tmp"), range(1 << ENTRY_BITS)),
-    **dict.fromkeys(("c0", "c1"), range(1 << COUNTER_BITS)),
-    "flag": range(-1, 2),
-}
 
 
 def as_program(program: Program | Source, defines: DefinesOption, cdt: CdtOption) -> Program:
@@ -32,18 +25,13 @@ def first_ring(program: Program) -> Ring | None:
     return None
 
 
+def whole_number(name: str, value: object, least: int, most: int | None = None) -> int:
+    # `int` comes first because it is the quicker test.
+    if isinstance(value, (int, numbers.Integral)) and least <= int(value) <= (most or int(value)):
+        return int(value)
+    wanted = f"an integer from {least} to {most:,}" if most else f"an integer of {least} or more"
+    raise InputError(f"{name} must be {wanted}, not {shown(value)}")
+
+
 def instruction_limit(limit: object) -> int:
-    if not isinstance(limit, numbers.Integral) or int(limit) < 1:
-        raise InputError(f"max_instructions must be a positive integer, not {limit!r}")
-    return int(limit)
-
-
-def register_value(register: str, value: object) -> int | bytes:
-    if register not in REGISTERS:
-        raise InputError(f"a register is {one_of(REGISTERS)}, not {register!r}")
-    allowed = _REGISTER_RANGES.get(register)
-    if allowed is None:
-        return as_seed(value, f"the value for {register}")
-    if not isinstance(value, numbers.Integral) or int(value) not in allowed:
-        raise InputError(f"{register} holds an integer from {allowed[0]} to {allowed[-1]}")
-    return int(value)
+    return whole_number("max_instructions", limit, 1)

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from sapphire_sim.core.alu import Poly
+from sapphire_sim.core.alu import Poly, residue
 
 Bytes = NDArray[np.uint8]
 
@@ -28,18 +28,58 @@ def encode(message: Bytes, encoding: str, n: int, q: int) -> Poly:
     return poly
 
 
-def decode(poly: Poly, encoding: str, q: int) -> Bytes:
-    """A rounding that falls on a half, as it can for an even q, goes up."""
-    if encoding.startswith("TRUNC"):
-        poly = poly[..., :_TRUNCATED_BITS]
+def _distances(poly: Poly, copies: int, q: int) -> Poly:
+    """Of each bit's copies from q/2, together."""
+    distances: Poly = np.abs(poly - q // 2).reshape(*poly.shape[:-1], copies, -1).sum(axis=-2)
+    return distances
+
+
+def _ones(encoding: str, q: int) -> tuple[int, int]:
+    """The values that stand for 1, from the first to just past the last."""
+    if encoding == "RECON_SIMPLE":
+        return (q + 2) // 4, (3 * q + 2) // 4 + 1
+    return (q + 3) // 4, (3 * q + 3) // 4
+
+
+def _bits(poly: Poly, encoding: str, q: int) -> NDArray[np.bool_]:
     copies = _COPIES.get(encoding, 1)
     if copies > 1:
-        distances = np.abs(poly - q // 2).reshape(*poly.shape[:-1], copies, -1).sum(axis=-2)
-        bits = distances <= copies * q // 4
-    elif encoding == "TRUNC_256_MSB":
-        bits = poly & (1 << (q.bit_length() - 2)) != 0
-    elif encoding == "RECON_SIMPLE":
-        bits = (poly >= (q + 2) // 4) & (poly <= (3 * q + 2) // 4)
+        return _distances(poly, copies, q) <= copies * q // 4
+    if encoding == "TRUNC_256_MSB":
+        return poly & (1 << (q.bit_length() - 2)) > 0
+    first, past = _ones(encoding, q)
+    values = poly if encoding == "RECON_SIMPLE" else residue(poly, q)
+    return np.logical_and(values >= first, values < past)
+
+
+def _carriers(poly: Poly, encoding: str) -> Poly:
+    return poly[..., :_TRUNCATED_BITS] if encoding.startswith("TRUNC") else poly
+
+
+def decode(poly: Poly, encoding: str, q: int) -> Bytes:
+    """A rounding that falls on a half, as it can for an even q, goes up."""
+    return np.packbits(_bits(_carriers(poly, encoding), encoding, q), axis=-1, bitorder="little")
+
+
+def margins(message: Bytes, poly: Poly, encoding: str, q: int, *, strict: bool = False) -> Poly:
+    """For each bit of the message, the least further noise that would make it wrong.
+
+    So a right bit has 1 or more. A wrong one has 0 if it is only just wrong, and less beyond that.
+    The noise in a bit's copies counts together; under `strict`, a sum just at the limit is a 0.
+    """
+    poly, copies = _carriers(poly, encoding), _COPIES.get(encoding, 1)
+    if copies > 1:
+        excess = _distances(poly, copies, q) - copies * q // 4 + strict
+        bits = excess <= 0
+        to_flip = np.where(bits, 1 - excess, excess)
     else:
-        bits = (4 * poly + q) // (2 * q) & 1 != 0
-    return np.packbits(bits, axis=-1, bitorder="little")
+        bits = _bits(poly, encoding, q)
+        if encoding == "TRUNC_256_MSB":
+            step = 1 << (q.bit_length() - 2)
+            edges = list(range(0 if (q - 1) & step else step, q, step))
+        else:
+            edges = list(_ones(encoding, q))
+        past = [residue(poly - edge, q) for edge in edges]
+        to_flip = np.minimum.reduce([np.minimum(each + 1, q - each) for each in past])
+    right = bits == np.unpackbits(message, axis=-1, bitorder="little")
+    return np.where(right, to_flip, 1 - to_flip)

@@ -20,13 +20,20 @@ _FRESH_SEED_BYTES = 6  # short enough to retype, and exact in any JSON reader
 def choose_seed(seed: object) -> int:
     if seed is None:
         return int.from_bytes(os.urandom(_FRESH_SEED_BYTES), "big")
-    if not isinstance(seed, numbers.Integral) or not 0 <= int(seed) < 1 << limits.CONSTANT_BITS:
+    if (
+        not isinstance(seed, (int, numbers.Integral))
+        or not 0 <= int(seed) < 1 << limits.CONSTANT_BITS
+    ):
         raise InputError(f"the seed must be an integer from 0 to 2**{limits.CONSTANT_BITS} - 1")
     return int(seed)
 
 
 def entropy_for(seed: int, iteration: int) -> Entropy:
     return functools.partial(_draw, seed, iteration)
+
+
+def entropy_for_lanes(seed: int, iterations: list[int]) -> Callable[[str, int], list[bytes]]:
+    return lambda label, size: [_draw(seed, iteration, label, size) for iteration in iterations]
 
 
 def random_stream(seed: int, iteration: int) -> RandomBytes:

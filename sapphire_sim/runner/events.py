@@ -1,9 +1,10 @@
 """What a run tells whoever is watching it."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sapphire_sim.core.alu import Poly
 from sapphire_sim.errors import Diagnostic
+from sapphire_sim.runner.encodings import Bytes
 
 
 class Traced(NamedTuple):
@@ -24,9 +25,11 @@ class Printed(NamedTuple):
 class Compared(NamedTuple):
     """An `encode_compare`."""
 
-    match: bool
+    match: Any  # a bool, or in a batch one for each lane
     polys: tuple[Poly, Poly]
-    messages: tuple[bytes, bytes]
+    messages: tuple[Bytes, Bytes]
+    encoding: str
+    q: int
 
 
 class Progressed(NamedTuple):

@@ -17,6 +17,7 @@ from sapphire_sim.model.power import OperatingPoint, price
 from sapphire_sim.runner.entropy import entropy_for
 from sapphire_sim.runner.events import Event, Progressed, Traced
 from sapphire_sim.runner.files import Files
+from sapphire_sim.runner.presets import Presets
 from sapphire_sim.runner.result import Result
 from sapphire_sim.runner.services import Services
 from sapphire_sim.runner.timeline import Timeline
@@ -57,14 +58,16 @@ class Runner:
         options: Options,
         files: Files,
         emit: Callable[[Event], None] = lambda event: None,
+        presets: Presets | None = None,
     ) -> None:
         self._executable = executable_for(program)
         self._locations = contents_of(program).locations
         self._options = options
         self._files = files
         self._emit = emit
-        self._warnings = list(program.warnings)
-        self._warned: set[tuple[str, Location]] = set()
+        self._presets = presets
+        self._program = program
+        self.warned: dict[tuple[str, Location], Diagnostic] = {}
         self._trace = self._tracer(program) if options.verbose else None
 
     def _tracer(self, program: Program) -> Callable[[int], None]:
@@ -76,31 +79,27 @@ class Runner:
         ]
         return lambda position: self._emit(events[position])
 
+    def has_warned(self, notice: Notice) -> bool:
+        return (notice.kind, self._locations[notice.position]) in self.warned
+
     def _warn(self, notice: Notice) -> None:
-        location = self._locations[notice.position]
-        if (notice.kind, location) in self._warned:
+        if self.has_warned(notice):
             return
-        self._warned.add((notice.kind, location))
-        message = notice.message
+        location, message = self._locations[notice.position], notice.message
         if notice.cause is not None:
             message = message.replace("{cause}", trail(self._locations[notice.cause]))
-        warning = Diagnostic("warning", message, location)
-        self._warnings.append(str(warning))
+        warning = self.warned[notice.kind, location] = Diagnostic("warning", message, location)
         self._emit(warning)
 
-    def run(
-        self,
-        iteration: int = 0,
-        *,
-        prepare: Callable[[Core], None] | None = None,
-        timeline: Timeline | None = None,
-    ) -> Result:
+    def execute(
+        self, iteration: int, timeline: Timeline | None = None
+    ) -> tuple[Execution, Services]:
         options = self._options
         entropy = entropy_for(options.seed, iteration)
         self._files.start_iteration(iteration)
         core = Core(self._executable.cdt, entropy, self._warn)
-        if prepare:
-            prepare(core)
+        if self._presets:
+            self._presets.place(core, iteration)
         services = Services(self._files, entropy, self._emit)
         execution = Execution(
             self._executable,
@@ -111,6 +110,11 @@ class Runner:
             on_cycles=timeline.add if timeline else None,
         )
         self._finish(execution)
+        return execution, services
+
+    def run(self, iteration: int = 0, *, timeline: Timeline | None = None) -> Result:
+        execution, services = self.execute(iteration, timeline)
+        core, options = execution.core, self._options
         # A result keeps the core, but not its runner, nor anything that cannot be pickled.
         core.notify, core.message = _ignore, Message()
         cycles, time_us, power_uw, energy_nj = price(execution.log, options.point)
@@ -124,7 +128,7 @@ class Runner:
             seed=options.seed,
             matches=services.matches,
             mismatches=services.mismatches,
-            warnings=tuple(self._warnings),
+            warnings=(*self._program.warnings, *map(str, self.warned.values())),
             _saved=self._files.saved,
             _log=execution.log,
             _core=core,

@@ -1,28 +1,39 @@
 """The debug instructions, which stand in for the host processor."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from sapphire_sim.core.alu import Poly
 from sapphire_sim.core.handlers import Handler
-from sapphire_sim.core.hazards import Core, Entropy
+from sapphire_sim.core.hazards import Core
+from sapphire_sim.core.sha3 import Seeds
 from sapphire_sim.core.state import Notice
 from sapphire_sim.isa.chip import SEED_BYTES
 from sapphire_sim.runner import encodings
+from sapphire_sim.runner.disks import full_name
 from sapphire_sim.runner.events import Compared, Event, Printed
-from sapphire_sim.runner.files import Files, full_name
+from sapphire_sim.runner.files import Files, LaneFiles
 
 
 class Services:
-    """The debug instructions of one iteration. A method has its table row's name and operands."""
+    """The debug instructions of one iteration, or of a batch's lanes.
 
-    def __init__(self, files: Files, entropy: Entropy, emit: Callable[[Event], None]) -> None:
+    A method has its table row's name and operands.
+    """
+
+    def __init__(
+        self,
+        files: Files | LaneFiles,
+        entropy: Callable[[str, int], Seeds],
+        emit: Callable[[Event], None],
+    ) -> None:
         self.matches = self.mismatches = 0
         self._files = files
         self._entropy = entropy
         self._emit = emit
-        self._draws = 0
+        self.draws = 0
 
     def handlers(self, *, printing: bool) -> dict[str, Handler]:
         handlers: dict[str, Handler] = {
@@ -40,9 +51,9 @@ class Services:
             handlers["encode_print"] = self.encode_print
         return handlers
 
-    def _draw(self, purpose: str, size: int) -> bytes:
-        self._draws += 1
-        return self._entropy(f"{purpose} {self._draws}", size)
+    def _draw(self, purpose: str, size: int) -> Seeds:
+        self.draws += 1
+        return self._entropy(f"{purpose} {self.draws}", size)
 
     def _read_poly(self, core: Core, file: str) -> tuple[Poly, bool]:
         """The polynomial, and whether it is below q."""
@@ -71,9 +82,11 @@ class Services:
 
     def random_poly(self, core: Core, poly: int, encoding: str, file: str) -> None:
         n, q, _ = core.ring
-        message = np.frombuffer(
-            self._draw("message", encodings.message_bytes(encoding, n)), np.uint8
-        )
+        drawn = self._draw("message", encodings.message_bytes(encoding, n))
+        if isinstance(drawn, bytes):
+            message = np.frombuffer(drawn, np.uint8)
+        else:
+            message = np.frombuffer(b"".join(drawn), np.uint8).reshape(len(drawn), -1)
         core.poly(poly)[...] = encodings.encode(message, encoding, n, q)
         self.save_poly(core, poly, file)
 
@@ -89,7 +102,12 @@ class Services:
 
     def encode_compare(self, core: Core, first: str, second: str, encoding: str) -> None:
         polys = self._read_poly(core, first)[0], self._read_poly(core, second)[0]
-        one, other = (encodings.decode(poly, encoding, core.ring.q).tobytes() for poly in polys)
-        self.matches += one == other
-        self.mismatches += one != other
-        self._emit(Compared(one == other, polys, (one, other)))
+        one, other = (encodings.decode(poly, encoding, core.ring.q) for poly in polys)
+        match: Any
+        if core.lanes:
+            match = (one == other).all(axis=-1)  # whoever listens counts these, by lane
+        else:
+            match = one.tobytes() == other.tobytes()
+            self.matches += match
+            self.mismatches += not match
+        self._emit(Compared(match, polys, (one, other), encoding, core.ring.q))

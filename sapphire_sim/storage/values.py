@@ -86,6 +86,15 @@ def as_polynomials(value: object, name: str, n: int, q: int) -> NDArray[np.int64
     return as_polynomial(array, name, n, q)[0]
 
 
+def as_rows(value: object, n: int, q: int) -> tuple[NDArray[np.int64], int]:
+    """`as_polynomial` for each lane of a batch. A run alone gives the better message."""
+    array = _as_array(value, "a batch's input")
+    if array.shape[1:] != (n,):
+        raise InputError(f"a batch's input must have rows of n = {n} coefficients")
+    coefficients, largest = as_polynomial(array.reshape(-1), "a batch's input", array.size, q)
+    return coefficients.reshape(-1, n), largest
+
+
 def as_fields(value: object, bound: int) -> NDArray[np.int64]:
     """Integers of any shape, end to end. All must lie from 0 to below the bound."""
     array = _as_array(value, "what is packed").reshape(-1)

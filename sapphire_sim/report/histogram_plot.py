@@ -1,0 +1,62 @@
+"""Histograms of cycles and of noise margins. Import this only to draw."""
+
+from collections.abc import Mapping
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, StrMethodFormatter
+
+from sapphire_sim.report.plot import save_figure, title_text
+from sapphire_sim.runner.distribution import Distribution
+
+_BINS = 60
+_BLUE, _RED = "#0072B2", "#D55E00"  # Okabe and Ito's
+
+
+def draw_histogram(axes: Axes, spread: Distribution) -> None:
+    """Of integers. The counts' scale is logarithmic, because the tails are what matters."""
+    bins = spread.bins(_BINS)
+    edges = [each.low - 0.5 for each in bins] + [bins[-1].high + 0.5]
+    axes.stairs([each.count for each in bins], edges, fill=True, color=_BLUE, baseline=0.5)
+    axes.set_yscale("log")
+    axes.set_ylim(0.5, 2 * max(10, *(each.count for each in bins)))
+    if len(bins) == 1:
+        axes.set_xlim(edges[0] - 3, edges[1] + 3)
+    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+    for axis in axes.xaxis, axes.yaxis:
+        axis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+    axes.spines[["top", "right"]].set_visible(False)
+
+
+def save_cycle_histograms(path: str, subject: str, spreads: Mapping[str, Distribution]) -> None:
+    figure = Figure(figsize=(max(8, 4.6 * len(spreads)), 4), layout="constrained")
+    for axes, (name, spread) in zip(
+        figure.subplots(1, len(spreads), squeeze=False)[0], spreads.items(), strict=True
+    ):
+        draw_histogram(axes, spread)
+        axes.axvline(spread.mean, color="black", ls="--", lw=1.2, label=f"Mean, {spread.mean:,.1f}")
+        slow = spread.percentile(99)
+        axes.axvline(slow, color=_RED, ls=":", label=f"99th percentile, {slow:,}")
+        axes.set(xlabel=f"Cycles of {name}" if name else "Cycles", ylabel="Iterations")
+        axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, frameon=False, fontsize=9)
+    title = f"{title_text(subject)}: {spread.count:,} iterations"
+    figure.suptitle(title, x=0.01, ha="left", parse_math=False)
+    save_figure(path, figure)
+
+
+def save_margin_histograms(
+    path: str, subject: str, verdict: str, worst: Distribution, bits: Distribution
+) -> None:
+    figure = Figure(figsize=(11, 4.2), layout="constrained")
+    panels = ("Margin of each bit", "Bits", bits), ("Worst margin of a run", "Runs", worst)
+    for axes, (across, up, spread) in zip(figure.subplots(1, 2), panels, strict=True):
+        draw_histogram(axes, spread)
+        left, right = axes.get_xlim()
+        left = min(left, -0.08 * right)
+        axes.axvspan(left, 0.5, color=_RED, alpha=0.2, lw=0, label="Decryption fails")
+        axes.set(xlabel=across, ylabel=up, xlim=(left, max(right, -0.08 * left)))
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper right", frameon=False)
+    figure.suptitle(
+        f"{title_text(subject)}\nFailure rate {verdict}", x=0.01, ha="left", parse_math=False
+    )
+    save_figure(path, figure)

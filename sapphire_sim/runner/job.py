@@ -1,0 +1,63 @@
+"""Iterations of one program, described so that any process can run a span of them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from sapphire_sim.asm.program import Program, contents_of
+from sapphire_sim.runner.disks import Disk, Parcel
+from sapphire_sim.runner.each import for_span
+from sapphire_sim.runner.files import Files
+from sapphire_sim.runner.presets import Presets
+from sapphire_sim.runner.runner import Options
+
+Keepable = int | str  # a slot, a register or a saved file
+
+_READING = ("load_seed", "load_poly", "encode_compare")
+_SAVING = ("save_seed", "save_poly", "random_poly")
+
+
+def _named_by(program: Program, forms: tuple[str, ...]) -> set[str]:
+    return {
+        value
+        for _, (form, operands) in contents_of(program).image.debug
+        for name, value in operands.items()
+        if form.name in forms and name in ("file", "first", "second")
+    }
+
+
+def files_read(program: Program) -> set[str]:
+    return _named_by(program, _READING)
+
+
+def files_saved(program: Program) -> set[str]:
+    return _named_by(program, _SAVING)
+
+
+class Job(NamedTuple):
+    program: Program
+    options: Options
+    iterations: int
+    write: bool = False
+    inputs: Mapping[Any, Any] = {}
+    presets: Presets | None = None
+    # What to record, beside the cost:
+    keep: tuple[Keepable, ...] = ()
+    verdicts: bool = False  # each `encode_compare`'s, in order
+    margins: bool = False
+    disk: Disk | None = None
+
+    def files(self) -> Files:
+        return Files(self.inputs, write=self.write, numbered=self.iterations > 1, disk=self.disk)
+
+    def for_span(self, span: range, *, remote: bool) -> Job:
+        presets, disk = self.presets, self.disk or Disk()
+        if presets:
+            polys, registers = for_span(presets.polys, span), for_span(presets.registers, span)
+            presets = presets._replace(polys=polys, registers=registers)
+        return self._replace(
+            inputs=for_span(self.inputs, span),
+            presets=presets,
+            disk=Parcel(disk, files_read(self.program), span) if remote else disk,
+        )
