@@ -48,6 +48,7 @@ def test_iterations_are_summarised_each_and_together(cli):
     assert re.search(r"Average Power:  \d\.\d\d mW\n    Average Energy: \d\.\d\d uJ\n", text)
     assert report["cycles"] == sum(cycles) / 5
     spread = {"std": statistics.stdev(cycles), "min": min(cycles), "max": max(cycles)}
+    assert report["spread"]["cycles"].pop("percentiles")["99"] == spread["max"]
     assert report["spread"]["cycles"] == pytest.approx(spread)
     assert (report["iterations"], report["matches"], spread["std"] > 0) == (5, 5, True)
     alone = cli("newhope_512", "--seed", 1, "--no-files", "--json").json

@@ -147,6 +147,9 @@ def limit_table() -> str:
         "A CDT": f"{limits.CDT_ENTRIES} entries, {mib(limits.CDT_FILE_BYTES)}",
         "Words that `bitlen` may make a sampler expect to draw": f"{limits.SAMPLER_WORDS:,}",
         "Instructions in a run (`--max-instructions`)": f"{limits.DEFAULT_MAX_INSTRUCTIONS:,}",
+        "Iterations; of `run_batch`": f"{limits.ITERATIONS:,}; {limits.BATCH_ITERATIONS:,}",
+        "Processes (`--jobs`)": f"{limits.JOBS}",
+        "A sweep": f"{limits.SWEEP_POINTS:,} points, {mib(limits.SWEEP_FILE_BYTES)} of JSON",
         "A known-answer file": mib(limits.KAT_FILE_BYTES),
         "SHAKE or random bytes, from one call of a `Host`": mib(limits.HOST_OUTPUT_BYTES),
     }

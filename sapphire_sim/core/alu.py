@@ -34,16 +34,16 @@ def _at_most_width(shift: Any) -> Any:
 
 
 @functools.lru_cache(maxsize=256)
-def _boxed(q: int) -> Poly:
-    """NumPy takes longer to convert a Python integer than to reduce a short polynomial."""
-    return np.array(q, dtype=np.int64)
+def boxed(value: int, kind: type[np.integer[Any]] = np.int64) -> NDArray[Any]:
+    """NumPy takes longer to convert a Python integer than to work through a short polynomial."""
+    return np.array(value, dtype=kind)
 
 
 def residue(values: Any, q: int, out: Poly | None = None) -> Any:
     if isinstance(values, int):
         return values % q
     if values.size < _MANY:
-        return np.remainder(values, _boxed(q), out)
+        return np.remainder(values, boxed(q), out)
     # NumPy divides by a constant with a multiplication, but takes a remainder by dividing.
     multiples = values // q
     multiples *= q

@@ -4,6 +4,7 @@ What an instruction reads, writes and clobbers comes from the instruction table,
 bit for each 64 entries of the cache, then `tmp` and `reg`. Junk is made only when it is read.
 """
 
+import functools
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
@@ -24,6 +25,7 @@ _REGISTER_BITS = {"tmp": 1 << _BLOCKS, "reg": 2 << _BLOCKS}
 _TMP = _REGISTER_BITS["tmp"]
 
 
+@functools.lru_cache(maxsize=1024)
 def _span(first: int, count: int) -> int:
     """The bits of the blocks that these entries of the cache lie in."""
     return (1 << -(-(first + count) // _BLOCK)) - (1 << first // _BLOCK)
@@ -46,6 +48,7 @@ def _name(place: Place) -> str:
 class Effects(NamedTuple):
     """What one instruction does to the hazards, under one `config`."""
 
+    places_read: tuple[tuple[Place, int], ...]  # each with its bits
     instruction: Instruction
     reads: int
     modular_reads: int
@@ -68,15 +71,14 @@ def effects_of(instruction: Instruction, n: int) -> Effects | None:
         return None
     modular = -1 if form.modular else 0
     reduced = writes & modular & _CACHE
+    places = tuple((place, _bits([place], n)) for place in instruction.reads())
     return Effects(
-        instruction, reads, reads & modular, ~writes, clobbers, ~reduced, writes & ~reduced
+        places, instruction, reads, reads & modular, ~writes, clobbers, ~reduced, writes & ~reduced
     )
 
 
-class _Clobber(NamedTuple):
-    time: int  # counts the run's clobbers
-    position: int
-    instruction: Instruction
+# Its number in the run, its position and its instruction. A named tuple would be slow to make.
+_Clobber = tuple[int, int, Instruction]
 
 
 class Core(State):
@@ -103,17 +105,17 @@ class Core(State):
 
     def track(self, effects: Effects) -> None:
         """Call before the instruction runs."""
-        instruction, reads, modular_reads, not_written, clobbers, not_reduced, raw = effects
-        if self._unchecked & modular_reads & ~self._clobbered:
-            self._check_reduced(instruction)
+        places, instruction, reads, modular_reads, not_written, clobbers, not_reduced, raw = effects
+        if self._unchecked & modular_reads:
+            self._check_reduced(places)
         if self._clobbered & reads:
-            self._warn_clobbered(instruction)
+            self._warn_clobbered(places)
         self._unchecked = self._unchecked & not_reduced | raw
         self._clobbered = self._clobbered & not_written | clobbers
         self._never_written &= not_written
         if clobbers:
             self._time += 1
-            self._clobbers[clobbers] = _Clobber(self._time, self.position, instruction)
+            self._clobbers[clobbers] = self._time, self.position, instruction
 
     def distrust_everything(self) -> None:
         """After a change of modulus, or a write from outside."""
@@ -188,7 +190,7 @@ class Core(State):
         wanted &= self._clobbered
         found = {}
         if wanted:
-            for region in sorted(self._clobbers, key=lambda bits: -self._clobbers[bits].time):
+            for region in sorted(self._clobbers, key=lambda bits: -self._clobbers[bits][0]):
                 if region & wanted:
                     found[region] = region & wanted
                     wanted &= ~region
@@ -196,7 +198,7 @@ class Core(State):
 
     def _fill(self, region: int) -> set[int]:
         """Junk depends on the clobber and the q in force, never on when it is first read."""
-        time, q = self._clobbers[region].time, self.ring.q
+        time, q = self._clobbers[region][0], self.ring.q
         filled_time, filled_q, rewritten = self._filled.get(region, (0, 0, set()))
         if (filled_time, filled_q) == (time, q):
             return rewritten
@@ -214,9 +216,9 @@ class Core(State):
         self._filled[region] = time, q, rewritten
         return rewritten
 
-    def _warn_clobbered(self, instruction: Instruction) -> None:
-        for place in instruction.reads():
-            for region in self._regions(_bits([place], self.ring.n)):
+    def _warn_clobbered(self, places: Iterable[tuple[Place, int]]) -> None:
+        for place, bits in places:
+            for region in self._regions(bits):
                 self._fill(region)
                 self._tell_of_junk(_name(place), region)
 
@@ -227,9 +229,8 @@ class Core(State):
         message = f"{what} was clobbered by the {mnemonic} at {{cause}}, so this reads junk"
         self.notify(Notice("clobbered", self.position, message, cause))
 
-    def _check_reduced(self, instruction: Instruction) -> None:
-        for place in instruction.reads():
-            bits = _bits([place], self.ring.n)
+    def _check_reduced(self, places: Iterable[tuple[Place, int]]) -> None:
+        for place, bits in places:
             if bits & self._unchecked and not bits & self._clobbered:
                 value = self.registers[place] if isinstance(place, str) else self.poly(place)
                 largest = value if isinstance(value, int) else value.item(value.argmax())

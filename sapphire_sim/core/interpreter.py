@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from sapphire_sim.core.handlers import HANDLERS, Handler
-from sapphire_sim.core.hazards import Core, Effects, effects_of
+from sapphire_sim.core.hazards import Core, effects_of
 from sapphire_sim.core.state import NO_RING, DivergenceError
 from sapphire_sim.isa import rules
 from sapphire_sim.isa.chip import Ring
@@ -24,14 +24,17 @@ class _Step(NamedTuple):
     name: str
     handler: Handler | None  # None for a debug instruction
     arguments: tuple[Any, ...]
-    effects: Effects | None
+    effects: tuple[Any, ...] | None  # the fields of `Effects`
     charges: tuple[tuple[Account, int], ...]
     sequel: int
     detail: Any  # a branch's target, or a sampler's stream cost
 
 
-class _Steps(dict[int, _Step]):
-    """The steps of one mode by position, each prepared when it is first reached."""
+class _Steps(dict[int, tuple[Any, ...]]):
+    """The steps of one mode by position, each prepared when it is first reached.
+
+    They and their effects are kept as plain tuples, which unpack several times sooner.
+    """
 
     def __init__(
         self,
@@ -42,7 +45,7 @@ class _Steps(dict[int, _Step]):
     ) -> None:
         self._statements, self._cdt, self._ring, self._gated = statements, cdt, ring, gated
 
-    def __missing__(self, position: int) -> _Step:
+    def __missing__(self, position: int) -> tuple[Any, ...]:
         _, instruction, target = self._statements[position]
         form, ring = instruction.form, None if self._ring is NO_RING else self._ring
         rules.check_in_ring(instruction, ring)
@@ -54,11 +57,12 @@ class _Steps(dict[int, _Step]):
                     f"run clock_config with {unit} = UNGATE first"
                 )
         stream_cost = timing.stream_cost(instruction)
-        step = self[position] = _Step(
+        effects = effects_of(instruction, self._ring.n)
+        step = _Step(
             form.name,
             None if form.is_debug else HANDLERS[form.name],
             tuple(instruction.operands.get(operand.name) for operand in form.operands),
-            effects_of(instruction, self._ring.n),
+            tuple(effects) if effects else None,
             tuple(
                 (Account(position, power_class, self._ring.q), cycles)
                 for power_class, cycles in timing.fixed_cycles(instruction, ring, self._cdt)
@@ -67,7 +71,7 @@ class _Steps(dict[int, _Step]):
             _CHARGE_STREAM if stream_cost else _SEQUELS.get(form.name, _NEXT),
             stream_cost or target,
         )
-        return step
+        return self.setdefault(position, tuple(step))
 
 
 class Executable:

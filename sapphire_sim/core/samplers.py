@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sapphire_sim.core.alu import Poly, residue
+from sapphire_sim.core.alu import Poly, boxed, residue
 from sapphire_sim.core.sha3 import Seeds
 from sapphire_sim.model.moduli import rejection_bound
 
@@ -42,17 +42,23 @@ def _low_bits(count: int) -> int:
     return (1 << count) - 1
 
 
+@functools.lru_cache(maxsize=256)
+def _first_draw(n: int, bound: int, bits: int) -> tuple[int, Words, Words]:
+    """Its words are four deviations above the mean, so that a second draw is rare."""
+    rate = bound / (1 << bits)
+    count = math.ceil((n + 4 * math.sqrt(n * (1 - rate))) / rate)
+    return count, boxed(_low_bits(bits), np.uint32), boxed(bound, np.uint32)
+
+
 def _accept_below(stream: Stream, n: int, bound: int, bits: int) -> Sampled:
     """The first n candidates of `bits` bits that are below the bound."""
-    rate = bound / (1 << bits)
-    # Four deviations above the mean, so that a second draw is rare.
-    count = math.ceil((n + 4 * math.sqrt(n * (1 - rate))) / rate)
+    count, mask, limit = _first_draw(n, bound, bits)
     while True:
-        candidates = stream(count) & _low_bits(bits)
-        (accepted,) = (candidates.ravel() < bound).nonzero()
+        candidates = stream(count) & mask
+        (accepted,) = (candidates.ravel() < limit).nonzero()
         if candidates.ndim == 1:
             if len(accepted) >= n:
-                return candidates.take(accepted[:n]).astype(np.int64), int(accepted[n - 1]) + 1
+                return candidates.take(accepted[:n]).astype(np.int64), accepted.item(n - 1) + 1
         else:
             row_starts = np.arange(0, candidates.size + 1, count)
             firsts = accepted.searchsorted(row_starts)
@@ -64,12 +70,6 @@ def _accept_below(stream: Stream, n: int, bound: int, bits: int) -> Sampled:
         count *= 2
 
 
-@functools.lru_cache(maxsize=256)
-def _residues(first: int, count: int, q: int) -> Poly:
-    """A table: looking a small value up is quicker than reducing it."""
-    return np.arange(first, first + count) % q
-
-
 def rejection(stream: Stream, n: int, q: int) -> Sampled:
     bound = rejection_bound(q)
     values, used = _accept_below(stream, n, bound, (bound - 1).bit_length())
@@ -78,18 +78,25 @@ def rejection(stream: Stream, n: int, q: int) -> Sampled:
 
 def uniform(stream: Stream, n: int, q: int, eta: int, bitlen: int | None) -> Sampled:
     values, used = _accept_below(stream, n, 2 * eta + 1, bitlen or (2 * eta).bit_length())
-    return residue(values - eta, q), used
+    return residue(values - boxed(eta), q), used
+
+
+@functools.lru_cache(maxsize=256)
+def _binomial_plan(k: int, q: int) -> tuple[NDArray[Any], NDArray[Any], Poly]:
+    """Masks for the subtracted bits and for all of them, and the sample for each count of ones."""
+    bits = _low_bits(k)
+    masks: NDArray[Any] = np.array(
+        [bits, bits << 16 | bits] if k <= 16 else [0, bits, bits, bits], np.uint32
+    )
+    masks = masks if k <= 16 else masks.view(np.uint64)
+    return masks[0, ...], masks[1, ...], np.arange(-k, k + 1) % q
 
 
 def binomial(stream: Stream, n: int, q: int, k: int) -> Sampled:
     """With the subtracted bits inverted, one count of ones gives the sample plus k."""
-    bits = _low_bits(k)
-    if k <= 16:
-        fields, used, minus, both = stream(n), n, bits, bits << 16 | bits
-    else:
-        fields, used = stream(2 * n).view(np.uint64), 2 * n
-        minus, both = np.array([0, bits, bits, bits], np.uint32).view(np.uint64)
-    return _residues(-k, 2 * k + 1, q).take(np.bitwise_count((fields ^ minus) & both)), used
+    minus, both, samples = _binomial_plan(k, q)
+    fields, used = (stream(n), n) if k <= 16 else (stream(2 * n).view(np.uint64), 2 * n)
+    return samples.take(np.bitwise_count((fields ^ minus) & both)), used
 
 
 @functools.lru_cache(maxsize=16)
@@ -105,7 +112,7 @@ def _cumulative_samples(words: Words, q: int, r: int, table: Sequence[int]) -> P
 def cumulative(stream: Stream, n: int, q: int, r: int, table: Sequence[int]) -> Sampled:
     if r > _TABULATED_BITS:
         return _cumulative_samples(stream(n), q, r, table), n
-    return _cumulative_table(r, tuple(table), q).take(stream(n) & _low_bits(r)), n
+    return _cumulative_table(r, tuple(table), q).take(stream(n) & boxed(_low_bits(r), np.uint32)), n
 
 
 def _first_hits(stream: Stream, n: int, weight: int) -> tuple[Words, Poly, Poly]:

@@ -1,18 +1,21 @@
 """Operating points, and the time, power and energy of a log at one."""
 
+import functools
 import math
 import numbers
+import operator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from sapphire_sim.errors import InputError
 from sapphire_sim.model.constants import CONSTANTS
 from sapphire_sim.model.currents import current_ua, is_measured
-from sapphire_sim.model.timing import Log
+from sapphire_sim.model.timing import Account, Log
 
 NOMINAL_VDD = CONSTANTS["nominal_vdd"]
 _NOMINAL_FMHZ = CONSTANTS["nominal_fmhz"]
 _MIN_VDD, _MAX_VDD = CONSTANTS["min_vdd"], CONSTANTS["max_vdd"]
+_MOST_ACCOUNTS_KEPT = 1 << 16
 _MIN_FMHZ = 1e-100  # keeps every time and energy a finite float
 
 
@@ -45,6 +48,15 @@ class OperatingPoint:
         object.__setattr__(self, "fmhz", float(fmhz))
 
 
+_known_point = functools.lru_cache(maxsize=64, typed=True)(OperatingPoint)
+
+
+def operating_point(vdd: float, fmhz: float | None) -> OperatingPoint:
+    """For a caller that asks for the same one run after run."""
+    plain = isinstance(vdd, float) and (fmhz is None or isinstance(fmhz, (int, float)))
+    return (_known_point if plain else OperatingPoint)(vdd=vdd, fmhz=fmhz)
+
+
 def leakage_ua(vdd: float) -> float:
     return CONSTANTS["leakage_scale_ua"] * math.exp(CONSTANTS["leakage_exponent_per_v"] * vdd)
 
@@ -63,13 +75,21 @@ class Price(NamedTuple):
     energy_nj: float
 
 
+class _Currents(dict[Account, float]):
+    def __missing__(self, account: Account) -> float:
+        if len(self) > _MOST_ACCOUNTS_KEPT:
+            self.clear()
+        return self.setdefault(account, current_ua(account.power_class, account.q))
+
+
+_currents = _Currents()
+
+
 def charge_of(log: Log) -> float:
     """Nominal current times cycles, summed. A batch's log gives an array."""
-    charge = 0.0
+    charges = map(operator.mul, map(_currents.__getitem__, log), log.values())
     # Not `sum`, which rounds floats otherwise than arrays: a lane must equal a run alone.
-    for (_, kind, q), spent in log.items():
-        charge = charge + current_ua(kind, q) * spent
-    return charge
+    return functools.reduce(operator.add, charges, 0.0)
 
 
 def price(log: Log, point: OperatingPoint) -> Price:

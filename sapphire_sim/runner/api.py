@@ -6,7 +6,7 @@ from typing import Any
 from sapphire_sim import limits
 from sapphire_sim.asm.program import CdtOption, DefinesOption, Program, Source
 from sapphire_sim.errors import InputError
-from sapphire_sim.model.power import NOMINAL_VDD, OperatingPoint
+from sapphire_sim.model.power import NOMINAL_VDD, operating_point
 from sapphire_sim.runner.arguments import as_program, first_ring, instruction_limit, whole_number
 from sapphire_sim.runner.batch_result import BatchResult, batch_result
 from sapphire_sim.runner.each import mark_rows
@@ -98,7 +98,7 @@ def _checked(
     free_rw: bool,
     max_instructions: int,
 ) -> tuple[Program, Options]:
-    point, most = OperatingPoint(vdd=vdd, fmhz=fmhz), instruction_limit(max_instructions)
+    point, most = operating_point(vdd, fmhz), instruction_limit(max_instructions)
     return as_program(program, defines, cdt), Options(
         point, choose_seed(seed), free_rw, False, most
     )

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from sapphire_sim.core.alu import Poly, residue
+from sapphire_sim.core.alu import Poly, boxed, residue
 
 Bytes = NDArray[np.uint8]
 
@@ -30,7 +30,9 @@ def encode(message: Bytes, encoding: str, n: int, q: int) -> Poly:
 
 def _distances(poly: Poly, copies: int, q: int) -> Poly:
     """Of each bit's copies from q/2, together."""
-    distances: Poly = np.abs(poly - q // 2).reshape(*poly.shape[:-1], copies, -1).sum(axis=-2)
+    distances: Poly = np.add.reduce(
+        np.abs(poly - boxed(q // 2)).reshape(*poly.shape[:-1], copies, -1), -2
+    )
     return distances
 
 
@@ -44,12 +46,14 @@ def _ones(encoding: str, q: int) -> tuple[int, int]:
 def _bits(poly: Poly, encoding: str, q: int) -> NDArray[np.bool_]:
     copies = _COPIES.get(encoding, 1)
     if copies > 1:
-        return _distances(poly, copies, q) <= copies * q // 4
+        return _distances(poly, copies, q) <= boxed(copies * q // 4)
     if encoding == "TRUNC_256_MSB":
-        return poly & (1 << (q.bit_length() - 2)) > 0
+        return np.asarray(poly & boxed(1 << (q.bit_length() - 2)), dtype=bool)
     first, past = _ones(encoding, q)
-    values = poly if encoding == "RECON_SIMPLE" else residue(poly, q)
-    return np.logical_and(values >= first, values < past)
+    if encoding == "RECON_SIMPLE":
+        return np.logical_and(poly >= first, poly < past)
+    offsets: Poly = residue(poly - boxed(first), q)
+    return offsets < boxed(past - first)
 
 
 def _carriers(poly: Poly, encoding: str) -> Poly:

@@ -58,7 +58,7 @@ class Files:
     def load_poly(self, name: str, n: int, q: int) -> tuple[Poly, int]:
         """The coefficients, and the largest value among them."""
         value, shown = self._find(name)
-        if value is not self._shared.get(file_key(name), self):
+        if not self._shared or value is not self._shared.get(file_key(name), self):
             return values.as_polynomial(value, shown, n, q)
         if (name, n, q) not in self._shared_polys:
             self._shared_polys[name, n, q] = values.as_polynomial(value, shown, n, q)

@@ -33,10 +33,7 @@ def from_npy(data: bytes, name: str) -> NDArray[Any]:
     shape, order, dtype = header
     body, count = data[header_end:], math.prod(shape)
     if dtype.hasobject:
-        # Only seed files need this, and pickletools is slow to import.
-        from sapphire_sim.storage.pickled import read_integers
-
-        integers = read_integers(body, name)
+        integers = _unpickled(body, name)
         if len(integers) != count:
             raise InputError(f"{name} is damaged: its header and its contents disagree")
         return np.array(integers, dtype=object).reshape(shape)
@@ -47,6 +44,15 @@ def from_npy(data: bytes, name: str) -> NDArray[Any]:
         )
     array = np.frombuffer(body, dtype)
     return array.reshape(shape[::-1]).T if order else array.reshape(shape)
+
+
+# Run after run may load the same seed, and walking its pickle costs as much as five transforms.
+@functools.lru_cache(maxsize=8)
+def _unpickled(body: bytes, name: str) -> tuple[int, ...]:
+    # Only seed files need this, and pickletools is slow to import.
+    from sapphire_sim.storage.pickled import read_integers
+
+    return tuple(read_integers(body, name))
 
 
 # NumPy's header parser costs more than a whole transform, and headers repeat.

@@ -12,6 +12,7 @@ from sapphire_sim.errors import InputError
 from sapphire_sim.storage import disk, npy
 
 _COEFFICIENT_LIMIT = 1 << 24
+_ENTRY = np.dtype(np.int64)
 _SEED_BYTES = 32
 _EXACT_FLOATS = 1 << 24  # even a float32 holds these
 
@@ -57,6 +58,11 @@ def _require_whole_numbers(array: NDArray[Any], name: str) -> None:
 
 def as_polynomial(value: object, name: str, n: int, q: int) -> tuple[NDArray[np.int64], int]:
     """The coefficients, negative ones taken modulo q, and the largest value that was given."""
+    if type(value) is np.ndarray and value.dtype == _ENTRY and value.shape == (n,):
+        # The usual case, in one pass: seen as unsigned, a negative value is the largest.
+        largest = value.item(value.view(np.uint64).argmax())
+        if 0 <= largest < _COEFFICIENT_LIMIT:
+            return value, largest
     array = _as_array(value, name)
     if array.size != n or n not in array.shape:
         found = f"{array.size} value(s)" if array.ndim < 2 else f"an array of shape {array.shape}"
@@ -116,6 +122,8 @@ def as_bytes(value: object, name: str) -> bytes:
 
 def as_seed(value: object, name: str) -> bytes:
     """32 bytes, from those, from one integer, or from the 64 digits of the JSON report."""
+    if type(value) is bytes and len(value) == _SEED_BYTES:
+        return value
     if isinstance(value, str):
         if not re.fullmatch(r"[0-9a-fA-F]{64}", value):
             raise InputError(f"{name} is text, but not the 64 hexadecimal digits of a seed")
