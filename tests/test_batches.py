@@ -254,6 +254,23 @@ def test_an_iterations_own_file_comes_before_the_shared_one(ran_alone):
     batch = run_batch(source("load (poly = 0, 'x')"), 400, keep=0)
     assert batch.kept[0][:, 0].tolist() == [{2: 1, 200: 2}.get(i, 0) for i in range(400)]
     assert ran_alone == [0, 399]
+    np.save("iter_0_x", RAMP + 9)
+    assert run_batch(source("load (poly = 0, 'x')"), 1, keep=0).kept[0][0, 0] == 9
+
+
+def test_lanes_that_splinter_go_on_one_at_a_time(ran_alone):
+    body = """random (r0)
+        rej_sample (prng = SHAKE-128, seed = r0, poly = 0)
+        again: reg = (poly = 0)[c0]
+        flag = compare (reg, 3840)
+        if (flag == 1) goto skip
+        c1 = c1 + 1
+        skip: c0 = c0 + 1
+        flag = compare (c0, 12)
+        if (flag == -1) goto again"""
+    program = sapphire_sim.assemble(source(body))
+    assert_as_alone(program, run_batch(program, 100, keep="c1"))
+    assert ran_alone == list(range(100))
 
 
 @pytest.mark.parametrize("jobs", [1, 2])
@@ -286,6 +303,7 @@ def test_a_result_is_repriced_summarised_and_frozen():
         (3, {"jobs": -1}, "jobs must be"),
         (3, {"jobs": 2, "scheduler": "x"}, "not both"),
         (3, {"scheduler": ""}, "a scheduler is an address"),
+        (3, {"jobs": 2, "polys": {0: (x for x in RAMP)}}, "no array, list or bytes"),
         (3, {"keep": [128]}, "cannot keep polynomial 128"),
         (3, {"keep": ["r2"]}, "cannot keep 'r2'"),
         (3, {"keep": [1.5]}, "a slot in `keep`"),

@@ -191,6 +191,22 @@ def test_the_text_report_and_the_plot(cli, folder):
     assert [path.name for path in folder.iterdir()] == ["m.png"]
 
 
+def test_a_comparison_that_is_seldom_or_never_reached(cli):
+    body = """random (r0)
+        rej_sample (prng = SHAKE-128, seed = r0, poly = 0)
+        reg = (poly = 0)[0]
+        flag = compare (reg, BELOW)
+        if (flag != -1) goto done
+        save (poly = 0, "m")
+        encode_compare ("m", "m", encoding = BINARY_0RED)
+        done: nop"""
+    common = "failures", write("p.s", source(body)), "--iter=3e3", "--seed=3", "--json"
+    report = cli(*common, "-DBELOW=20").json
+    assert 0 < report["runs"] == 3000 - report["uncompared"] < 30
+    assert cli(*common, "-DBELOW=20", "--jobs=2").json == report
+    assert "no iteration" in cli(*common, "-DBELOW=0").err
+
+
 def test_runs_that_are_all_alike_warn(cli):
     cli("newhope_512")
     assert "all are alike" in cli("failures", "newhope_512", "-DDECRYPT", "--iter", 3).err
@@ -199,12 +215,13 @@ def test_runs_that_are_all_alike_warn(cli):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("newhope_512 -DKEYGEN", "runs no encode_compare"),
+        ("newhope_512 -DKEYGEN", "has no encode_compare"),
         ("ML-DSA-44", "decrypts nothing"),
         ("newhope_51", "did you mean 'newhope_512'"),
         ("newhope_512 --confidence 100", "--confidence is a percentage"),
         ("newhope_512 --confidence nan", "--confidence is a percentage"),
         ("newhope_512 --sampling chip", "only for a scheme"),
+        ("NewHope-512 --max-instructions 5", "only for a program"),
         ("NewHope-512 --cdt x", "only for a program"),
         ("newhope_512 --plot m.txt", ".png"),
     ],

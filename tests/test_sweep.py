@@ -172,6 +172,30 @@ def test_other_results_are_never_replaced_unasked(cli, spoil, options, message):
     assert cli(*command, *options.split(), "--overwrite").status == 0
 
 
+@pytest.mark.parametrize("changed", ["key", "iter_2_key"])
+def test_any_file_that_an_iteration_may_load_is_watched(cli, changed):
+    np.save("key", np.zeros(64))
+    body = "random (r0)\nsave (r0, 'own')\nload (r1, 'own')\nload (poly = 0, 'key')"
+    write("p.s", source(body + "\nsave (poly = 0, 'key')"))
+    command = "sweep", "p.s", "-o", "r", "--iter", 3
+    cli(*command)
+    np.save("own", 1)
+    assert cli(*command).status == 0
+    np.save(changed, np.ones(64))
+    assert "has changed" in cli(*command).err
+
+
+def test_resuming_keeps_the_deadline_and_ignores_a_parameters_case(cli):
+    assert cli("sweep", "ML-KEM-512", "-Dk=1", "-DK=2", "-o", "r", "--deadline=1").status == 1
+    done = cli("sweep", "ML-KEM-512", "-DK=1,2", "-o", "r")
+    assert (done.status, "2 of 2 runs are done" in done.err) == (1, True)
+
+
+def test_the_cheapest_clock_can_be_typed_back(cli):
+    fmhz = cli("sweep", "p.s", "--vdd=0.9").out.split(" V and ")[1].split()[0]
+    assert cli("p.s", "--vdd=0.9", "--fmhz", fmhz).status == 0
+
+
 def test_a_sweep_in_which_nothing_runs_replaces_nothing(cli):
     cli("sweep", "p.s", "-o", "r")
     before = Path("r.json").read_bytes()
@@ -246,7 +270,9 @@ def test_lists_and_ranges_as_people_type_them():
         ("p.s --vdd 0.7:1.1", "such as 0.7,0.9 or"),
         ("p.s --vdd max", "--vdd takes"),
         ("p.s --vdd nan", "--vdd takes"),
-        ("p.s --fmhz 1:9:0", "too many values"),
+        ("p.s --fmhz 1:9:0", "the step of '1:9:0' is 0"),
+        ("r.csv", "give its .json file"),
+        ("ML-KEM-512 -Dk", "not 'k'"),
         ("p.s -DA=1:99999999999", "too many values"),
         ("p.s -DA=1:999 -DB=1:999", "14,970,015 points"),
         ("p.s -DA=1,,2", "empty value"),

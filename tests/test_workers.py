@@ -1,6 +1,7 @@
 """Local processes, and a real dask cluster on the loopback address."""
 
 import contextlib
+import multiprocessing
 import os
 import signal
 import socket
@@ -158,6 +159,27 @@ def test_without_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(InputError, match=r"pip install 'sapphire-sim\[dask\]'"):
         run_batch("newhope_512", 2, scheduler="tcp://127.0.0.1:1")
+
+
+def test_losing_the_scheduler_gives_one_line(folder):
+    with contextlib.closing(LocalCluster(folder)) as doomed:
+        doomed.add_workers(1)
+        command = [sys.executable, "-m", "sapphire_sim", "failures", "newhope_512", "--iter=1e8"]
+        with subprocess.Popen(
+            [*command, "--scheduler", doomed.address], stderr=subprocess.PIPE, text=True
+        ) as process:
+            wait_until(lambda: any(doomed.client.processing().values()))
+            doomed.client.close()
+            doomed.scheduler.kill()
+            (line,) = process.communicate(timeout=60)[1].splitlines()
+    assert (process.returncode, "Is its scheduler still there" in line) == (2, True)
+
+
+def test_workers_that_are_sending_large_results_can_be_stopped():
+    for _ in range(20):
+        with open_workers(2) as workers:
+            assert next(workers.map(bytes, [(1,), *[(1 << 22,)] * 9])) == b"\0"
+    assert multiprocessing.active_children() == []
 
 
 def test_a_lost_process_is_a_clear_error():

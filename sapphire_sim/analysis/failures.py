@@ -49,21 +49,23 @@ class Failures:
         warn: Callable[[Diagnostic], None],
         on_done: Callable[[int], None],
     ) -> None:
-        debug = contents_of(job.program).image.debug
-        if not any(form.mnemonics[0] == "random" for _, (form, _) in debug):
+        mnemonics = {form.mnemonics[0] for _, (form, _) in contents_of(job.program).image.debug}
+        if "encode_compare" not in mnemonics:
+            raise InputError(
+                f"{self.subject} has no encode_compare, so nothing says if it decrypts. "
+                "It must compare the message sent with the polynomial received, in that order"
+            )
+        if "random" not in mnemonics:
             message = "it runs no `random`: unless each iteration has its own files, all are alike"
             warn(Diagnostic("warning", message))
         for record in records_of(job._replace(margins=True), workers, warn):
             compared = record.worst_margins[record.worst_margins != NO_MARGIN]
-            if not (len(compared) or self.runs):
-                raise InputError(
-                    f"{self.subject} runs no encode_compare, so nothing says if it decrypts. "
-                    "It must compare the message sent with the polynomial received, in that order"
-                )
             self.uncompared += len(record.span) - len(compared)
             self.worst_margins.add_all(compared)
             self.bit_margins.merge(record.bit_margins)
             on_done(len(record.span))
+        if not self.runs:
+            raise InputError(f"no iteration of {self.subject} reached its encode_compare")
 
     def run_scheme(
         self, plan: Plan, iterations: int, workers: Workers, on_done: Callable[[int], None]

@@ -71,7 +71,7 @@ def failures(
         raise click.UsageError("--confidence is a percentage from 50 to below 100, such as 99")
     options.check_plot_name(plot)
     scheme, point = scheme_named(target), OperatingPoint()
-    options.refuse_what_does_not_apply(scheme, sampling=sampling, cdt=cdt)
+    options.refuse_what_does_not_apply(scheme)
     subject = " ".join([scheme or target, *(f"-D {define}" for define in defines)])
     study = Failures(subject, choose_seed(seed), level)
     with open_workers(jobs, scheduler) as workers, Progress(iterations, "decryptions") as progress:

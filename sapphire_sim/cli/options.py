@@ -1,15 +1,32 @@
 """The options that several commands share."""
 
 import os
+import re
 import sys
 from collections.abc import Sequence
+from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from sapphire_sim import limits
 from sapphire_sim.asm.program import FileName, Program, assemble
 from sapphire_sim.errors import InputError
 from sapphire_sim.model.power import NOMINAL_VDD
+
+
+class _Count(click.IntRange):
+    """A million may be written 1e6 or 1,000,000."""
+
+    name = "whole number"
+
+    def convert(self, value: Any, param: Any, ctx: Any) -> Any:
+        if match := re.fullmatch(r"([0-9]{1,12})e([0-9]{1,2})", str(value), re.I):
+            value = int(match[1]) * 10 ** int(match[2])
+        elif re.fullmatch(r"[0-9]{1,3}(,[0-9]{3})+", str(value)):
+            value = value.replace(",", "")
+        return super().convert(value, param, ctx)
+
 
 define_option = click.option(
     "-D",
@@ -31,7 +48,7 @@ vdd_option = click.option(
 fmhz_option = click.option(
     "--fmhz", type=float, metavar="F", help="Clock in MHz.  [default: the highest for the supply]"
 )
-iter_type = click.IntRange(1, limits.ITERATIONS)
+iter_type = _Count(1, limits.ITERATIONS)
 seed_option = click.option(
     "--seed", type=int, metavar="N", help="Repeat a run.  [default: a fresh seed, reported]"
 )
@@ -84,7 +101,10 @@ def load_program(name: str, defines: Sequence[str] = (), cdt: str | None = None)
 def drawn_to(histogram: str | None) -> str | None:
     """The file that --histogram names, if it names one."""
     path = None if histogram == AS_TEXT else histogram
-    check_plot_name(path)
+    try:
+        check_plot_name(path)
+    except InputError as error:
+        raise InputError(f"{error.message}. For text, put --histogram after the name") from None
     return path
 
 
@@ -104,10 +124,20 @@ def refuse_overwriting(output: str, *inputs: str | None) -> None:
             raise InputError(f"{output} is also the input: choose another name for the output")
 
 
-def refuse_what_does_not_apply(scheme: str | None, **given: object) -> None:
+def given_options() -> dict[str | None, str]:
+    """The parameters that the command line names, each with its spelling."""
+    context = click.get_current_context()
+    return {
+        parameter.name: parameter.opts[0]
+        for parameter in context.command.params
+        if context.get_parameter_source(parameter.name or "") is ParameterSource.COMMANDLINE
+    }
+
+
+def refuse_what_does_not_apply(scheme: str | None) -> None:
     """For a command that takes a program or a scheme."""
-    for_schemes = ("sampling", "step")
-    for name, value in given.items():
-        if value and (name in for_schemes) != bool(scheme):
+    misfits = ("cdt", "free_rw", "max_instructions") if scheme else ("sampling", "step")
+    for name, option in given_options().items():
+        if name in misfits:
             kind = "a program" if scheme else "a scheme, such as ML-KEM-768"
-            raise click.UsageError(f"--{name} is only for {kind}")
+            raise click.UsageError(f"{option} is only for {kind}")

@@ -96,6 +96,7 @@ def run(
     as_json: bool,
 ) -> int:
     """Run PROG: assembly, a .bin or .hex file from `asm`, or a bundled program's name."""
+    chart = drawn_to(histogram)
     if (prog is None) == (named_prog is None):
         raise click.UsageError(
             "name one program: a file, or one that `sapphire-sim examples` lists"
@@ -103,7 +104,6 @@ def run(
     name = prog or named_prog or ""
     point = OperatingPoint(vdd=vdd, fmhz=fmhz)
     check_plot_name(plot)
-    chart = drawn_to(histogram)
     for output in filter(None, (plot, chart)):
         refuse_overwriting(output, name, cdt)
     if plot and plot == chart:

@@ -75,6 +75,7 @@ def protocol(
     from sapphire_sim.protocols.catalogue import STANDARDS
     from sapphire_sim.report import protocol_json, protocol_text
 
+    chart = drawn_to(histogram)
     point, given = OperatingPoint(vdd=vdd, fmhz=fmhz), parameters(changes)
     if table and (sampling or plot or histogram or as_json):
         raise click.UsageError(
@@ -88,7 +89,6 @@ def protocol(
         print(protocol_json.catalogue_json() if as_json else protocol_text.catalogue_text())
         return 0
     check_plot_name(plot)
-    chart = drawn_to(histogram)
     if plot and plot == chart:
         raise click.UsageError("--plot and --histogram need a file each")
     seed = choose_seed(seed)

@@ -88,17 +88,23 @@ def sweep(
     """Sweep TARGET: a program, a scheme, or the JSON file of an earlier sweep to price again."""
     from sapphire_sim.analysis.sweep import grid, stored
     from sapphire_sim.analysis.sweep.points import cheapest
+    from sapphire_sim.analysis.targets import scheme_named
     from sapphire_sim.report.sweep_text import sweep_text
 
     options.check_plot_name(plot)
     stem = _stem(output, target, running["cdt"])
+    if target.lower().endswith(".csv"):
+        raise InputError("to price a sweep again, give its .json file, and not its .csv")
+    stored_results = target.lower().endswith(".json")
+    scheme = None if stored_results else scheme_named(target)
+    defines = tuple(map(str.lower, defines)) if scheme else defines  # as its parameters are
     axes = grid.Grid(grid.voltages(vdds), grid.frequencies(fmhzs), grid.define_axes(defines))
     deadline_us = None if deadline is None else grid.microseconds(deadline)
-    if target.lower().endswith(".json"):
+    if stored_results:
         result = _priced_again(target, axes, deadline_us, stem, overwrite)
     else:
         axes.check_size()
-        result = _run(target, axes, deadline_us, stem, overwrite, **running)
+        result = _run(target, scheme, axes, deadline_us, stem, overwrite, **running)
     runs, points = result.runs_in_grid(), result.points()
     if runs and all(run.error for run in runs):
         raise InputError(f"no point can be run: {runs[0].error}")
@@ -130,13 +136,7 @@ def _priced_again(
 ) -> Sweep:
     from sapphire_sim.analysis.sweep import stored
 
-    context = click.get_current_context()
-    given = {
-        parameter.name: parameter.opts[0]
-        for parameter in context.command.params
-        if context.get_parameter_source(parameter.name or "")
-        is click.core.ParameterSource.COMMANDLINE
-    }
+    given = options.given_options()
     for name in given.keys() - set(_FOR_RESULTS):
         raise click.UsageError(
             f"stored results are only priced again, so {given[name]} cannot apply"
@@ -160,6 +160,7 @@ def _priced_again(
 
 def _run(
     target: str,
+    scheme: str | None,
     axes: Grid,
     deadline_us: float | None,
     stem: str | None,
@@ -178,15 +179,12 @@ def _run(
     from sapphire_sim.analysis.sweep import resuming
     from sapphire_sim.analysis.sweep.runs import Study, Sweeper
     from sapphire_sim.analysis.sweep.stored import Sweep
-    from sapphire_sim.analysis.targets import scheme_named
     from sapphire_sim.protocols.catalogue import CATALOGUE
 
-    scheme = scheme_named(target)
-    options.refuse_what_does_not_apply(
-        scheme, step=step, sampling=sampling, cdt=cdt, free_rw=free_rw
-    )
+    options.refuse_what_does_not_apply(scheme)
     earlier = resuming.earlier_sweep(stem) if stem and not overwrite else None
     seed = choose_seed(earlier.study.seed if earlier and seed is None else seed)
+    deadline_us = deadline_us or (earlier.deadline_us if earlier else None)
     study = Study(target, "program", iterations, seed, free_rw)
     if scheme:
         step, steps = step and step.lower(), CATALOGUE[scheme][0].STEPS

@@ -53,7 +53,7 @@ def save_margin_histograms(
         draw_histogram(axes, spread)
         left, right = axes.get_xlim()
         left = min(left, -0.08 * right)
-        axes.axvspan(left, 0.5, color=_RED, alpha=0.2, lw=0, label="Decryption fails")
+        axes.axvspan(left, 0.5, color=_RED, alpha=0.2, lw=0, zorder=0, label="Decryption fails")
         axes.set(xlabel=across, ylabel=up, xlim=(left, max(right, -0.08 * left)))
     figure.legend(*axes.get_legend_handles_labels(), loc="outside upper right", frameon=False)
     figure.suptitle(

@@ -1,5 +1,6 @@
 """A sweep as text."""
 
+import math
 from collections import Counter
 
 from sapphire_sim.analysis.sweep.grid import Defines
@@ -34,7 +35,8 @@ def varied_text(sweep: Sweep, point: Point) -> str:
 
 
 def place_text(sweep: Sweep, point: Point) -> str:
-    parts = varied_text(sweep, point), f"{point.vdd:g} V and {point.fmhz:g} MHz"
+    fmhz = math.floor((point.fmhz or 0) * 1e4 + 1e-6) / 1e4  # down, so that it can be typed back
+    parts = varied_text(sweep, point), f"{point.vdd:g} V and {fmhz or point.fmhz:.10g} MHz"
     return " at ".join(filter(None, parts))
 
 

@@ -81,7 +81,16 @@ def run_batch(
     given = {"polys": polys, "registers": registers, "inputs": inputs}
     polys_, registers_, inputs_ = (mark_rows(_mapping(*each), count) for each in given.items())
     presets = _presets(program, polys_, registers_)
-    job = Job(program, options, count, write_files, inputs_, presets, _keepables(keep))
+    job = Job(
+        program,
+        options,
+        count,
+        write_files,
+        inputs_,
+        presets,
+        _keepables(keep),
+        always_numbered=True,
+    )
     warnings = list(program.warnings)
     with open_workers(jobs, scheduler) as workers:
         records = list(records_of(job, workers, lambda warning: warnings.append(str(warning))))

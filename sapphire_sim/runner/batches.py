@@ -4,6 +4,7 @@ A batch does the common case only. If a lane meets a fault, a new warning or jun
 again an iteration at a time, so that those have one implementation and one order.
 """
 
+from collections import deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -24,6 +25,7 @@ from sapphire_sim.runner.services import Services
 
 _CHUNK_COEFFICIENTS = 1 << 15  # of one polynomial, over all lanes: 256 KiB
 _MOST_LANES = 128
+_FEWEST_LANES, _FEW_SPLITS = 3, 20  # in the mean group; and what is always allowed
 _MOST_SETBACKS = 2  # in a row, before the rest of a span goes an iteration at a time
 _ONE_ROW = np.zeros(1, dtype=np.intp)
 
@@ -107,13 +109,17 @@ class _SpanRunner:
         core = LaneCore(executable_for(job.program).cdt, _no_junk, self._notice, len(chunk))
         if job.presets:
             job.presets.place_in_lanes(core, chunk.start + rows)
-        waiting = [self._group(rows, core, LaneFiles(self._files, chunk.start + rows))]
+        # The oldest group goes first, so that a chunk that splinters does so before much is done.
+        waiting = deque([self._group(rows, core, LaneFiles(self._files, chunk.start + rows))])
+        splits_left = max(_FEW_SPLITS, len(chunk) // _FEWEST_LANES)
         while waiting:
-            group = waiting.pop()
+            group = waiting.popleft()
             execution = group.execution
             try:
                 execution.advance(job.options.max_instructions - execution.instructions)
             except DivergenceError as fork:
+                if not (splits_left := splits_left - 1):
+                    raise NotInBatchError("the groups are too small to gain anything") from None
                 waiting += [
                     self._part(group, np.flatnonzero(way)) for way in (fork.taken, ~fork.taken)
                 ]

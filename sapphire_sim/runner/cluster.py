@@ -39,18 +39,24 @@ class Cluster(QueueingWorkers):
             message = "a scheduler needs dask.distributed: pip install 'sapphire-sim[dask]'"
             raise InputError(message) from None
         self._address = address = address.strip()
-        self._log = logging.getLogger("distributed")
-        self._log_level = self._log.level
-        self._log.setLevel(logging.CRITICAL)  # it logs a traceback for what is reported here
+        # These log a traceback for what is reported here.
+        loggers = map(logging.getLogger, ("distributed", "distributed.client"))
+        self._log_levels = {logger: logger.level for logger in loggers}
+        for logger in self._log_levels:
+            logger.setLevel(logging.CRITICAL)
         try:
             connect: Any = Client
             self._client = connect(address, timeout=_CONNECT_SECONDS, set_as_default=False)
         except Exception as error:  # each transport fails in its own way
-            self._log.setLevel(self._log_level)
+            self._restore_logs()
             reason = "no answer" if isinstance(error, OSError) else str(error)[:200]
             raise InputError(f"there is no dask scheduler at {address}: {reason}") from None
         self._deserted_since: float | None = None
         self._count_threads()
+
+    def _restore_logs(self) -> None:
+        for logger, level in self._log_levels.items():
+            logger.setLevel(level)
 
     def _count_threads(self) -> None:
         threads = sum(self._client.nthreads().values())
@@ -91,4 +97,4 @@ class Cluster(QueueingWorkers):
     def close(self) -> None:
         with contextlib.suppress(Exception):  # the scheduler may be gone
             self._client.close(timeout=_CONNECT_SECONDS)
-        self._log.setLevel(self._log_level)
+        self._restore_logs()

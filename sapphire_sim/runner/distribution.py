@@ -102,15 +102,19 @@ class Distribution:
         whole, span = values.dtype.kind == "i", self.greatest - self.least
         if not span:
             return [Bin(self.least, self.least, self.count)]
+        start = self.least
         if whole:
-            step = int(np.gcd.reduce(values - values[0]))
+            step = int(np.gcd.reduce(values - start))
             width = step * -(-(span // step + 1) // most)
-            places = (values - values[0]) // width
+            # A bin that the values only partly fill belongs in the tail, and not at the peak.
+            if self.mean > start + span / 2:
+                start -= -(span + step) % width
+            places = (values - start) // width
         else:
             width = span / most
-            places = np.minimum(((values - values[0]) / width).astype(int), most - 1)
+            places = np.minimum(((values - start) / width).astype(int), most - 1)
         return [
-            Bin(self.least + i * width, self.least + (i + 1) * width - whole, int(count))
+            Bin(start + i * width, start + (i + 1) * width - whole, int(count))
             for i, count in enumerate(np.bincount(places, counts))
         ]
 

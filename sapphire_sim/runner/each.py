@@ -22,7 +22,7 @@ def mark_rows(values: Mapping[K, Any], iterations: int) -> dict[K, Any]:
 
     def marked(value: Any) -> Any:
         if isinstance(value, (list, tuple)) and len(value) == iterations:
-            if all(isinstance(item, (bytes, bytearray)) for item in value):
+            if all(isinstance(item, (bytes, bytearray, str)) for item in value):
                 return Each(list(value))
             if all(
                 isinstance(item, (list, tuple, np.ndarray)) and np.size(item) > 1 for item in value

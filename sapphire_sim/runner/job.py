@@ -10,7 +10,7 @@ from sapphire_sim.runner.disks import Disk, Parcel
 from sapphire_sim.runner.each import for_span
 from sapphire_sim.runner.files import Files
 from sapphire_sim.runner.presets import Presets
-from sapphire_sim.runner.runner import Options
+from sapphire_sim.runner.runner import Options, executable_for
 
 Keepable = int | str  # a slot, a register or a saved file
 
@@ -18,21 +18,31 @@ _READING = ("load_seed", "load_poly", "encode_compare")
 _SAVING = ("save_seed", "save_poly", "random_poly")
 
 
+def _file_names(operands: Mapping[str, Any]) -> set[str]:
+    return {operands[name] for name in ("file", "first", "second") if name in operands}
+
+
 def _named_by(program: Program, forms: tuple[str, ...]) -> set[str]:
-    return {
-        value
-        for _, (form, operands) in contents_of(program).image.debug
-        for name, value in operands.items()
-        if form.name in forms and name in ("file", "first", "second")
-    }
-
-
-def files_read(program: Program) -> set[str]:
-    return _named_by(program, _READING)
+    debug = (instruction for _, instruction in contents_of(program).image.debug)
+    return set().union(*(_file_names(operands) for form, operands in debug if form.name in forms))
 
 
 def files_saved(program: Program) -> set[str]:
     return _named_by(program, _SAVING)
+
+
+def files_read(program: Program) -> set[str]:
+    """Those that may come from the disk: all but what is surely saved before it is read."""
+    saved: set[str] = set()
+    read: set[str] = set()
+    branched = False
+    for _, (form, operands), target in executable_for(program).statements:
+        branched |= target is not None
+        if form.name in _READING:
+            read |= _file_names(operands) - saved
+        elif form.name in _SAVING and not branched:
+            saved |= _file_names(operands)
+    return read
 
 
 class Job(NamedTuple):
@@ -47,9 +57,11 @@ class Job(NamedTuple):
     verdicts: bool = False  # each `encode_compare`'s, in order
     margins: bool = False
     disk: Disk | None = None
+    always_numbered: bool = False  # whether even a lone iteration has its own files
 
     def files(self) -> Files:
-        return Files(self.inputs, write=self.write, numbered=self.iterations > 1, disk=self.disk)
+        numbered = self.always_numbered or self.iterations > 1
+        return Files(self.inputs, write=self.write, numbered=numbered, disk=self.disk)
 
     def for_span(self, span: range, *, remote: bool) -> Job:
         presets, disk = self.presets, self.disk or Disk()

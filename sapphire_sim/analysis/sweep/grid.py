@@ -49,9 +49,11 @@ def _items(text: str) -> list[str]:
 
 
 def _range(first: Decimal, last: Decimal, step: Decimal, typed: str) -> Iterator[Decimal]:
-    """Both ends belong to it. Decimals, so that 0.7 + 0.1 is 0.8."""
+    """It includes `last` if a step lands there. Decimals, so that 0.7 + 0.1 is 0.8."""
     step = abs(step) if last >= first else -abs(step)
-    if not step or (last - first) / step >= limits.SWEEP_POINTS:
+    if not step:
+        raise InputError(f"the step of '{typed[:80]}' is 0")
+    if (last - first) / step >= limits.SWEEP_POINTS:
         raise InputError(
             f"'{typed[:80]}' has too many values: a grid may have {limits.SWEEP_POINTS:,}"
         )

@@ -2,11 +2,13 @@
 
 import contextlib
 import hashlib
+import itertools
 import json
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
+from sapphire_sim import limits
 from sapphire_sim.analysis.round_trips import Plan, run_trips
 from sapphire_sim.analysis.sweep.grid import Defines
 from sapphire_sim.analysis.targets import parameters
@@ -15,12 +17,13 @@ from sapphire_sim.errors import InputError, SapphireError
 from sapphire_sim.host.ledger import charge_of
 from sapphire_sim.model.power import OperatingPoint
 from sapphire_sim.runner.batches import run_span
-from sapphire_sim.runner.disks import Disk
+from sapphire_sim.runner.disks import Disk, path_of
 from sapphire_sim.runner.distribution import Distribution
-from sapphire_sim.runner.job import Job, files_read, files_saved
-from sapphire_sim.runner.runner import Options
+from sapphire_sim.runner.job import Job, files_read
+from sapphire_sim.runner.runner import Options, executable_for
 from sapphire_sim.runner.sharing import tasks_of
 from sapphire_sim.runner.workers import Workers
+from sapphire_sim.storage.disk import read_bytes
 
 
 class Study(NamedTuple):
@@ -166,7 +169,9 @@ class Sweeper:
                 job = self._job(defines)
                 run = Run(defines, _fingerprint(job), warnings=job.program.warnings)
                 return run, ((task[1], (_program_part, *task)) for task in tasks_of(job, workers))
-            changes = parameters(f"{name}={value}" for name, value in defines.items())
+            changes = parameters(
+                name if value is None else f"{name}={value}" for name, value in defines.items()
+            )
             point = self._options.point
             plan = Plan(study.target, changes, study.sampling or "standard", point, study.seed)
             names = plan.scheme(0).STEPS
@@ -179,6 +184,7 @@ class Sweeper:
 
     def _job(self, defines: Defines) -> Job:
         program = assemble(FileName(self._study.target), defines=defines, cdt=self._cdt)
+        executable_for(program)  # a missing CDT is this combination's error, and not a worker's
         return Job(program, self._options, self._study.iterations)
 
 
@@ -188,9 +194,11 @@ def _fingerprint(job: Job) -> str:
     digest = hashlib.sha256(
         json.dumps([words, statements, dict(skips), cdt], sort_keys=True).encode()
     )
-    for name in sorted(files_read(job.program) - files_saved(job.program)):
-        for iteration in None, 0:  # the other iterations' copies are taken to go with the first
+    disk = Disk()
+    for name in sorted(files_read(job.program)):
+        copies = range(int(min(job.iterations, disk.copies_end(name))) if job.iterations > 1 else 0)
+        for iteration in itertools.chain([None], copies):
             with contextlib.suppress(InputError):
-                value: Any = Disk().read(name, iteration)
-                digest.update(repr(value if isinstance(value, bytes) else value.tolist()).encode())
+                data = read_bytes(path_of(name, iteration), limits.ARRAY_FILE_BYTES)
+                digest.update(f"{name} {iteration}".encode() + data)
     return digest.hexdigest()
