@@ -8,4 +8,4 @@
 
 `include "lib/kyber_v1.s"
 
-end
+end     # waive too-long: only all three steps together are, and the chip runs one at a time

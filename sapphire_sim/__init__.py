@@ -11,6 +11,7 @@ from sapphire_sim.version import VERSION as _VERSION
 
 if TYPE_CHECKING:
     from sapphire_sim import protocols
+    from sapphire_sim.analysis.debugger import Debugger
     from sapphire_sim.asm.program import Program, assemble
     from sapphire_sim.host.driver import Host
     from sapphire_sim.model.power import OperatingPoint
@@ -22,6 +23,7 @@ __version__ = _VERSION
 __all__ = [
     "AssemblyError",
     "BatchResult",
+    "Debugger",
     "Host",
     "InputError",
     "OperatingPoint",
@@ -38,6 +40,7 @@ __all__ = [
 # Imported on first use, so that the command line can prepare the process before NumPy loads.
 _HOMES = {
     "BatchResult": "runner.batch_result",
+    "Debugger": "analysis.debugger",
     "Host": "host.driver",
     "OperatingPoint": "model.power",
     "Program": "asm.program",

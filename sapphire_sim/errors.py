@@ -19,6 +19,10 @@ class Location(NamedTuple):
     text: str = ""
     caller: Location | None = None  # the macro call that this line was expanded for
 
+    def chain(self) -> list[Location]:
+        """This place, and then each call that it was expanded for."""
+        return [self, *self.caller.chain()] if self.caller else [self]
+
     def __str__(self) -> str:
         return ":".join(str(part) for part in (self.file, self.line, self.column) if part)
 
@@ -26,7 +30,7 @@ class Location(NamedTuple):
 class Diagnostic(NamedTuple):
     """One error or warning. `str()` gives the message as the command line prints it."""
 
-    severity: Literal["error", "warning"]
+    severity: Literal["error", "warning", "note"]
     message: str
     location: Location | None = None
 

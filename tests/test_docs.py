@@ -1,6 +1,6 @@
 """The manual's examples run, and its generated parts are fresh.
 
-A page's blocks run in order in one folder. ```asm NAME is written to that file, and a plain
+A page's blocks run in order in one folder. A block with a NAME is written to that file, and a plain
 ```asm must assemble. ```console and ```pycon are run and compared, with `...` for any text.
 A ```python block is run, and what it prints must stand in a ```text block.
 """
@@ -34,10 +34,10 @@ def pages_with(*marks):
 
 
 @pages_with("```asm", "```console", "```pycon")
-def test_examples(cli, page):
+def test_examples(cli, page, monkeypatch):
     names = {}
     for language, name, body in BLOCK.findall(text_of(page)):
-        if language == "asm" and name:
+        if name:
             write(name, body)
         elif language == "asm":
             assert sapphire_sim.assemble(body).warnings == ()
@@ -45,6 +45,10 @@ def test_examples(cli, page):
             for command, expected in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", body, re.M):
                 program, *arguments = shlex.split(command)
                 assert program == "sapphire-sim"
+                if "<" in arguments:
+                    *arguments, _, script = arguments
+                    stream = io.TextIOWrapper(io.BytesIO(Path(script).read_bytes()))
+                    monkeypatch.setattr("sys.stdin", stream)
                 done = cli(*arguments)
                 shown = (done.err + done.out).strip()
                 assert doctest.OutputChecker().check_output(expected.strip(), shown, FLAGS), shown

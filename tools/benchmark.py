@@ -254,6 +254,13 @@ def slowest_modulus(bench: Bench) -> float:
     return max(times) / empty
 
 
+def checking(bench: Bench) -> float:
+    """A cold `check` of the largest bundled program, over a cold `asm` of it."""
+    check, asm = [*OURS, "check", "kyber_v1_1024"], [*OURS, "asm", "kyber_v1_1024", "-o", "k.bin"]
+    checked, assembled = bench.seconds(check, asm, repeats=15)
+    return checked / assembled
+
+
 class Row(NamedTuple):
     name: str
     figure: float
@@ -309,6 +316,7 @@ def measure(bench: Bench) -> list[Row]:
     start = cold_start(bench)
     loop_time, loop_memory = long_loop(bench)
     modulus = slowest_modulus(bench)
+    check = checking(bench)
     batch_time, megabytes = a_million(bench)
     schemes = benchmark_protocols.ratios()
     return [
@@ -321,6 +329,7 @@ def measure(bench: Bench) -> list[Row]:
         Row("Ten times the instructions: time", loop_time, most=12),
         Row("Ten times the instructions: memory", loop_memory, most=1.05),
         Row("Slowest inverse transform, over an empty run", modulus, most=1.5),
+        Row("Checking the largest program, over assembling it", check, most=2),
     ]
 
 

@@ -10,6 +10,8 @@ from pathlib import Path
 
 import sapphire_sim
 from sapphire_sim import bundle, limits
+from sapphire_sim.analysis.check.findings import KINDS
+from sapphire_sim.cli.debug_session import HELP
 from sapphire_sim.cli.dispatch import execute
 from sapphire_sim.isa import codec
 from sapphire_sim.isa.forms import Form, Kind, Operand
@@ -199,13 +201,25 @@ def schemes() -> str:
     return f"```sh\n{SCHEMES_COMMAND}\n```\n\n{output.getvalue()}"
 
 
+def finding_kinds() -> str:
+    rows = ([f"`{kind}`", severity, meaning] for kind, (severity, meaning) in KINDS.items())
+    return table(("Kind", "Severity", "Meaning"), rows)
+
+
+def debugger_commands() -> str:
+    return table(("Command", "Meaning"), ([f"`{usage}`", job] for usage, job in HELP.values()))
+
+
 def example() -> str:
     return f"```python\n{(ROOT / 'examples/ring_lwe.py').read_text(encoding='utf-8')}```\n"
 
 
 _PARTS: dict[str, Callable[[], str]] = {
     part.__name__: part
-    for part in (instructions, encoding, limit_table, table_1, host_actions, schemes, example)
+    for part in (
+        *(instructions, encoding, limit_table, table_1, host_actions, schemes, example),
+        *(finding_kinds, debugger_commands),
+    )
 }
 
 

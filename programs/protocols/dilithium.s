@@ -53,6 +53,7 @@
 `include "dilithium_rounding.s"
 
 `macro draw_vector (bound)
+    `input secret (r1)
     `for j in range(L)
         c0 = j
         uni_sample (prng = SHAKE-256, seed = r1, eta = bound, poly = ROW + j)
@@ -60,6 +61,7 @@
 `endmacro
 
 `macro transform_vector
+    `output secret (poly = VECTOR_HAT, count = L, domain = ntt)
     `for j in range(L)
         ntt (VECTOR_HAT + j, ROW + j)
     `endfor
@@ -67,10 +69,15 @@
 
 # ROW = the matrix's row . VECTOR_HAT (+ WORK), out of the NTT domain
 `macro matrix_row (onto_work)
+    `input public (c1)
+    `input secret (poly = VECTOR_HAT, count = L, domain = ntt)
     `for j in range(L)
         `if CHIP
+            `input public (r0)
             c0 = j
             rej_sample (prng = SHAKE-128, seed = r0, poly = ROW + j)
+        `else
+            `input public (poly = ROW + j, domain = ntt)
         `endif
         multiply (ROW + j, VECTOR_HAT + j)
         `if j or onto_work
@@ -84,6 +91,7 @@
 
 # A slot's number is part of its instruction, so a row's own slot is reached by branches.
 `macro copy_for_row (dst, src, dst_step, src_step)
+    `input public (c1)
     `for i in range(K)
         flag = compare (c1, i)
         if (flag != 0) goto other_row
@@ -94,6 +102,7 @@
 
 # WORK = c * slot, in the NTT domain
 `macro times_challenge (slot)
+    `input public (poly = C_HAT, domain = ntt)
     ntt (WORK, slot)
     multiply (WORK, C_HAT)
 `endmacro
@@ -101,29 +110,40 @@
 ring
 
 `ifdef VECTOR
+    `input secret (poly = ROW, count = L, domain = coefficients)
     transform_vector
 
 `elsif DRAW_S1
+    `output secret (poly = ROW, count = L, domain = coefficients)
     c1 = 0
     draw_vector (ETA)
 
 `elsif DRAW_MASK
+    `input public (c1)
     draw_vector (GAMMA1 - 1)
     transform_vector
 
 `elsif DRAW_CHALLENGE
+    `input public (r1)
+    `output public (poly = WORK, domain = coefficients)
     tri_sample_1 (prng = SHAKE-256, seed = r1, c0 = 0, c1 = 0, m = TAU, poly = WORK)
 
 `elsif KEY_ROW
+    `output secret (poly = ROW, domain = coefficients)
     matrix_row (onto_work = 0)
     `if CHIP
+        `input secret (r1)
         c0 = L
         uni_sample (prng = SHAKE-256, seed = r1, eta = ETA, poly = ERROR)
+    `else
+        `input secret (poly = ERROR, domain = coefficients)
     `endif
     add (ROW, ERROR)
     power2round (ROW, via = WORK)
 
 `elsif KEEP_S2
+    `input secret (poly = S2_HAT, count = K, domain = coefficients)
+    `output secret (poly = S2_HAT, count = K, domain = ntt)
     # Scaled by M, so that its product with c can be added to digits.
     `for i in range(K)
         ntt (WORK, S2_HAT + i)
@@ -131,12 +151,18 @@ ring
     `endfor
 
 `elsif COMMIT_ROW
+    `output secret (poly = W, count = K, domain = coefficients)
+    `output public (poly = WORK, domain = coefficients)
     matrix_row (onto_work = 0)
     to_digits (ROW, via = WORK)
     copy_for_row (W, ROW, dst_step = 1, src_step = 0)
     high_bits (WORK, ROW)
 
 `elsif LOW_BITS
+    `input public (poly = WORK, domain = coefficients)
+    `input secret (poly = S2_HAT, count = K, domain = ntt)
+    `input secret (poly = W, count = K, domain = coefficients)
+    `output public (poly = C_HAT, domain = ntt)
     ntt (C_HAT, WORK)
     `for i in range(K)
         copy (WORK, S2_HAT + i)
@@ -148,6 +174,8 @@ ring
     `endfor
 
 `elsif RESPONSE
+    `input secret (poly = ROW, count = L, domain = coefficients)
+    `input secret (poly = VECTOR_HAT, count = L, domain = ntt)
     # y was not kept: adding it in the NTT domain costs the same.
     `for j in range(L)
         times_challenge (ROW + j)
@@ -158,6 +186,10 @@ ring
     `endfor
 
 `elsif HINT_ROW
+    `input secret (poly = ROW, domain = coefficients)
+    `input secret (poly = W, count = K, domain = coefficients)
+    `output public (poly = WORK)
+    `output public (flag)
     times_challenge (ROW)
     inverse_ntt (ROW, WORK)
     `if TAU << (D - 1) >= GAMMA2
@@ -173,6 +205,9 @@ ring
     flag = compare (c0, 0)
 
 `elsif OPEN
+    `input public (poly = ROW, count = L, domain = coefficients)
+    `input public (poly = WORK, domain = coefficients)
+    `output public (poly = C_HAT, domain = ntt)
     `for j in range(L)
         require_below (GAMMA1 - BETA, ROW + j, stop = done)
     `endfor
@@ -182,6 +217,8 @@ ring
     copy (C_HAT, WORK)
 
 `elsif VERIFY_ROW
+    `input public (poly = T1, domain = coefficients)
+    `output public (poly = WORK, domain = coefficients)
     times_challenge (T1)
     matrix_row (onto_work = 1)
     to_digits (ROW, via = WORK)

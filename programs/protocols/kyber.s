@@ -53,17 +53,26 @@
 `include "kyber_products.s"
 
 `macro draw_noise (eta, dst)
+    `input secret (r1)
     bin_sample (prng = SHAKE-256, seed = r1, k = eta, poly = dst)
 `endmacro
 
 # One counter holds the row's number. The other runs along the row, and on to K for the noise.
-`macro draw_row (counter, eta)
-    `for j in range(K)
-        counter = j
-        rej_sample (prng = SHAKE-128, seed = r0, poly = ROW + j)
-    `endfor
-    counter = K
-    draw_noise (eta, NOISE)
+`macro take_row (number, counter, eta)
+    `input public (number)
+    `if CHIP
+        `input public (r0)
+        whole_polynomials
+        `for j in range(K)
+            counter = j
+            rej_sample (prng = SHAKE-128, seed = r0, poly = ROW + j)
+        `endfor
+        counter = K
+        draw_noise (eta, NOISE)
+    `else
+        `input public (poly = ROW, count = K, n = 256, domain = ntt)
+        `input secret (poly = NOISE, n = 256, domain = coefficients)
+    `endif
 `endmacro
 
 # dst = round(src * Q / 2^bits). The large modulus keeps the product whole.
@@ -89,14 +98,14 @@
             c0 = j
             draw_noise (ETA1, ROW + j)
         `endfor
+    `else
+        `input secret (poly = ROW, count = K, n = 256, domain = coefficients)
     `endif
     prepare_vector
 
 `elsif KEY_ROW
-    `if CHIP
-        whole_polynomials
-        draw_row (c0, ETA1)
-    `endif
+    `output public (poly = SUM, n = 256)
+    take_row (c1, c0, ETA1)
     `if DT
         noisy_product
         compress (DT, SUM, SCRATCH, 256)
@@ -108,30 +117,37 @@
     `endif
 
 `elsif U_ROW
-    `if CHIP
-        whole_polynomials
-        draw_row (c1, ETA2)
-    `endif
+    `output public (poly = SUM, n = 256, domain = coefficients)
+    take_row (c0, c1, ETA2)
     noisy_product
     compress (DU, SUM, SCRATCH, 256)
     `ifdef COMPARE
+        `input public (poly = CIPHERTEXT, count = K + 1, n = 256, domain = coefficients)
+        `output secret (flag)
         `for i in range(K)
             flag = compare (c0, i)
             if (flag != 0) goto other_row
             flag = eq_check (poly0 = SUM, poly1 = CIPHERTEXT + i)
-            if (flag != -1) goto done       # always
+            if (flag != -1) goto done   # waive secret-branch: it is always taken, as flag is 0 or 1
             other_row:
         `endfor
     `endif
 
 `elsif V_ROW
+    `input secret (poly = MESSAGE, n = 256, domain = coefficients)
+    `output public (poly = SUM, n = 256, domain = coefficients)
     `if CHIP
         whole_polynomials
         c0 = K
         c1 = K
         draw_noise (ETA2, NOISE)
+    `else
+        `input secret (poly = NOISE, n = 256, domain = coefficients)
     `endif
-    `if DT
+    `if not DT
+        `input public (poly = ROW, count = K, n = 256, domain = ntt)
+    `else
+        `input public (poly = ROW, count = K, n = 256, domain = coefficients)
         transforms
         `for j in range(K)
             `define VIA SCRATCH * (j > 0) + SUM * (j == 0)
@@ -143,10 +159,14 @@
     add (SCRATCH, MESSAGE)
     compress (DV, SUM, SCRATCH, 256)
     `ifdef COMPARE
+        `input public (poly = CIPHERTEXT, count = K + 1, n = 256, domain = coefficients)
+        `output secret (flag)
         flag = eq_check (poly0 = SUM, poly1 = CIPHERTEXT + K)
     `endif
 
 `elsif U_VECTOR
+    `input public (poly = CIPHERTEXT, count = K + 1, domain = coefficients)
+    `output public (poly = MESSAGE, domain = coefficients)
     config (n = 256, q = 2 ** 24 - 1)
     decompress (DU, SUM, CIPHERTEXT, SCRATCH)
     copy (ROW, SUM)
@@ -157,11 +177,16 @@
     prepare_vector
 
 `elsif DECRYPT
+    `input secret (poly = ROW, count = K, n = 256, domain = ntt)
+    `input public (poly = MESSAGE, n = 256, domain = coefficients)
     inner_product
     from_ntt (SCRATCH, SUM)
     whole_polynomials
     subtract_from (SCRATCH, MESSAGE)
-    `ifndef UNROUNDED
+    `ifdef UNROUNDED
+        `output secret (poly = SCRATCH, n = 256, domain = coefficients)
+    `else
+        `output secret (poly = SUM, n = 256, domain = coefficients)
         compress (1, SUM, SCRATCH, 256)
     `endif
 

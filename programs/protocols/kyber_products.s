@@ -26,11 +26,14 @@
 `macro prepare_vector
     transforms
     `for j in range(K)
+        `output secret (poly = (ROW + j) ^ ACROSS, n = 256, domain = ntt)
         to_ntt ((ROW + j) ^ ACROSS, ROW + j)
     `endfor
     `if HALVES
+        `output public (poly = GAMMAS, n = 128)
         `for j in range(K)
             locate_entry (j)
+            `output secret (poly = SLOPE, n = 128, domain = ntt)
             copy (SLOPE, B_EVEN)
             subtract_from (SLOPE, B_EVEN + 1)
         `endfor
@@ -66,8 +69,10 @@
 `macro inner_product
     transforms
     `if HALVES
+        `input public (poly = GAMMAS, n = 128, domain = ntt)
         `for j in range(K)
             locate_entry (j)
+            `input secret (poly = SLOPE, n = 128, domain = ntt)
             copy (CROSS, A_EVEN + 1)
             subtract_from (CROSS, A_EVEN)
             multiply (CROSS, SLOPE)
@@ -78,6 +83,7 @@
         whole_polynomials
     `endif
     `for j in range(K)
+        `input secret (poly = (ROW + j) ^ ACROSS, n = 256, domain = ntt)
         multiply (ROW + j, (ROW + j) ^ ACROSS)
         `if j
             add (ROW, ROW + j)

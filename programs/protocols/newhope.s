@@ -48,7 +48,13 @@
 `endmacro
 
 `macro lwe_sample
-    `if CHIP
+    `output public (poly = A, domain = ntt_natural)
+    `if not CHIP
+        `input public (poly = A, domain = ntt_natural)
+        `input secret (poly = SECRET, count = 2, domain = reversed)
+    `else
+        `input public (r0)
+        `input secret (r1)
         rej_sample (prng = SHAKE-128, seed = r0, c0 = 0, c1 = 0, poly = A)
     `endif
     noise_to_ntt (SECRET_HAT, SECRET, nonce = 0)
@@ -67,12 +73,18 @@
 config (n = N, q = Q, psi = PSI)
 
 `ifdef KEYGEN
+    `output secret (poly = SECRET_HAT, domain = ntt_natural)
     lwe_sample
 
 `elsif ENCRYPT
+    `input public (poly = B, domain = ntt_natural)
+    `input secret (poly = MESSAGE, n = 256, domain = coefficients)
+    `output public (poly = RESULT, domain = coefficients)
     lwe_sample
     `if CHIP
         draw_noise (LAST_ERROR, nonce = 2)
+    `else
+        `input secret (poly = LAST_ERROR, domain = coefficients)
     `endif
     times_secret (B)
     add (B, LAST_ERROR)
@@ -84,6 +96,10 @@ config (n = N, q = Q, psi = PSI)
     compress (3, RESULT, B, N)
 
 `elsif DECRYPT
+    `input public (poly = A, domain = ntt_natural)
+    `input public (poly = V, domain = coefficients)
+    `input secret (poly = SECRET_HAT, domain = ntt_natural)
+    `output secret (poly = RESULT, domain = coefficients)
     times_secret (A)
     copy (RESULT, A)
     subtract_from (RESULT, V)

@@ -20,7 +20,8 @@
 # Stop at once, with flag = 0, if a coefficient's size reaches the limit.
 `macro require_below (limit, slot, stop)
     flag = inf_norm_check (poly = slot, bound = limit - 1)
-    if (flag == 0) goto stop
+    `output public (flag)
+    if (flag == 0) goto stop    # waive secret-branch: a rejected attempt is never used
 `endmacro
 
 # dst = round(src * 2^bits / Q) mod 2^bits, without a division. It destroys src, and may leave

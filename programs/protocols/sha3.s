@@ -13,6 +13,9 @@
     `endif
 `endmacro
 
+`input secret (r0, r1)
+`output secret (r0, r1)
+
 sha3_init
 absorb (r0)
 `if BOTH

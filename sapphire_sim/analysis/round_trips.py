@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from sapphire_sim import bundle
+from sapphire_sim.host.driver import Host
 from sapphire_sim.host.ledger import Cost
 from sapphire_sim.model.host_costs import PARTS
 from sapphire_sim.model.power import OperatingPoint
@@ -27,9 +28,9 @@ class Plan(NamedTuple):
     point: OperatingPoint
     seed: int
 
-    def scheme(self, iteration: int) -> Any:
+    def scheme(self, iteration: int, on_host: Callable[[Host], None] = lambda host: None) -> Any:
         """Iteration i draws from the seed and i alone."""
-        setting = Setting(self.sampling, self.point, random_stream(self.seed, iteration))
+        setting = Setting(self.sampling, self.point, random_stream(self.seed, iteration), on_host)
         return catalogue.build(self.name, self.changes, setting)
 
     def tasks(self, iterations: int, workers: Workers) -> Iterator[tuple["Plan", range]]:
@@ -43,11 +44,13 @@ class Trip(NamedTuple):
 
 
 def run_trips(plan: Plan, span: range) -> list[Trip]:
-    return [_trip(plan, iteration) for iteration in span]
+    return [run_trip(plan, iteration) for iteration in span]
 
 
-def _trip(plan: Plan, iteration: int) -> Trip:
-    scheme = plan.scheme(iteration)
+def run_trip(
+    plan: Plan, iteration: int, on_host: Callable[[Host], None] = lambda host: None
+) -> Trip:
+    scheme = plan.scheme(iteration, on_host)
     keys = scheme.keygen()
     if isinstance(scheme, Kem):
         sent = scheme.encaps(keys.public_key)

@@ -4,13 +4,14 @@ from typing import NamedTuple
 
 from sapphire_sim import limits
 from sapphire_sim.asm import flow, hints
-from sapphire_sim.asm.contents import Contents
+from sapphire_sim.asm.contents import Contents, Port
 from sapphire_sim.asm.matcher import LabelUse, Match, UnknownInstructionError, match_statement
 from sapphire_sim.asm.preprocessor import Context, Defines, Preprocessor, SourceFile
 from sapphire_sim.asm.source import DIRECTIVES, Line
 from sapphire_sim.asm.syntax import LineError, Node
 from sapphire_sim.errors import AssemblyError, Diagnostic, Location, did_you_mean
 from sapphire_sim.isa import rules
+from sapphire_sim.isa.chip import CACHE_ENTRIES
 from sapphire_sim.isa.forms import Instruction
 from sapphire_sim.isa.image import Statement, build_image
 from sapphire_sim.isa.table import FORMS, MNEMONICS
@@ -134,6 +135,7 @@ class _Assembler:
                 self._statements[position] = self._statements[position]._replace(target=target)
         for position, fault in flow.find_faults(self._statements):
             self._report(str(fault), self._origins[position].locate(fault.operand))
+        ports = tuple(map(self._placed, self.preprocessor.ports))
         self._stop_on_errors()
         return Contents(
             build_image(self._statements),
@@ -141,7 +143,19 @@ class _Assembler:
             tuple(origin.locate() for origin in self._origins),
             self._labels,
             self.preprocessor.constants(),
+            ports,
+            self.preprocessor.sources,
         )
+
+    def _placed(self, port: Port) -> Port:
+        """A slot is counted under the first `config`, unless its declaration gives n."""
+        if isinstance(port.place, str) or port.n:
+            return port
+        configs = (each.instruction for each in self._statements)
+        n = next((values["n"] for form, values in configs if form.name == "config"), 0)
+        if not 0 < (port.place + 1) * n <= CACHE_ENTRIES:
+            self._report(f"the first `config` has no polynomial {port.place}", port.location)
+        return port._replace(n=n)
 
     def _add_missing_end(self) -> None:
         count = len(self._statements)

@@ -8,6 +8,7 @@ from sapphire_sim.errors import did_you_mean, one_of
 from sapphire_sim.isa.table import FORMS, MNEMONICS
 
 DIRECTIVE_USAGE = {
+    **{word: f"`{word} secret|public (poly = SLOT, ...)" for word in ("input", "output")},
     "define": "`define NAME [VALUE]",
     "undef": "`undef NAME",
     "ifdef": "`ifdef NAME",

@@ -13,7 +13,9 @@ from typing import NamedTuple, Protocol
 from sapphire_sim import limits
 from sapphire_sim.asm import hints
 from sapphire_sim.asm.blocks import Block, nest
+from sapphire_sim.asm.contents import Port
 from sapphire_sim.asm.matcher import file_name
+from sapphire_sim.asm.ports import read_ports
 from sapphire_sim.asm.scope import Binding, Scope
 from sapphire_sim.asm.source import Line, clean, logical_lines
 from sapphire_sim.asm.syntax import LineError, Node, ParsedLine, parse_line
@@ -58,6 +60,8 @@ class _Macro(NamedTuple):
 class Preprocessor:
     def __init__(self, listener: Listener, warnings: list[Diagnostic]) -> None:
         self.macros: dict[str, _Macro] = {}
+        self.ports: list[Port] = []
+        self.sources: dict[str, str] = {}
         self._listener = listener
         self._warnings = warnings
         self._globals = Scope()
@@ -105,6 +109,7 @@ class Preprocessor:
             raise InputError(f"cannot define '{name}': {error}{hint}") from None
 
     def _nest(self, source: str, file: SourceFile) -> list[Line | Block]:
+        self.sources[file.name] = source
         self._source_bytes += len(source)
         if self._source_bytes > limits.SOURCE_BYTES:
             message = f"a program and its includes may have {limits.SOURCE_BYTES >> 20} MiB"
@@ -201,6 +206,10 @@ class Preprocessor:
                 self._globals.names[name] = scope.bind(parts[1]) if parts[1:] else None
         elif line.directive == "include":
             self._include(context.file.beside(file_name(first, scope)), line, context)
+        elif line.directive in ("input", "output"):
+            self.ports += read_ports(
+                line.directive, first, scope, line.locate(None, context.caller)
+            )
         elif line.directive == "error":
             raise LineError(str(scope.value(first)))
         elif first.kind == "sequence":

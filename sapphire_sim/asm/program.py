@@ -77,6 +77,10 @@ def contents_of(program: Program) -> Contents:
     return program._contents
 
 
+def name_of(program: Program) -> str:
+    return program._name
+
+
 def assemble(source: Source, *, defines: DefinesOption = None, cdt: CdtOption = None) -> Program:
     """Assemble source text, a source file or a bundled program, or read a .bin or .hex file.
 

@@ -12,7 +12,7 @@ from sapphire_sim.storage.text import PLAIN_CHARACTERS, PLAIN_LIGATURES_AND_DASH
 
 DIRECTIVES = (
     *("define", "undef", "ifdef", "ifndef", "if", "elif", "elsif", "else", "endif"),
-    *("include", "macro", "endmacro", "for", "endfor", "cdt", "error"),
+    *("include", "macro", "endmacro", "for", "endfor", "cdt", "error", "input", "output"),
 )
 _ANY_DIRECTIVE = "|".join(DIRECTIVES)
 _DIRECTIVE = re.compile(rf"\s*`({_ANY_DIRECTIVE})\b", re.I)
@@ -88,6 +88,10 @@ def clean(raw: str) -> tuple[str, str]:
             break
     rest = raw[done:].translate(PLAIN_CHARACTERS)
     return (code + rest).rstrip(), bare + rest
+
+
+def comment_of(raw: str) -> str:
+    return next((m[0] for m in _COMMENT_OR_STRING.finditer(raw) if m["comment"]), "")
 
 
 def _repair_paste(raw: str) -> str:

@@ -1,8 +1,10 @@
 """`sapphire-sim run`."""
 
+import contextlib
 import itertools
 import os
 import sys
+from collections.abc import Iterator
 
 import click
 
@@ -29,6 +31,7 @@ from sapphire_sim.cli.options import (
 from sapphire_sim.model.power import OperatingPoint
 from sapphire_sim.report import json_report, text
 from sapphire_sim.runner.entropy import choose_seed
+from sapphire_sim.runner.follower import Follower, Followers
 from sapphire_sim.runner.job import Job, files_saved
 from sapphire_sim.runner.pools import open_workers
 from sapphire_sim.runner.result import Result
@@ -37,6 +40,7 @@ from sapphire_sim.runner.sharing import records_of
 from sapphire_sim.runner.summary import Summary
 from sapphire_sim.runner.timeline import Timeline
 from sapphire_sim.runner.workers import Workers
+from sapphire_sim.storage import disk
 
 
 @click.command(short_help="Run a program, and report cycles, time, power and energy.")
@@ -65,6 +69,7 @@ from sapphire_sim.runner.workers import Workers
 @click.option("--quiet", "-q", is_flag=True, help="Report on all the iterations, and not on each.")
 @histogram_option
 @click.option("--verbose", is_flag=True, help="Show each statement, and carry out print.")
+@click.option("--trace", metavar="FILE", help="Write a JSON line for each statement that runs.")
 @click.option("--plot", metavar="FILE", help="Draw power against time, as PNG, SVG or PDF.")
 @click.option(
     "--plot_power",
@@ -91,6 +96,7 @@ def run(
     quiet: bool,
     histogram: str | None,
     verbose: bool,
+    trace: str | None,
     plot: str | None,
     plot_power: bool,
     as_json: bool,
@@ -104,18 +110,18 @@ def run(
     name = prog or named_prog or ""
     point = OperatingPoint(vdd=vdd, fmhz=fmhz)
     check_plot_name(plot)
-    for output in filter(None, (plot, chart)):
+    for output in filter(None, (plot, chart, trace)):
         refuse_overwriting(output, name, cdt)
-    if plot and plot == chart:
-        raise click.UsageError("--plot and --histogram need a file each")
+    outputs = [name for name in (plot, chart, trace) if name]
+    if len(set(outputs)) < len(outputs):
+        raise click.UsageError("--plot, --histogram and --trace need a file each")
     if plot_power and iterations > 1:
         print("note: --plot_power draws nothing under --iter; --plot FILE does", file=sys.stderr)
         plot_power = False
     shared = jobs != 1 or scheduler is not None
-    if verbose and shared:
-        raise click.UsageError(
-            "--verbose follows one run at a time: leave out --jobs or --scheduler"
-        )
+    followed = verbose or trace is not None
+    if followed and shared:
+        raise click.UsageError("--verbose and --trace follow one run at a time, without workers")
     options = Options(point, choose_seed(seed), free_rw, verbose, max_instructions)
     console = Console(iterations=iterations, verbose=verbose, as_json=as_json, quiet=quiet)
     program = load_program(name, defines, cdt)
@@ -123,8 +129,9 @@ def run(
     summary, timeline = Summary(point, options.seed), Timeline() if plot or plot_power else None
     first: Result | None
     try:
-        if not shared and (verbose or iterations == 1 or (job.write and files_saved(program))):
-            first = _one_at_a_time(job, console, summary, timeline)
+        if not shared and (followed or iterations == 1 or (job.write and files_saved(program))):
+            with _tracing(job, trace) as tracer:
+                first = _one_at_a_time(job, console, summary, timeline, tracer)
         else:
             with open_workers(jobs, scheduler) as workers:
                 first = _in_batches(job, workers, console, summary, timeline)
@@ -148,13 +155,25 @@ def run(
     return 1 if summary.mismatches else 0
 
 
+@contextlib.contextmanager
+def _tracing(job: Job, path: str | None) -> Iterator[Follower | None]:
+    if path is None:
+        yield None
+        return
+    from sapphire_sim.analysis.trace import Tracer
+
+    with disk.streaming(path) as write:
+        yield Tracer(job.program, write)
+
+
 def _one_at_a_time(
-    job: Job, console: Console, summary: Summary, timeline: Timeline | None
+    job: Job, console: Console, summary: Summary, timeline: Timeline | None, tracer: Follower | None
 ) -> Result:
     """So that statements, files and progress appear as they happen. Gives the first result."""
     runner = Runner(job.program, job.options, job.files(), console.hear)
-    first = runner.run(timeline=timeline)
-    for result in itertools.chain([first], map(runner.run, range(1, job.iterations))):
+    first = runner.run(follower=Followers(timeline, tracer))
+    others = (runner.run(iteration, follower=tracer) for iteration in range(1, job.iterations))
+    for result in itertools.chain([first], others):
         summary.add(result)
         console.iteration_done(result)
     return first
@@ -167,7 +186,7 @@ def _in_batches(
     first = None
     if timeline:
         first = Runner(job.program, job.options, job._replace(write=False).files()).run(
-            timeline=timeline
+            follower=timeline
         )
     for record in records_of(job, workers, console.hear):
         summary.add_record(record)

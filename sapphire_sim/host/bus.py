@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from sapphire_sim.isa import chip
 from sapphire_sim.isa.codec import DecodeError
 from sapphire_sim.isa.image import Image
 from sapphire_sim.isa.rules import RuleError
+from sapphire_sim.runner.follower import Follower
 
 _SEED_WORDS = chip.SEED_BYTES // at.WORD_BYTES
 _REGISTER_AT = {address: name for name, address in at.REGISTERS.items()}
@@ -66,6 +68,7 @@ class Bus:
         self._program = [0] * chip.PROGRAM_MEMORY_WORDS
         self._cdt = [0] * limits.CDT_ENTRIES
         self._sponge: Sponge | None = None
+        self.follower: Follower | None = None  # of every launch, for a profile
 
     def cache_entries_written(self) -> int:
         """For the report. No scheme can learn anything from it."""
@@ -172,12 +175,18 @@ class Bus:
         self.ledger.counts["launch"] += 1
         self._sponge = None
         core.cdt, core.position = executable.cdt, 0
-        execution = Execution(executable, core, {})
+        hooks: dict[str, Any] = {}
+        if follower := self.follower:
+            follower.started(core, 0)
+            hooks = {"on_statement": follower.on_statement, "on_cycles": follower.on_cycles}
+        execution = Execution(executable, core, {}, **hooks)
         execution.log = self.ledger.logs[words]
         try:
             execution.advance(self._max_instructions)
         except RuleError as error:
             raise BusError(str(error), core.position) from None
+        if follower:
+            follower.flush()
         if not execution.finished:
             raise BusError(
                 f"still running after {self._max_instructions:,} instructions: "

@@ -265,6 +265,17 @@ class Host:
             warnings.warn(text, RuntimeWarning, stacklevel=stacklevel)
 
 
+# For a profile: functions, so that they are no part of `Host`'s public face.
+
+
+def bus_of(host: Host) -> Bus:
+    return host._bus
+
+
+def program_in(host: Host) -> Loadable | None:
+    return host._program
+
+
 def _length(length: object) -> int:
     return whole_number("a length", length, 0, limits.HOST_OUTPUT_BYTES)
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sapphire_sim.asm.contents import Port
 from sapphire_sim.asm.program import Program, contents_of
 from sapphire_sim.core.alu import Poly
 from sapphire_sim.errors import InputError, Location
@@ -23,6 +24,8 @@ class Loadable(NamedTuple):
     ring: Ring | None  # of the first `config`
     constants: Mapping[str, int]
     locations: tuple[Location, ...]  # by position among the words' instructions
+    ports: tuple[Port, ...]
+    sources: Mapping[str, str]
 
 
 _loadables: weakref.WeakKeyDictionary[Program, Loadable] = weakref.WeakKeyDictionary()
@@ -59,4 +62,6 @@ def _prepare(program: Program) -> Loadable:
         first_ring(program),
         contents.constants,
         tuple(locations),
+        contents.ports,
+        contents.sources,
     )

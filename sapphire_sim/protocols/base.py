@@ -4,7 +4,7 @@ import dataclasses
 import io
 import numbers
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
@@ -26,6 +26,7 @@ class Setting(NamedTuple):
     sampling: str
     point: OperatingPoint
     randombytes: RandomBytes
+    on_host: Callable[[Host], None] = lambda host: None  # told of each step's chip
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,10 +101,12 @@ class Scheme(ABC, Generic[P]):
         return key.lower(), int(value)
 
     def _host(self, randomness: object = None, size: int = 0) -> Host:
-        _, point, source = self._setting
+        _, point, source, on_host = self._setting
         if randomness is not None:
             source = io.BytesIO(self._sized(randomness, "randomness", size)).read
-        return Host(vdd=point.vdd, fmhz=point.fmhz, randombytes=source)
+        host = Host(vdd=point.vdd, fmhz=point.fmhz, randombytes=source)
+        on_host(host)
+        return host
 
     def _sized(self, value: object, what: str, size: int) -> bytes:
         data = as_bytes(value, f"the {what}")

@@ -1,6 +1,6 @@
 """`run` and `run_batch`: a program, from Python."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from sapphire_sim import limits
@@ -11,6 +11,7 @@ from sapphire_sim.runner.arguments import as_program, first_ring, instruction_li
 from sapphire_sim.runner.batch_result import BatchResult, batch_result
 from sapphire_sim.runner.each import mark_rows
 from sapphire_sim.runner.entropy import choose_seed
+from sapphire_sim.runner.events import Event
 from sapphire_sim.runner.files import Files
 from sapphire_sim.runner.job import Job, Keepable
 from sapphire_sim.runner.pools import open_workers
@@ -44,11 +45,35 @@ def run(
     else the file. `save` writes a file only under `write_files`; `Result.saved` has it all.
     With `iteration`, the run is that one of a batch: its randomness, and its own files.
     """
+    runner, number = runner_for(
+        *(program, vdd, fmhz, seed, iteration, defines, cdt, polys, registers, inputs),
+        *(write_files, free_rw, max_instructions),
+    )
+    return runner.run(number)
+
+
+def runner_for(
+    program: Program | Source,
+    vdd: float,
+    fmhz: float | None,
+    seed: int | None,
+    iteration: int | None,
+    defines: DefinesOption,
+    cdt: CdtOption,
+    polys: object,
+    registers: object,
+    inputs: object,
+    write_files: bool,
+    free_rw: bool,
+    max_instructions: int,
+    emit: Callable[[Event], None] = lambda event: None,
+) -> tuple[Runner, int]:
+    """From `run`'s arguments: its runner, and the iteration."""
     program, options = _checked(program, defines, cdt, vdd, fmhz, seed, free_rw, max_instructions)
     presets = _presets(program, _mapping("polys", polys), _mapping("registers", registers))
     files = Files(_mapping("inputs", inputs), write=write_files, numbered=iteration is not None)
     number = 0 if iteration is None else whole_number("iteration", iteration, 0, limits.ITERATIONS)
-    return Runner(program, options, files, presets=presets).run(number)
+    return Runner(program, options, files, emit, presets), number
 
 
 def run_batch(

@@ -17,10 +17,10 @@ from sapphire_sim.model.power import OperatingPoint, price
 from sapphire_sim.runner.entropy import entropy_for
 from sapphire_sim.runner.events import Event, Progressed, Traced
 from sapphire_sim.runner.files import Files
+from sapphire_sim.runner.follower import Follower
 from sapphire_sim.runner.presets import Presets
 from sapphire_sim.runner.result import Result
 from sapphire_sim.runner.services import Services
-from sapphire_sim.runner.timeline import Timeline
 
 _SLICE = 2000  # instructions between two reports of progress
 
@@ -62,11 +62,11 @@ class Runner:
     ) -> None:
         self._executable = executable_for(program)
         self._locations = contents_of(program).locations
-        self._options = options
+        self.options = options
         self._files = files
         self._emit = emit
         self._presets = presets
-        self._program = program
+        self.program = program
         self.warned: dict[tuple[str, Location], Diagnostic] = {}
         self._trace = self._tracer(program) if options.verbose else None
 
@@ -91,30 +91,38 @@ class Runner:
         warning = self.warned[notice.kind, location] = Diagnostic("warning", message, location)
         self._emit(warning)
 
-    def execute(
-        self, iteration: int, timeline: Timeline | None = None
-    ) -> tuple[Execution, Services]:
-        options = self._options
+    def start(self, iteration: int, follower: Follower | None = None) -> tuple[Execution, Services]:
+        options = self.options
         entropy = entropy_for(options.seed, iteration)
         self._files.start_iteration(iteration)
         core = Core(self._executable.cdt, entropy, self._warn)
         if self._presets:
             self._presets.place(core, iteration)
         services = Services(self._files, entropy, self._emit)
+        on_statement = self._trace
+        if follower:
+            follower.started(core, iteration)
+            on_statement = _both(follower.on_statement, on_statement)
         execution = Execution(
             self._executable,
             core,
             services.handlers(printing=options.verbose),
             free_transfers=options.free_rw,
-            on_statement=self._trace,
-            on_cycles=timeline.add if timeline else None,
+            on_statement=on_statement,
+            on_cycles=follower.on_cycles if follower else None,
         )
-        self._finish(execution)
         return execution, services
 
-    def run(self, iteration: int = 0, *, timeline: Timeline | None = None) -> Result:
-        execution, services = self.execute(iteration, timeline)
-        core, options = execution.core, self._options
+    def execute(
+        self, iteration: int, follower: Follower | None = None
+    ) -> tuple[Execution, Services]:
+        execution, services = self.start(iteration, follower)
+        self.finish(execution, follower)
+        return execution, services
+
+    def run(self, iteration: int = 0, *, follower: Follower | None = None) -> Result:
+        execution, services = self.execute(iteration, follower)
+        core, options = execution.core, self.options
         # A result keeps the core, but not its runner, nor anything that cannot be pickled.
         core.notify, core.message = _ignore, Message()
         cycles, time_us, power_uw, energy_nj = price(execution.log, options.point)
@@ -128,17 +136,19 @@ class Runner:
             seed=options.seed,
             matches=services.matches,
             mismatches=services.mismatches,
-            warnings=(*self._program.warnings, *map(str, self.warned.values())),
+            warnings=(*self.program.warnings, *map(str, self.warned.values())),
             _saved=self._files.saved,
             _log=execution.log,
             _core=core,
         )
 
-    def _finish(self, execution: Execution) -> None:
-        most = self._options.max_instructions
+    def finish(self, execution: Execution, follower: Follower | None = None) -> None:
+        most = self.options.max_instructions
         try:
             while execution.instructions < most:
                 execution.advance(min(_SLICE, most - execution.instructions))
+                if follower:
+                    follower.flush()
                 if execution.finished:
                     return
                 self._emit(Progressed(execution.instructions))
@@ -147,10 +157,24 @@ class Runner:
                 "mend the endless loop, or raise --max-instructions"
             )
         except rules.RuleError as error:
+            # A rule is checked before its statement is reached, so the one before is whole.
+            if follower:
+                follower.flush()
             message = str(error)
         except InputError as error:
             message = error.message
         raise RunError(message, self._locations[execution.core.position])
+
+
+def _both(
+    first: Callable[[int], None], second: Callable[[int], None] | None
+) -> Callable[[int], None]:
+    def call(position: int) -> None:
+        first(position)
+        if second:
+            second(position)
+
+    return call
 
 
 def _ignore(notice: Notice) -> None:
@@ -159,8 +183,6 @@ def _ignore(notice: Notice) -> None:
 
 def trail(location: Location) -> str:
     """A line, and for one in a macro the outermost call too."""
-    outermost = location
-    while outermost.caller:
-        outermost = outermost.caller
+    outermost = location.chain()[-1]
     place = str(location._replace(column=0))
     return place if outermost is location else f"{place} (from {outermost._replace(column=0)})"

@@ -3,15 +3,16 @@
 from array import array
 
 from sapphire_sim.model.timing import Account
+from sapphire_sim.runner.follower import Follower
 
 
-class Timeline:
+class Timeline(Follower):
     def __init__(self) -> None:
         self.kinds: dict[tuple[str, int], int] = {}  # (power class, q): its number
         self.kind_numbers = array("i")
         self.cycles = array("q")
 
-    def add(self, account: Account, cycles: int) -> None:
+    def on_cycles(self, account: Account, cycles: int) -> None:
         number = self.kinds.setdefault(account[1:], len(self.kinds))
         if self.kind_numbers and self.kind_numbers[-1] == number:
             self.cycles[-1] += cycles

@@ -4,6 +4,7 @@ import contextlib
 import errno
 import os
 import stat
+from collections.abc import Callable, Iterator
 
 from sapphire_sim.errors import InputError
 
@@ -44,6 +45,32 @@ def write_bytes(path: FilePath, data: bytes) -> None:
             _replace(os.path.realpath(path), data)
     except (OSError, ValueError) as error:
         raise InputError(f"cannot write {os.fspath(path)}: {_reason(error)}") from None
+
+
+@contextlib.contextmanager
+def streaming(path: FilePath) -> Iterator[Callable[[str], None]]:
+    """For text that is read as it grows, and that is worth keeping in part."""
+
+    def failure(error: Exception) -> InputError:
+        return InputError(f"cannot write {os.fspath(path)}: {_reason(error)}")
+
+    try:
+        os.makedirs(os.path.dirname(os.path.realpath(path)), exist_ok=True)
+        file = open(path, "w", encoding="utf-8", newline="\n", buffering=1)  # noqa: SIM115
+    except (OSError, ValueError) as error:
+        raise failure(error) from None
+
+    def write(text: str) -> None:
+        try:
+            file.write(text)
+        except OSError as error:
+            raise failure(error) from None
+
+    try:
+        yield write
+    finally:
+        with contextlib.suppress(OSError):  # each line was flushed, or has been reported
+            file.close()
 
 
 def _replace(path: str, data: bytes) -> None:

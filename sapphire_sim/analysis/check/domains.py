@@ -1,0 +1,166 @@
+"""What a polynomial's numbers stand for, and how each instruction changes that.
+
+    coefficients --mult_psi--> twisted --NTT--> transform --INTT--> unscaled --mult_psi_inv--> ...
+
+Each function gives the result's domain, and a complaint if the operands do not suit. Whatever is
+complained of becomes muddled, which suits anything, so
+that one slip brings one finding.
+"""
+
+from typing import NamedTuple
+
+Complaint = tuple[str, str] | None  # a kind of finding, and its message
+
+
+class Domain(NamedTuple):
+    stage: str
+    reversed: bool | None = None  # None: either order suits
+
+    def __str__(self) -> str:
+        order = {None: "", False: ", natural order", True: ", bit-reversed"}[self.reversed]
+        return _DESCRIPTIONS[self.stage] + order
+
+
+_DESCRIPTIONS = {
+    "unknown": "unknown",
+    "muddled": "unknown",
+    "uniform": "uniform",
+    "constant": "constants",
+    "coefficients": "coefficients",
+    "twisted": "coefficients after mult_psi",
+    "transform": "NTT",
+    "cyclic": "NTT without mult_psi",
+    "unscaled": "inverse NTT before mult_psi_inv",
+}
+UNKNOWN, UNIFORM, CONSTANT = Domain("unknown"), Domain("uniform"), Domain("constant")
+MUDDLED = Domain("muddled")
+COEFFICIENTS = Domain("coefficients", False)
+DECLARED = {
+    "any": UNKNOWN,
+    "coefficients": COEFFICIENTS,
+    "reversed": Domain("coefficients", True),
+    "ntt": Domain("transform", True),
+    "ntt_natural": Domain("transform", False),
+}
+_OPEN = (UNKNOWN, MUDDLED, UNIFORM, CONSTANT)  # these suit any domain
+_SPECTRA = ("transform", "cyclic")
+
+Outcome = tuple[Domain, Complaint]
+
+_NO_PSI = (
+    "was transformed without mult_psi, so its products wrap modulo x^n - 1 and not x^n + 1: "
+    "put mult_psi before its transform"
+)
+_NO_PSI_INV = (
+    "comes straight from an inverse transform, so it is still scaled and twisted: add mult_psi_inv"
+)
+
+
+def _wrong(kind: str, message: str) -> Outcome:
+    return MUDDLED, (kind, message)
+
+
+def _misplaced(name: str, domain: Domain, mnemonic: str, cure: str) -> Outcome:
+    return _wrong("domain", f"{name} holds {domain}, which {mnemonic} does not take: {cure}")
+
+
+def _natural_only(name: str, mnemonic: str) -> Outcome:
+    return _wrong(
+        "order",
+        f"{name} is bit-reversed, and {mnemonic} needs natural order: a DIT transform or BITREV "
+        "gives that",
+    )
+
+
+def mult_psi(name: str, domain: Domain) -> Outcome:
+    if domain == CONSTANT:
+        return CONSTANT, None
+    if domain.stage == "unscaled":
+        return _wrong("psi", f"{name} {_NO_PSI_INV}, and not mult_psi")
+    if domain.stage == "twisted":
+        return _wrong("psi", f"{name} has had mult_psi already: drop one")
+    if domain.stage in _SPECTRA:
+        return _misplaced(name, domain, "mult_psi", "it belongs before the forward transform")
+    return _natural_only(name, "mult_psi") if domain.reversed else (Domain("twisted", False), None)
+
+
+def mult_psi_inv(name: str, domain: Domain) -> Outcome:
+    if domain not in _OPEN and domain.stage != "unscaled":
+        message = f"{name} holds {domain}: mult_psi_inv belongs once, after an inverse transform"
+        return _wrong("psi", message)
+    return _natural_only(name, "mult_psi_inv") if domain.reversed else (COEFFICIENTS, None)
+
+
+def transform(name: str, domain: Domain, mode: str) -> Outcome:
+    takes_reversed, inverse = mode.startswith("DIT"), mode.endswith("INTT")
+    if domain not in _OPEN and inverse != (domain.stage in _SPECTRA):
+        other = mode[:4] + ("NTT" if inverse else "INTT")
+        return _misplaced(name, domain, mode, f"check the slot, or use {other}")
+    if domain.stage == "unscaled":
+        return _wrong("psi", f"{name} {_NO_PSI_INV}")
+    if domain.reversed not in (None, takes_reversed):
+        other, order = ("DIF", "in natural order") if takes_reversed else ("DIT", "bit-reversed")
+        message = f"{name} is {order}, which {mode} does not take: use {other}{mode[3:]}, or BITREV"
+        return _wrong("order", message)
+    if inverse:
+        # What never had mult_psi needs only dividing by n, which a constant may do.
+        stage = "coefficients" if domain.stage == "cyclic" else "unscaled"
+    else:
+        # Whatever a loaded polynomial was, this takes it for coefficients.
+        stage = "cyclic" if domain.stage in ("coefficients", "unknown") else "transform"
+    return Domain(stage, not takes_reversed), None
+
+
+def bit_reversed(domain: Domain) -> Domain:
+    return domain if domain.reversed is None else domain._replace(reversed=not domain.reversed)
+
+
+def shifted(name: str, domain: Domain) -> Outcome:
+    if domain in _OPEN or domain == COEFFICIENTS:
+        return domain, None
+    if domain.stage == "coefficients":
+        return _natural_only(name, "shift_poly")
+    return _misplaced(name, domain, "shift_poly", "shift the plain coefficients")
+
+
+def combined(names: tuple[str, str], domains: tuple[Domain, Domain], op: str) -> Outcome:
+    """Of ADD, SUB, MUL or a comparison."""
+    known = [domain for domain in domains if domain not in _OPEN]
+    for name, domain in zip(names, domains, strict=True):
+        alike = domains[0].stage == domains[1].stage
+        if domain.stage == "cyclic" and (op == "MUL" or (len(known) == 2 and not alike)):
+            return _wrong("psi", f"{name} {_NO_PSI}")
+        if domain.stage == "unscaled" and len(known) == 2 and not alike:
+            return _wrong("psi", f"{name} {_NO_PSI_INV}")
+    if len(set(known)) < 2:
+        return (
+            known[0] if known else domains[0] if len(set(domains)) == 1 else _blend(domains)
+        ), None
+    held = f"{names[0]} holds {domains[0]}, but {names[1]} holds {domains[1]}"
+    if domains[0].stage == domains[1].stage:
+        return _wrong("order", f"{held}: use the same kind of transform for both, or BITREV")
+    return _wrong("domain", f"{held}: bring both into one domain before {op}")
+
+
+def _blend(domains: tuple[Domain, Domain]) -> Domain:
+    """Of two that suit anything."""
+    return next(each for each in (MUDDLED, UNIFORM, UNKNOWN) if each in domains)
+
+
+def leaving(name: str, domain: Domain, *, as_message: bool = False) -> Complaint:
+    """Of a polynomial that is saved, measured, hashed or decoded."""
+    if domain.stage == "unscaled":
+        return "psi", f"{name} {_NO_PSI_INV}"
+    if as_message and domain not in (*_OPEN, COEFFICIENTS):
+        kind = "order" if domain.stage == "coefficients" else "domain"
+        return kind, f"{name} holds {domain}, and a message is decoded from plain coefficients"
+    return None
+
+
+def as_declared(name: str, domain: Domain, declared: Domain) -> Complaint:
+    if domain in _OPEN or domain == declared:
+        return None
+    if declared == UNKNOWN or domain.stage == "unscaled":
+        return leaving(name, domain)
+    kind = "order" if domain.stage == declared.stage else "domain"
+    return kind, f"{name} is declared as {declared}, but holds {domain}: mend one or the other"
