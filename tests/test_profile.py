@@ -73,7 +73,9 @@ def test_a_schemes_step_adds_up_with_its_host(cli, name, step):
     assert_adds_up(report, expected["cycles"], expected["energy_nj"])
     on_core = sum(row["cycles"] for row in report["lines"] if row["file"] != "(host)")
     assert on_core == expected["breakdown"]["core"]
-    assert "operations.s</h2>" in Path("p.html").read_text(encoding="utf-8")
+    page = Path("p.html").read_text(encoding="utf-8")
+    assert "operations.s</h2>" in page
+    assert str(Path(sapphire_sim.__file__).parents[1]) not in page
 
 
 def test_short_tables_still_add_up(cli):

@@ -4,16 +4,20 @@ All that comes from users passes through `_text`.
 """
 
 import html
+import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
+from matplotlib.ticker import MaxNLocator
+
+from sapphire_sim import bundle
 from sapphire_sim.analysis.history import History
 from sapphire_sim.analysis.profile import GROUPINGS, HOST_FILE, Profile, line_of
 from sapphire_sim.errors import printable
 from sapphire_sim.isa.chip import BANK_ENTRIES, CACHE_ENTRIES
 from sapphire_sim.model.power import power_uw
 from sapphire_sim.report import profile_report as report
-from sapphire_sim.report.text import energy_text, power_text
+from sapphire_sim.report.text import energy_text
 from sapphire_sim.storage.text import split_lines
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
@@ -39,7 +43,7 @@ _DOMAIN_COLOURS = {
     "unknown": "#777777",
     "junk": "#DDDDDD",
 }
-_WIDTH, _LEFT, _TICKS = 1000, 80, 5
+_WIDTH, _LEFT = 1000, 80
 _POWER_HEIGHT, _CACHE_HEIGHT = 200, 384
 _STYLE = """
 body { font: 15px/1.4 system-ui, sans-serif; max-width: 72em; margin: 2em auto; padding: 0 1em;
@@ -50,7 +54,7 @@ td, th { padding: 0 .7em; text-align: right; white-space: nowrap }
 td:last-child, th:last-child { text-align: left } th { border-bottom: 1px solid #999 }
 .tables { display: flex; flex-wrap: wrap; gap: 1.5em 3em; align-items: flex-start }
 .source { overflow-x: auto } .source td { font: 13px/1.45 ui-monospace, monospace; color: #555 }
-.source td:last-child { white-space: pre; color: #111; width: 100% }
+.source td:last-child { white-space: pre-wrap; color: #111; width: 100% }
 svg { width: 100%; font-size: 12px } .key { margin-right: 1.2em; white-space: nowrap }
 .key i { display: inline-block; width: .9em; height: .9em; margin-right: .35em }
 """
@@ -58,6 +62,11 @@ svg { width: 100%; font-size: 12px } .key { margin-right: 1.2em; white-space: no
 
 def _text(text: object) -> str:
     return html.escape(printable(str(text).expandtabs(4)))
+
+
+def _portable(place: object) -> str:
+    """A page gets passed on, and where the package is installed is nothing to its readers."""
+    return str(place).removeprefix(f"{bundle.ROOT}{os.sep}")
 
 
 def _table(rows: Sequence[Sequence[object]], styles: Iterable[str] = ()) -> str:
@@ -80,6 +89,11 @@ def _legend(colours: dict[str, str], present: Iterable[str]) -> str:
     return f"<p>{' '.join(keys)}</p>"
 
 
+def _ticks(top: float, *, integer: bool = False) -> list[float]:
+    locator = MaxNLocator(6, steps=[1, 2, 5, 10], integer=integer)
+    return [tick for tick in locator.tick_values(0, top) if 0 <= tick <= top]
+
+
 def _chart(
     name: str, height: int, cycles: int, shapes: Iterable[str], marks: dict[float, str]
 ) -> str:
@@ -88,9 +102,9 @@ def _chart(
         f'<text x="-6" y="{y + 4:.1f}" text-anchor="end">{mark}</text>' for y, mark in marks.items()
     ]
     labels += [
-        f'<text x="{_WIDTH * i / _TICKS}" y="{height + 16}" text-anchor="middle">'
-        f"{cycles * i / _TICKS:,.0f}</text>"
-        for i in range(_TICKS + 1)
+        f'<text x="{_WIDTH * tick / cycles:.1f}" y="{height + 16}" text-anchor="middle">'
+        f"{tick:,.0f}</text>"
+        for tick in _ticks(cycles, integer=True)
     ]
     labels.append(f'<text x="{_WIDTH / 2}" y="{height + 34}" text-anchor="middle">Cycles</text>')
     frame = f'<rect width="{_WIDTH}" height="{height}" fill="none" stroke="#999"/>'
@@ -123,7 +137,7 @@ def _power(profile: Profile, history: History) -> str:
         f'<path d="{outline}" fill="{_UNIT_COLOURS[unit]}"><title>{unit}</title></path>'
         for unit, outline in outlines.items()
     )
-    marks = {_POWER_HEIGHT * (1 - i / 4): power_text(top * i / 4) for i in range(5)}
+    marks = {_POWER_HEIGHT * (1 - uw / top): f"{uw / 1000:g} mW" for uw in _ticks(top)}
     chart = _chart("power", _POWER_HEIGHT, history.cycles, shapes, marks)
     return f"<h2>Power</h2>\n{chart}\n{_legend(_UNIT_COLOURS, outlines)}"
 
@@ -137,7 +151,7 @@ def _cache(history: History) -> str:
     for stay in history.stays:
         families.append(stay.slot.domain.partition(",")[0])
         cycles = (last if stay.end is None else stay.end) - stay.start
-        origin = f"from {stay.slot.written_at}" if stay.slot.written_at else "an input"
+        origin = f"from {_portable(place)}" if (place := stay.slot.written_at) else "an input"
         about = f"Slot {stay.first // stay.count} of n = {stay.count}: {stay.slot.domain}, {origin}"
         shapes.append(
             f'<rect x="{stay.start * across:.2f}" y="{stay.first * down}" '
@@ -185,7 +199,7 @@ def _sources(profile: Profile) -> Iterator[str]:
             rows.append([*figures, f"{called:,}" if called else "", number, code])
             heat = 0.6 * spent.cycles / dearest if spent else 0
             styles.append(f' style="background:rgba(230,159,0,{heat:.2f})"' if heat else "")
-        yield f'<h2>{_text(file)}</h2>\n<div class="source">{_table(rows, styles)}</div>'
+        yield f'<h2>{_text(_portable(file))}</h2>\n<div class="source">{_table(rows, styles)}</div>'
 
 
 def _sections(profile: Profile) -> Iterator[str]:
