@@ -37,7 +37,8 @@ FIRST_LINE = HEAD.count("\n") + 1
 
 def report(body, **options):
     """Statements are parted by |, so a finding's place is its statement's number, from 0."""
-    return check(sapphire_sim.assemble(source(body.replace("|", "\n"), HEAD)), **options)
+    text = body.replace("|", "\n").replace("‖", "||")
+    return check(sapphire_sim.assemble(source(text, HEAD)), **options)
 
 
 def found(body):
@@ -52,7 +53,30 @@ UNKNOWN_FLAG = "`input public (flag) |"
 SAMPLE = "bin_sample (prng = SHAKE-256, seed = r1, k = 2, poly = 0)"
 ENTRY = "rej_sample (prng = SHAKE-128, seed = r0, c0 = {}, c1 = 0, poly = {})"
 ROW = f"`input public (r0) | noise (0, 0) | ntt (64, 0) | {ENTRY.format(0, 0)} | op (MUL, 0, 64) |"
+REHASH = "sha3_init | sha3_256_absorb (r1) | r0 = sha3_256_digest"
+FROM_R0 = "bin_sample (prng = SHAKE-256, seed = r0, c0 = 0, c1 = 0, k = 2, poly = 0) | keep (0)"
+LONG = f"c0 = 0 | again: {LOOP.format(3000)}"
 CASES = [
+    (f"`input public (c0, c1) | {SAMPLE} | keep (0) | {SAMPLE} | keep (0)", "repeated", 3),
+    (f"{REHASH} | {FROM_R0} | {REHASH} | {FROM_R0}", "repeated", 8),
+    (f"{TWO} op (MUL, 0, 64) | keep (0)", "domain", 2),
+    (
+        "noise (0, 0) | ntt (64, 0) | keep (64) | reg = 1 | (poly = 0)[0] = reg | keep (0)",
+        "clobbered",
+        5,
+    ),
+    (
+        f"noise (1, 9) | c0 = 0 | c1 = 0 | again: {SAMPLE} | keep (0) | c0 = c0 + 1 | "
+        "reg = max (poly = 1) | flag = compare (reg, 0) | if (flag == 1) goto again",
+        "secret-branch",
+        8,
+    ),
+    (
+        f"{LONG} | c1 = 0 | short: flag = compare (c1, 0) | if (flag == 0) goto on | keep (1) | "
+        "on: init (poly = 1) | c1 = c1 + 1 | flag = compare (c1, 3) | if (flag == -1) goto short",
+        "long-loop",
+        1,
+    ),
     (f"{ROW} {ENTRY.format(1, 65)} | op (ADD, 0, 65) | keep (0)", "matrix", 6),
     (f"{ROW} {ENTRY.format(0, 1)} | op (MUL, 64, 1) | op (ADD, 0, 64) | keep (0)", "matrix", 7),
     (
@@ -183,11 +207,18 @@ def test_every_kind_has_a_case():
         f"{UNKNOWN_FLAG} again: random (r1) | noise (0, 0) | keep (0) | if (flag == 1) goto again",
         f"{GATE.format('GATE')} | noise (0, 0) | {GATE.format('UNGATE')} | "
         f"mult_psi (poly = 0) | keep (0)",
+        f"{UNKNOWN_FLAG} again: random (r1) | {REHASH} | {FROM_R0} | if (flag == 1) goto again",
+        f"{REHASH} | {FROM_R0} | sha3_256_absorb (r0) | r0 = sha3_256_digest | {FROM_R0}",
+        f"sha3_512_absorb (r1) | r0 ‖ r1 = sha3_512_digest | {FROM_R0} | noise (0, 0) | keep (0)",
+        f"`input public (c0, c1) | again: {SAMPLE} | keep (0) | {LOOP.format(9)}",
+        "noise (0, 0) | ntt (64, 0) | keep (64) | init (poly = 0) | init (poly = 64)",
+        "noise (0, 0) | ntt (64, 0) | keep (64) | reg = 1 | (poly = 0)[0] = reg | "
+        "reg = (poly = 0)[0] | print (reg)",
         "reg = 1 | c0 = 0 | again: (poly = 0)[c0] = reg | " + LOOP.format(64) + " | keep (0)",
     ],
 )
 def test_sound_programs_raise_no_alarm(body):
-    assert [kind for kind, _ in found(body) if kind != "rejection"] == []
+    assert [kind for kind, _ in found(body) if KINDS[kind][0] != "note"] == []
 
 
 def test_noise_repeats_in_a_loop_that_keeps_its_counters():
@@ -233,6 +264,14 @@ def test_cycle_bounds_are_those_of_the_runs():
     assert decrypt.bounds[:2] == (3868, 3868)  # the original's Table 1
 
 
+def test_a_counted_loop_with_a_branch_in_it_is_bounded_by_its_two_extremes():
+    body = f"""`input public (poly = 0) | c0 = 0 | again: reg = (poly = 0)[c0]
+        flag = compare (reg, 0) | if (flag == 0) goto on | nop | on: {LOOP.format(64)}"""
+    text = source(body.replace("|", "\n"), HEAD)
+    runs = [sapphire_sim.run(text, polys={0: [value] * 64}).cycles for value in (0, 1)]
+    assert list(report(body).bounds[:2]) == runs
+
+
 @given(programs())
 def test_it_ends_on_any_program_and_bounds_its_run_and_foresees_its_junk(text):
     program = sapphire_sim.assemble(text)
@@ -250,10 +289,9 @@ def test_it_ends_on_any_program_and_bounds_its_run_and_foresees_its_junk(text):
 def test_it_ends_on_loops_too_long_to_unroll_and_on_a_maze():
     nested = f"c1 = 0 | outer: c0 = 0 | again: {LOOP.format(65535)} | c1 = c1 + 1"
     nested += "| flag = compare (c1, 65535) | if (flag == -1) goto outer"
-    assert (found(nested), report(nested).bounds[1:]) == (
-        [],
-        (None, "a loop is too long to follow"),
-    )
+    findings, _, bounds = report(nested)
+    assert [each.kind for each in findings] == ["long-loop"]
+    assert bounds[1:] == (None, "a loop is too long to follow")
     turns = (
         f"t{i}: c0 = c0 + {i} | if (flag == 1) goto t{i * 7 % 60} | flag = compare (reg, {i})"
         for i in range(60)

@@ -152,7 +152,8 @@ def test_a_script(debug, encoding):
         ("b", "Usage: b, break WHERE"),
         ("b agin", "did you mean 'again'"),
         ("p", "Usage: p, print"),
-        ("p/x 0", "does not take '/x0'"),
+        ("p/x 0", "does not take '/x'"),
+        ("p r0[1]", "printed whole"),
         ("p 999", "a slot must be"),
         ("p 0[70]", "indices are 0 to 63"),
         ("watch 0[1]", "whole slot"),
@@ -167,6 +168,10 @@ def test_a_mistyped_command_gets_help_and_loses_nothing(debug, typed, help_):
     assert (
         done.out.partition("(sapphire) help")[2] == undisturbed.out.partition("(sapphire) help")[2]
     )
+
+
+def test_run_heeds_a_breakpoint_on_the_first_statement(debug):
+    assert "\n0 instructions, 0 cycles" in debug("b 6\nrun\ni cost\n").out
 
 
 def test_faults_and_warnings_set_the_status_and_leave_the_session_open(debug):

@@ -78,6 +78,11 @@ def test_a_schemes_step_adds_up_with_its_host(cli, name, step):
     assert str(Path(sapphire_sim.__file__).parents[1]) not in page
 
 
+def test_a_schemes_step_beside_a_program(cli):
+    report = cli("profile", "ML-KEM-512", write("p.s", PROGRAM), "--step=keygen", "--json").json
+    assert report["compared_with"]["cycles"] == 210
+
+
 def test_short_tables_still_add_up(cli):
     text = cli("profile", "newhope_512", "--top=3", "--seed=1").out
     total = int(re.search(r"([\d,]+) cycles", text)[1].replace(",", ""))
@@ -212,3 +217,13 @@ def test_a_trace_never_replaces_the_program(cli):
     for options in ["--trace", "p.s"], ["--trace", "."], ["--trace", "t", "--jobs", 2]:
         assert cli("p.s", *options).status == 2
     assert Path("p.s").read_text() == PROGRAM
+
+
+def test_a_trace_replaces_only_a_trace(cli):
+    write("p.s", source('`include "part.s"'))
+    write("part.s", "nop\n")
+    for name in "part.s", "out.npy", "-":
+        assert cli("p.s", "--trace", name).status == 2
+    assert (Path("part.s").read_text(), sorted(os.listdir())) == ("nop\n", ["p.s", "part.s"])
+    assert [cli("p.s", "--trace", "t.jsonl").status for _ in range(2)] == [0, 0]
+    assert len(traced()) == 3

@@ -295,10 +295,13 @@ class Debugger:
             raise
         return Stop("end")
 
+    def _breakpoint_at(self, position: int) -> Stop | None:
+        hits = [name for name, positions in self._breakpoints.items() if position in positions]
+        return Stop("breakpoint", hits[0]) if hits else None
+
     def _reached(self, position: int) -> None:
         if self._moved:
-            hits = [name for name, positions in self._breakpoints.items() if position in positions]
-            stop = self._pending or (Stop("breakpoint", hits[0]) if hits else None)
+            stop = self._pending or self._breakpoint_at(position)
             stop = stop or (Stop("interrupt") if self._interrupted else None)
             if stop or self._steps_end(position):
                 raise _PauseError(stop or Stop("step"))
@@ -325,6 +328,12 @@ def slots_of(debugger: Debugger) -> dict[int, Slot]:
     ring = debugger._core.ring
     slots = {i: debugger._tracker.slot(i, ring.n) for i in range(ring.slots if ring.n else 0)}
     return {number: slot for number, slot in slots.items() if slot}
+
+
+def run_again(debugger: Debugger) -> Stop:
+    """Unlike `resume`, this heeds a breakpoint on the statement that it starts from."""
+    debugger.restart()
+    return debugger._breakpoint_at(0) or debugger.resume()
 
 
 def interrupt(debugger: Debugger) -> None:

@@ -2,17 +2,32 @@
 
 import hashlib
 import json
+import os
 from collections.abc import Callable
 from typing import Any
 
 from sapphire_sim.asm import disassembler
 from sapphire_sim.asm.program import Program, contents_of
 from sapphire_sim.core.hazards import Core
+from sapphire_sim.errors import InputError, Location
 from sapphire_sim.isa.forms import Place
 from sapphire_sim.runner.follower import Follower
 from sapphire_sim.runner.runner import executable_for
 
 _DIGEST_DIGITS = 16
+_OPENING = b'{"iteration": '
+
+
+def check_trace_name(path: str) -> None:
+    """A trace replaces only a trace, since any other file may be one that the program needs."""
+    if path == "-" or path.lower().endswith(".npy"):
+        raise InputError("a trace needs a file of its own, such as run.jsonl", Location(path))
+    if os.path.isfile(path) and os.access(path, os.R_OK):
+        with open(path, "rb") as existing:
+            if not _OPENING.startswith(existing.read(len(_OPENING))):
+                raise InputError(
+                    "this is no trace, so it is kept: choose another name", Location(path)
+                )
 
 
 def _key(place: Place) -> str:

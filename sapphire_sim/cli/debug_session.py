@@ -82,6 +82,8 @@ class Session:
     def run(self) -> int:
         _say(f"Seed {self._debugger.seed}. `help` lists the commands.")
         self._show_place()
+        if sys.stdin is None:
+            raise InputError("standard input is closed, so there are no commands")
         for line in self._typed_lines() if sys.stdin.isatty() else self._script_lines():
             match = re.fullmatch(r"(\w*)\s*(/\w*)?\s*(.*)", line.partition("#")[0].strip(), re.S)
             assert match is not None
@@ -122,7 +124,8 @@ class Session:
             command = _SHORT.get(word) or _completed(word, list(HELP), "command")
             takes_none = " " not in HELP[command][0].partition(", ")[2] and command != "watch"
             if (style and (command, style) != ("print", "/c")) or (argument and takes_none):
-                raise InputError(f"{command} does not take '{(style + argument)[:40]}'")
+                extra = style if style and (command, style) != ("print", "/c") else argument
+                raise InputError(f"{command} does not take '{extra[:40]}'")
             self._centred = bool(style)
             getattr(self, f"_{command}")(argument)
         except InputError as error:
@@ -188,9 +191,8 @@ class Session:
         self._move(self._debugger.resume)
 
     def _run(self, argument: str) -> None:
-        self._debugger.restart()
         self._faulted = False
-        self._move(self._debugger.resume)
+        self._move(lambda: debugging.run_again(self._debugger))
 
     def _numbered(self, kind: str, name: str) -> None:
         if name not in self._numbers.values():
@@ -216,7 +218,9 @@ class Session:
 
     def _print(self, argument: str) -> None:
         what, span = _subject(argument)
-        if isinstance(what, str) and what.lower() in REGISTERS and span == slice(0, None):
+        if isinstance(what, str) and what.lower() in REGISTERS:
+            if span != slice(0, None):
+                raise InputError("a register is printed whole")
             _say(f"{what.lower()} = {_shown(self._debugger.registers[what.lower()])}")
             return
         poly = self._debugger.poly(what, centred=self._centred)

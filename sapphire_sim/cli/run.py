@@ -160,8 +160,9 @@ def _tracing(job: Job, path: str | None) -> Iterator[Follower | None]:
     if path is None:
         yield None
         return
-    from sapphire_sim.analysis.trace import Tracer
+    from sapphire_sim.analysis.trace import Tracer, check_trace_name
 
+    check_trace_name(path)
     with disk.streaming(path) as write:
         yield Tracer(job.program, write)
 

@@ -98,10 +98,12 @@ def profile(
         options.refuse_overwriting(html, target, other, cdt)
     point, seed = OperatingPoint(vdd=vdd, fmhz=fmhz), choose_seed(seed)
 
+    schemes = {name: scheme_named(name) for name in (target, other) if name is not None}
+    if all(schemes.values()) or not any(schemes.values()):
+        options.refuse_what_does_not_apply(schemes[target])
+
     def one(name: str) -> Any:
-        scheme = scheme_named(name)
-        options.refuse_what_does_not_apply(scheme)
-        if scheme:
+        if scheme := schemes[name]:
             plan = Plan(scheme, parameters(defines), sampling or "standard", point, seed)
             return profile_step(plan, step and step.lower(), with_history=bool(html))
         settings = Options(point, seed, free_rw, max_instructions=max_instructions)

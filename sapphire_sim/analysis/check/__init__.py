@@ -63,7 +63,13 @@ class _Checker:
             self._check_unused(reached, last)
             self._check_unreachable(reached, last)
         self._check_size()
-        if graph.forgot:
+        if graph.forgot_at is not None:
+            self._find(
+                "long-loop",
+                graph.forgot_at,
+                "this loop is too long to unroll, so the registers are unknown from here on, and a "
+                "finding may be missed or false: check it with a smaller count too",
+            )
             graph = explore(statements, self._start, _COUNTING)
         bounds = cycle_bounds(statements, graph, contents.cdt, free_rw)
         tabled = self._check_tables(reached)

@@ -64,7 +64,11 @@ def cycle_bounds(
             if onward or ends[number]:
                 longest[number] = cycles[number] + max(onward, default=0)
     except graphlib.CycleError:
-        why = "a loop is too long to follow" if graph.forgot else "a loop has no fixed count"
+        why = (
+            "a loop has no fixed count"
+            if graph.forgot_at is None
+            else "a loop is too long to follow"
+        )
         return Bounds(least, None, why)
     return Bounds(least, longest[0])
 

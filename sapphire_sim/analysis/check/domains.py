@@ -3,8 +3,7 @@
     coefficients --mult_psi--> twisted --NTT--> transform --INTT--> unscaled --mult_psi_inv--> ...
 
 Each function gives the result's domain, and a complaint if the operands do not suit. Whatever is
-complained of becomes muddled, which suits anything, so
-that one slip brings one finding.
+complained of becomes muddled, which suits anything, so that one slip brings one finding.
 """
 
 from typing import NamedTuple

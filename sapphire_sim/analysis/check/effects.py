@@ -5,7 +5,7 @@ their own.
 """
 
 import itertools
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from sapphire_sim.analysis.check import domains
 from sapphire_sim.analysis.check.bounds import stream_words
@@ -14,6 +14,7 @@ from sapphire_sim.analysis.check.paths import Control
 from sapphire_sim.analysis.check.values import (
     FROM_OUTSIDE,
     NEVER_WRITTEN,
+    NOTHING,
     Knowledge,
     Stream,
     Value,
@@ -21,7 +22,7 @@ from sapphire_sim.analysis.check.values import (
 )
 from sapphire_sim.asm.contents import Port
 from sapphire_sim.errors import Location
-from sapphire_sim.isa.forms import Instruction, Place
+from sapphire_sim.isa.forms import Form, Instruction, Place
 from sapphire_sim.isa.image import Statement
 from sapphire_sim.runner.files import file_key
 from sapphire_sim.runner.runner import trail
@@ -30,10 +31,15 @@ Report = Callable[[str, int, str], None]  # a kind, a position and a message
 
 _MESSAGE = "message"
 _MOST_STREAMS = 4096  # that are remembered on one path
+_LONGEST_ORIGIN = 16  # so that a chain of hashes ends
 
 
 def name_of(place: Place) -> str:
     return place if isinstance(place, str) else f"polynomial {place}"
+
+
+def _draws_noise(form: Form) -> bool:
+    return "prng" in form.operand and form.name != "rej_sample"
 
 
 def with_inputs(ports: Iterable[Port]) -> Knowledge:
@@ -41,9 +47,8 @@ def with_inputs(ports: Iterable[Port]) -> Knowledge:
     for port in ports:
         if not port.is_output:
             domain = frozenset({domains.DECLARED[port.domain]})
-            seed = "input", port.place
-            value = Value(frozenset({FROM_OUTSIDE}), domains=domain, secret=port.secret, seed=seed)
-            known.put(port.place, port.n, value)
+            value = Value(frozenset({FROM_OUTSIDE}), domains=domain, secret=port.secret)
+            known.put(port.place, port.n, value._replace(origin=(("input", port.place),)))
     return known
 
 
@@ -71,7 +76,10 @@ class Effects:
         secret = secrecy(value.secret for value in read.values())
         if position in self.steered and form.name in ("set_counter", "step_counter"):
             secret = True
-        result = Value(frozenset({position}), secret=secret)
+        draws = NOTHING.union(*(value.draws for value in read.values()))
+        result = Value(frozenset({position}), secret=secret, draws=draws)
+        if self._wipes(known, instruction, n):
+            self.used.add(position)
         if form.name == "branch":
             self._branch(read["flag"])
         elif form.is_debug:
@@ -88,11 +96,27 @@ class Effects:
         for place in instruction.clobbers():
             known.put(place, n, Value(spoilers=frozenset({position}), domains=frozenset()))
         loaded = instruction.loads()
-        for place in instruction.writes():
+        for part, place in enumerate(instruction.writes()):
             value = Value(secret=False) if place in loaded else result
-            if place in ("r0", "r1") and value.seed is None:
-                value = value._replace(seed=self._fresh_seed(known, place))
+            if part and value.origin:  # the second half of a digest
+                value = value._replace(origin=(*value.origin, part))
             known.put(place, n, value)
+            if place in ("r0", "r1") and value.origin is None:
+                known.rename(str(place), position)
+
+    def _wipes(self, known: Knowledge, instruction: Instruction, n: int) -> bool:
+        """Zeros over a secret, or over the junk that may be left of one, need no reader."""
+        form, values = instruction
+        if form.name != "init" and (form.name, values.get("value")) != ("set_register", 0):
+            return False
+        old = known.get(instruction.writes()[0], n)
+        return bool(old.secret or old.spoilers - {NEVER_WRITTEN})
+
+    def _all_by(self, value: Value, is_such: Callable[[Form], bool]) -> bool:
+        """Whether only such instructions wrote it last."""
+        return bool(value.writers) and all(
+            at >= 0 and is_such(self._statements[at].instruction.form) for at in value.writers
+        )
 
     def _find(self, kind: str, message: str) -> None:
         self._report(kind, self._position, message)
@@ -106,6 +130,10 @@ class Effects:
         self.used |= value.writers
         if not value.spoilers:
             return value
+        if self._statements[self._position].instruction.form.one_coefficient and self._all_by(
+            value, lambda form: form.one_coefficient
+        ):
+            return value  # it may be one of those that were written
         name, sometimes = name_of(place), " on some paths, or in part," * bool(value.writers)
         if (spoiler := max(value.spoilers)) == NEVER_WRITTEN:
             cure = "check the slot" if isinstance(place, int) else "set it"
@@ -129,6 +157,13 @@ class Effects:
         form, values = instruction
         slots = [place for place in instruction.reads() if isinstance(place, int)]
         names, results = [name_of(slot) for slot in slots], set()
+        noise = [slot for slot in slots if self._all_by(read[slot], _draws_noise)]
+        if values.get("op") == "MUL" and len(set(noise)) == 2:
+            self._find(
+                "domain",
+                f"{' and '.join(names)} are coefficients, and MUL works entry by entry: "
+                "for a product of polynomials, transform both first",
+            )
         for held in itertools.product(*(read[slot].domains for slot in slots)):
             outcome: domains.Outcome = (held[0] if held else domains.CONSTANT), None
             if len(held) == 2:
@@ -157,7 +192,7 @@ class Effects:
         if len(operands) == 2 and values.get("op") in ("ADD", "SUB"):
             first, second = operands
             bare = sum(each.domains == {domains.UNIFORM} for each in operands)
-            seeds = [{stream[0] for stream in each.entries} for each in operands]
+            seeds = [{stream.seed for stream in each.entries} for each in operands]
             if twice := first.entries & second.entries:
                 _, _, c0, c1 = min(twice, key=lambda stream: stream[2:])
                 self._find(
@@ -185,12 +220,13 @@ class Effects:
         form, values = instruction
         verb, file = form.mnemonics[0], ("file", file_key(values.get("file", "")))
         if verb == "load":
-            stored = known.named.get(file, Value(seed=file))
+            stored = known.named.get(file, Value(origin=(file,)))
             return stored._replace(
                 writers=result.writers, spoilers=frozenset(), entries=frozenset()
             )
         if verb == "random":
-            result = result._replace(secret=True, domains=frozenset({domains.COEFFICIENTS}))
+            coefficients = frozenset({domains.COEFFICIENTS})
+            result = result._replace(secret=True, domains=coefficients, draws=result.writers)
             if "file" in values:
                 known.named[file] = result
         for place, value in read.items():
@@ -206,17 +242,6 @@ class Effects:
             self._leaves(f'"{name}"', stored._replace(domains=kept), as_message=True)
         return result
 
-    def _fresh_seed(self, known: Knowledge, register: Place) -> Hashable:
-        """In a loop the same statement gives a new seed, so all about its last is dropped."""
-        seed = self._position, register
-        if stale := {stream for stream in known.drawn if stream[0] == seed}:
-            known.drawn = {key: each for key, each in known.drawn.items() if key not in stale}
-            known.blocks = [each._replace(entries=each.entries - stale) for each in known.blocks]
-        for name, value in known.named.items():
-            if value.seed == seed:
-                known.named[name] = value._replace(seed=None)
-        return seed
-
     def _sample(
         self,
         known: Knowledge,
@@ -226,19 +251,26 @@ class Effects:
         result: Value,
     ) -> Value:
         form, values = instruction
-        seed, is_noise = read[values["seed"]], form.name != "rej_sample"
-        c0, c1 = values.get("c0", control.c0), values.get("c1", control.c1)
-        stream = seed.seed, values["prng"], c0, c1
+        seed, is_noise = read[values["seed"]], _draws_noise(form)
+        constants = {name: values.get(name, getattr(control, name)) for name in ("c0", "c1")}
+        c0, c1 = (
+            known.origin_of(name, self._position) if value is None else value
+            for name, value in constants.items()
+        )
+        stream = Stream(known.origin_of(values["seed"], self._position), values["prng"], c0, c1)
+        counted = None not in constants.values()
+        result = result._replace(draws=result.writers)
         if stream in known.drawn and (is_noise or known.drawn[stream][1]):
             earlier = known.drawn[stream][0]
             where = "in an earlier pass of this loop"
             where = where if earlier == self._position else f"at {trail(self._locations[earlier])}"
+            counters = f"c0 = {c0} and c1 = {c1}" if counted else "these counters"
             self._find(
                 "repeated",
-                f"{values['seed']} with c0 = {c0} and c1 = {c1} was already sampled {where}, "
+                f"{values['seed']} with {counters} was already sampled {where}, "
                 "so this noise is not fresh: change a counter, or the seed",
             )
-        elif None not in stream and len(known.drawn) < _MOST_STREAMS:
+        elif len(known.drawn) < _MOST_STREAMS:
             known.drawn.setdefault(stream, (self._position, is_noise))
         assert control.ring is not None
         if seed.secret and stream_words(instruction, control.ring)[1]:
@@ -252,7 +284,7 @@ class Effects:
             return result._replace(domains=coefficients, secret=seed.secret is not False)
         # A uniform polynomial is the public matrix, unless its seed is declared secret.
         declared = bool(seed.secret) and FROM_OUTSIDE in seed.writers
-        entries = frozenset(() if None in stream else [stream])
+        entries = frozenset([stream] if counted else ())
         return result._replace(
             domains=frozenset({domains.UNIFORM}), secret=declared, entries=entries
         )
@@ -260,11 +292,18 @@ class Effects:
     def _hash(
         self, known: Knowledge, instruction: Instruction, read: dict[Place, Value], result: Value
     ) -> Value:
-        absorbed = known.named.pop(_MESSAGE, Value(secret=False))
+        absorbed = known.named.pop(_MESSAGE, Value(secret=False, origin=("hash",)))
+        origin = absorbed.origin and (*absorbed.origin, instruction.form.name)
         for place, value in read.items():
             self._leaves(name_of(place), value)
-            known.named[_MESSAGE] = Value(secret=secrecy((absorbed.secret, value.secret)))
-        return result._replace(secret=absorbed.secret)
+            traceable = origin and value.origin and isinstance(place, str)
+            longer = (*(origin or ()), *(value.origin or ()), "absorbed")
+            known.named[_MESSAGE] = Value(
+                secret=secrecy((absorbed.secret, value.secret)),
+                origin=longer if traceable and len(longer) <= _LONGEST_ORIGIN else None,
+                draws=absorbed.draws | value.draws,
+            )
+        return result._replace(secret=absorbed.secret, origin=origin, draws=absorbed.draws)
 
     def _one_coefficient(
         self,
@@ -283,18 +322,20 @@ class Effects:
             )
         if values["poly"] in read:
             return result
-        # The other coefficients stay, and are taken to be written one by one too.
         old = known.get(values["poly"], n)
         kept = old.domains - {domains.CONSTANT} or frozenset({domains.UNKNOWN})
         secret = secrecy((result.secret, old.secret if old.writers else False))
-        return Value(old.writers | result.writers, domains=kept, secret=secret)
+        writers = old.writers | result.writers
+        # A counter is taken to walk over all of the coefficients.
+        filled = "counter" in values or len(writers) >= n
+        junk = NOTHING if filled else old.spoilers - {NEVER_WRITTEN}
+        return Value(writers, junk, kept, secret, draws=old.draws | result.draws)
 
     def _branch(self, flag: Value) -> None:
         position, target = self._position, self._statements[self._position].target
         if not flag.secret or target is None:
             return
-        loop = self._statements[target:position]
-        if any("prng" in statement.instruction.form.operand for statement in loop):
+        if any(target <= draw < position for draw in flag.draws):
             self._find(
                 "rejection",
                 "this loop draws again until a secret passes a test, so its time depends on the "

@@ -27,6 +27,7 @@ KINDS: dict[str, tuple[Severity, str]] = {
     "secret-index": ("warning", "A coefficient's index depends on a secret"),
     "rejection": ("note", "Rejection sampling makes the running time depend on a secret seed"),
     "no-cdt": ("note", "A `cdt_sample` has no table, so its cycles are not known"),
+    "long-loop": ("note", "A loop is too long to unroll, so its counters are not followed"),
     "unfinished": ("warning", "There are too many paths to follow them all"),
     "waiver": ("warning", "A waiver names no known kind, or gives no reason"),
 }

@@ -12,7 +12,8 @@ from sapphire_sim.isa.forms import Instruction
 from sapphire_sim.isa.image import Statement
 
 _SCALARS = ("c0", "c1", "reg", "tmp", "flag")
-_GUESSED_VISITS = 8  # of one statement, by branches that could go either way
+_GUESSED_VISITS = 8  # of one statement, by backward branches that could go either way
+_LATE_VISITS = 16  # once the budget is spent, so that a short loop after a long one is unrolled
 _HARD_LIMIT = 8  # times the budget; only a great many `config`s and branches reach it
 
 
@@ -39,7 +40,7 @@ class Block(NamedTuple):
 class Graph(NamedTuple):
     blocks: list[Block]
     fault_positions: dict[int, int]  # by block
-    forgot: bool  # whether it gave up on a counted loop
+    forgot_at: int | None  # where it first gave up on a counted loop
     whole: bool
 
 
@@ -88,21 +89,25 @@ def _ways(statement: Statement, position: int, control: Control) -> Iterator[tup
 
 
 def explore(statements: Sequence[Statement], start: Control, budget: int) -> Graph:
-    """`budget` is the number of statements after which nothing more is unrolled."""
+    """`budget` is the number of statements after which only short loops are unrolled."""
     targets = {statement.target for statement in statements}
     numbers = {(0, start): 0}
     waiting = deque(numbers)
     blocks: list[Block] = []
     faults: dict[int, int] = {}
     guesses: Counter[int] = Counter()
-    spent, forgot = 0, False
+    visits: Counter[int] = Counter()
+    spent, forgot_at = 0, None
 
     def number_of(position: int, control: Control, guessed: bool) -> int:
-        nonlocal forgot
+        nonlocal forgot_at
         if (position, control) not in numbers:
             guesses[position] += guessed
-            if guesses[position] > _GUESSED_VISITS or spent > budget:
-                forgot |= spent > budget
+            visits[position] += 1
+            too_long = spent > budget and visits[position] > _LATE_VISITS
+            if too_long and forgot_at is None:
+                forgot_at = position
+            if too_long or guesses[position] > _GUESSED_VISITS:
                 control = Control(*control[:2], *[None] * len(_SCALARS))
         if (position, control) not in numbers:
             numbers[position, control] = len(numbers)
@@ -123,7 +128,8 @@ def explore(statements: Sequence[Statement], start: Control, budget: int) -> Gra
             spent += 1
             if statement.target is not None:
                 ways = list(_ways(statement, position, control))
-                block.successors.extend(number_of(*way, len(ways) > 1) for way in ways)
+                guessed = len(ways) > 1 and statement.target <= position
+                block.successors.extend(number_of(*way, guessed) for way in ways)
                 break
             if statement.instruction.form.name == "end":
                 break
@@ -132,4 +138,4 @@ def explore(statements: Sequence[Statement], start: Control, budget: int) -> Gra
                 block.successors.append(number_of(position, control, False))
                 break
         blocks.append(block)
-    return Graph(blocks + [Block([], []) for _ in waiting], faults, forgot, not waiting)
+    return Graph(blocks + [Block([], []) for _ in waiting], faults, forgot_at, not waiting)

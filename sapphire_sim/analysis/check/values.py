@@ -13,7 +13,19 @@ BLOCK = min(DIMENSIONS)
 # In place of a position:
 NEVER_WRITTEN, FROM_OUTSIDE = -1, -2
 
-Stream = tuple[Hashable, ...]  # a seed, the generator and the two counters
+# Where a register's contents came from: equal for those that are surely the same.
+Origin = tuple[Hashable, ...]
+
+
+class Stream(NamedTuple):
+    seed: Origin
+    prng: str
+    c0: int | Origin
+    c1: int | Origin
+
+    def stems_from(self, event: Hashable) -> bool:
+        return event in self.seed or (event,) in (self.c0, self.c1)
+
 
 NOTHING: frozenset[int] = frozenset()
 
@@ -23,12 +35,13 @@ class Value(NamedTuple):
     spoilers: frozenset[int] = NOTHING  # those that may have clobbered it, or NEVER_WRITTEN
     domains: frozenset[Domain] = frozenset({UNKNOWN})
     secret: bool | None = None  # None: nothing says
-    seed: Hashable = None  # equal for seeds that are surely the same; None if that is not known
+    origin: Origin | None = None
+    draws: frozenset[int] = NOTHING  # the positions of the random draws that it is made from
     # The streams of the uniform polynomials that it is a sum of products of.
     entries: frozenset[Stream] = frozenset()
 
 
-BLANK = Value(spoilers=frozenset({NEVER_WRITTEN}), domains=frozenset(), seed="zero")
+BLANK = Value(spoilers=frozenset({NEVER_WRITTEN}), domains=frozenset(), origin=("zero",))
 
 
 def secrecy(each: Iterable[bool | None]) -> bool | None:
@@ -41,13 +54,14 @@ def joined(values: Iterable[Value]) -> Value:
     first, *others = distinct = set(values)
     if not others:
         return first
-    writers, spoilers, domains, secrets, seeds, entries = zip(*distinct, strict=True)
+    writers, spoilers, domains, secrets, origins, draws, entries = zip(*distinct, strict=True)
     return Value(
         NOTHING.union(*writers),
         NOTHING.union(*spoilers),
         frozenset().union(*domains),
         secrecy(secrets),
-        seeds[0] if len(set(seeds)) == 1 else None,
+        origins[0] if len(set(origins)) == 1 else None,
+        NOTHING.union(*draws),
         frozenset.intersection(*entries),
     )
 
@@ -79,6 +93,22 @@ class Knowledge:
             self.named[place] = value
         else:
             self.blocks[place * n // BLOCK : (place + 1) * n // BLOCK] = [value] * (n // BLOCK)
+
+    def rename(self, register: str, position: int) -> Origin:
+        """Give its contents an origin of their own. In a loop the same statement gives new
+        contents, so all about its last is dropped."""
+        event = position, register
+        if stale := {stream for stream in self.drawn if stream.stems_from(event)}:
+            self.drawn = {key: each for key, each in self.drawn.items() if key not in stale}
+            self.blocks = [each._replace(entries=each.entries - stale) for each in self.blocks]
+        for name, value in self.named.items():
+            if value.origin and event in value.origin:
+                self.named[name] = value._replace(origin=None)
+        self.named[register] = self.named[register]._replace(origin=(event,))
+        return (event,)
+
+    def origin_of(self, register: str, position: int) -> Origin:
+        return self.named[register].origin or self.rename(register, position)
 
     def absorb(self, other: Knowledge) -> bool:
         """Take in another path's knowledge, and say whether that changed anything."""
