@@ -7,6 +7,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import matplotlib.image
@@ -81,6 +82,15 @@ def test_a_schemes_step_adds_up_with_its_host(cli, name, step):
 def test_a_schemes_step_beside_a_program(cli):
     report = cli("profile", "ML-KEM-512", write("p.s", PROGRAM), "--step=keygen", "--json").json
     assert report["compared_with"]["cycles"] == 210
+
+
+def test_the_page_is_written_though_nobody_reads_the_tables():
+    reading, writing = os.pipe()
+    os.close(reading)
+    command = [sys.executable, "-um", "sapphire_sim", "profile", "newhope_512", "--html", "p.html"]
+    subprocess.run(command, stdout=writing, check=False)
+    os.close(writing)
+    assert Path("p.html").read_text(encoding="utf-8").endswith("</html>\n")
 
 
 def test_short_tables_still_add_up(cli):

@@ -111,16 +111,16 @@ def profile(
         return profile_program(program, settings, _print_warnings, with_history=bool(html))
 
     first, second = one(target), None if other is None else one(other)
+    if html:  # before the tables, which a pipe to `head` may cut short
+        from sapphire_sim.report.profile_page import profile_page
+
+        disk.write_bytes(html, profile_page(first, second).encode())
     if as_json:
         print(profile_report.profile_json(first, second))
     elif second:
         print(profile_report.comparison_text(first, second))
     else:
         print(profile_report.profile_text(first, top))
-    if html:
-        from sapphire_sim.report.profile_page import profile_page
-
-        disk.write_bytes(html, profile_page(first, second).encode())
     if failed := [each.subject for each in (first, second) if each and each.mismatches]:
         print(f"NO MATCH in {' and '.join(failed)}", file=sys.stderr)
     return 1 if failed else 0
