@@ -188,7 +188,8 @@ class _HostRecorder(_Recorder):
 
 
 def profile_step(plan: Plan, step: str | None, *, with_history: bool) -> Profile:
-    scheme, recorders, steps = plan.scheme(0), [], iter(plan.scheme(0).STEPS)
+    scheme = plan.scheme(0)
+    recorders, steps = [], iter(scheme.STEPS)
     if step not in scheme.STEPS:
         raise InputError(f"choose a step of {scheme.name} with --step: {one_of(scheme.STEPS)}")
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sapphire_sim.analysis.check.effects import Effects, with_inputs
 from sapphire_sim.analysis.check.paths import Control
-from sapphire_sim.analysis.check.values import FROM_OUTSIDE, NEVER_WRITTEN, Value
+from sapphire_sim.analysis.check.values import FROM_OUTSIDE, Value
 from sapphire_sim.asm.contents import Port
 from sapphire_sim.errors import Location
 from sapphire_sim.isa.chip import Ring
@@ -36,8 +36,8 @@ class SlotTracker:
     def slot(self, slot: int, n: int) -> Slot | None:
         """None if it has never been written."""
         value = self._known.get(slot, n)
-        if spoilers := value.spoilers - {NEVER_WRITTEN}:
-            return Slot(JUNK, self._locations[max(spoilers)])
+        if value.clobberers:
+            return Slot(JUNK, self._locations[max(value.clobberers)])
         if not value.writers:
             return None
         writer = max(value.writers)

@@ -55,7 +55,7 @@ class Tracer(Follower):
     def finished(self, position: int, cycles: int) -> None:
         statement, location = self._statements[position], self._contents.locations[position]
         instruction = statement.instruction
-        if instruction.form.name.startswith(("print", "encode_print")):
+        if instruction.form.is_print:
             return
         words = self._contents.image.words[statement.address :][: instruction.word_count()]
         after = {place: self._value(place) for place in self._before}

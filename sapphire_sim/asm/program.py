@@ -12,7 +12,7 @@ from sapphire_sim.asm import word_files
 from sapphire_sim.asm.contents import Contents
 from sapphire_sim.asm.disassembler import disassemble
 from sapphire_sim.errors import Diagnostic, InputError, Location, did_you_mean
-from sapphire_sim.isa.chip import PROGRAM_MEMORY_WORDS
+from sapphire_sim.isa import rules
 from sapphire_sim.storage import disk, text
 from sapphire_sim.storage.cdt import check_cdt, read_cdt
 
@@ -97,11 +97,8 @@ def assemble(source: Source, *, defines: DefinesOption = None, cdt: CdtOption = 
     else:
         name, path = _find(os.fspath(source))
         contents = _from_file(name, path, definitions, table, warnings)
-    if (size := len(contents.image.words)) > PROGRAM_MEMORY_WORDS:
-        message = (
-            f"the program has {size} words, and the chip holds {PROGRAM_MEMORY_WORDS}: "
-            "it runs here, but would have to be split there"
-        )
+    if excess := rules.too_long(contents.image.words):
+        message = f"{excess}: it runs here, but would have to be split there"
         warnings.append(Diagnostic("warning", message, Location(name)))
     return Program(name, contents, warnings)
 

@@ -18,15 +18,7 @@ from sapphire_sim.runner.runner import Options
 @options.define_option
 @options.cdt_option
 @options.sampling_option
-@click.option(
-    "--iter",
-    "iterations",
-    type=options.iter_type,
-    default=1000,
-    show_default=True,
-    metavar="N",
-    help="The number of decryptions.",
-)
+@options.iter_option("The number of decryptions.", default=1000)
 @click.option(
     "--confidence",
     type=float,

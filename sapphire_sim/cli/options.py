@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import click
@@ -48,7 +48,6 @@ vdd_option = click.option(
 fmhz_option = click.option(
     "--fmhz", type=float, metavar="F", help="Clock in MHz.  [default: the highest for the supply]"
 )
-iter_type = _Count(1, limits.ITERATIONS)
 seed_option = click.option(
     "--seed", type=int, metavar="N", help="Repeat a run.  [default: a fresh seed, reported]"
 )
@@ -89,6 +88,18 @@ histogram_option = click.option(
     help="Show how the cycles are spread: in the report, or drawn as PNG, SVG or PDF.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Report as one JSON object.")
+
+
+def iter_option(meaning: str, default: int = 1) -> Callable[[Any], Any]:
+    return click.option(
+        "--iter",
+        "iterations",
+        type=_Count(1, limits.ITERATIONS),
+        default=default,
+        show_default=default > 1,
+        metavar="N",
+        help=meaning,
+    )
 
 
 def load_program(name: str, defines: Sequence[str] = (), cdt: str | None = None) -> Program:

@@ -18,7 +18,7 @@ from sapphire_sim.cli.options import (
     fmhz_option,
     free_rw_option,
     histogram_option,
-    iter_type,
+    iter_option,
     jobs_option,
     json_option,
     load_program,
@@ -50,14 +50,7 @@ from sapphire_sim.storage import disk
 @fmhz_option
 @define_option
 @cdt_option
-@click.option(
-    "--iter",
-    "iterations",
-    type=iter_type,
-    default=1,
-    metavar="N",
-    help="Run N times, each with its own randomness and files.",
-)
+@iter_option("Run N times, each with its own randomness and files.")
 @seed_option
 @free_rw_option
 @click.option(
@@ -110,9 +103,9 @@ def run(
     name = prog or named_prog or ""
     point = OperatingPoint(vdd=vdd, fmhz=fmhz)
     check_plot_name(plot)
-    for output in filter(None, (plot, chart, trace)):
+    outputs = [output for output in (plot, chart, trace) if output]
+    for output in outputs:
         refuse_overwriting(output, name, cdt)
-    outputs = [name for name in (plot, chart, trace) if name]
     if len(set(outputs)) < len(outputs):
         raise click.UsageError("--plot, --histogram and --trace need a file each")
     if plot_power and iterations > 1:

@@ -8,7 +8,7 @@ from sapphire_sim.cli.options import (
     drawn_to,
     fmhz_option,
     histogram_option,
-    iter_type,
+    iter_option,
     jobs_option,
     json_option,
     sampling_option,
@@ -32,14 +32,7 @@ from sapphire_sim.runner.pools import open_workers
     metavar="PARAMETER=VALUE",
     help="Change a parameter, such as k or eta1, for a variant.",
 )
-@click.option(
-    "--iter",
-    "iterations",
-    type=iter_type,
-    default=1,
-    metavar="N",
-    help="Report the means and the spread of N round trips.",
-)
+@iter_option("Report the means and the spread of N round trips.")
 @seed_option
 @jobs_option
 @scheduler_option

@@ -55,14 +55,7 @@ _FOR_RESULTS = ("target", "vdds", "fmhzs", "deadline", "output", "overwrite", "p
 )
 @click.option("--overwrite", is_flag=True, help="Start afresh, and replace those files.")
 @click.option("--plot", metavar="FILE", help="Draw energy against time, as PNG, SVG or PDF.")
-@click.option(
-    "--iter",
-    "iterations",
-    type=options.iter_type,
-    default=1,
-    metavar="N",
-    help="Iterations for each combination of defines.",
-)
+@options.iter_option("Iterations for each combination of defines.")
 @options.seed_option
 @click.option("--step", metavar="STEP", help="One step of a scheme.  [default: all three together]")
 @options.sampling_option

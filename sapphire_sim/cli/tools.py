@@ -8,6 +8,7 @@ import click
 from sapphire_sim.asm.program import FileName, assemble
 from sapphire_sim.cli import options
 from sapphire_sim.errors import Diagnostic
+from sapphire_sim.isa import rules
 from sapphire_sim.model.power import OperatingPoint
 from sapphire_sim.runner.entropy import choose_seed
 from sapphire_sim.runner.runner import Options
@@ -31,8 +32,9 @@ def check(
     from sapphire_sim.report.check_report import check_json, check_text
 
     program = assemble(FileName(prog), defines=defines, cdt=cdt)
+    excess = rules.too_long(program.words)
     for warning in program.warnings:
-        if "words, and the chip holds" not in warning:  # that one is a finding
+        if not (excess and excess in warning):  # that one is a finding
             print(warning, file=sys.stderr)
     report = checker.check(program, free_rw=free_rw)
     print(check_json(report) if as_json else check_text(report))

@@ -10,12 +10,10 @@ from sapphire_sim.asm.contents import Port
 from sapphire_sim.asm.program import Program, contents_of
 from sapphire_sim.core.alu import Poly
 from sapphire_sim.errors import InputError, Location
-from sapphire_sim.isa.chip import PROGRAM_MEMORY_WORDS, Ring
+from sapphire_sim.isa import rules
+from sapphire_sim.isa.chip import Ring
 from sapphire_sim.runner.arguments import first_ring
 from sapphire_sim.runner.runner import executable_for
-
-# Without --verbose these do nothing in a run either, so nothing is lost by leaving them out.
-_SILENT = ("print_register", "print_poly", "encode_print")
 
 
 class Loadable(NamedTuple):
@@ -39,10 +37,9 @@ def loadable(program: Program) -> Loadable:
 
 def _prepare(program: Program) -> Loadable:
     contents = contents_of(program)
-    if (size := len(program.words)) > PROGRAM_MEMORY_WORDS:
+    if excess := rules.too_long(program.words):
         raise InputError(
-            f"the program has {size} words, and the chip holds {PROGRAM_MEMORY_WORDS}: "
-            "split it, and launch the parts in turn",
+            f"{excess}: split it, and launch the parts in turn",
             Location(contents.locations[-1].file),
         )
     locations = []
@@ -50,7 +47,7 @@ def _prepare(program: Program) -> Loadable:
     for (_, (form, _), _), location in zip(statements, contents.locations, strict=True):
         if not form.is_debug:
             locations.append(location)
-        elif form.name not in _SILENT:
+        elif not form.is_print:  # without --verbose, a print does nothing in a run either
             raise InputError(
                 f"{form.mnemonics[0]} is the simulator's, and no word on the chip: "
                 "under a Host, move the data with its read and write methods",

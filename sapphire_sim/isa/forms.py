@@ -74,6 +74,10 @@ class Form:
     def is_debug(self) -> bool:
         return self.opcode is None
 
+    @property
+    def is_print(self) -> bool:
+        return self.name in ("print_register", "print_poly", "encode_print")
+
     @cached_property
     def operand(self) -> Mapping[str, Operand]:
         return {operand.name: operand for operand in self.operands}

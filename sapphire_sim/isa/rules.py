@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from sapphire_sim import limits
 from sapphire_sim.errors import one_of
-from sapphire_sim.isa.chip import DIMENSIONS, Ring, is_prime
+from sapphire_sim.isa.chip import DIMENSIONS, PROGRAM_MEMORY_WORDS, Ring, is_prime
 from sapphire_sim.isa.forms import Instruction, Kind, Operand
 
 
@@ -111,6 +111,13 @@ def _check_roots_exist(ring: Ring) -> None:
         fitting = [size for size in DIMENSIONS if q % (2 * size) == 1]
         cure = f"it allows n up to {fitting[-1]}" if fitting else "choose another prime"
         raise RuleError(f"q = {q} has no root of unity of order 2n = {2 * n}: {cure}")
+
+
+def too_long(words: Sequence[int]) -> str | None:
+    """Why the chip cannot hold them, if it cannot. The cure is the caller's to add."""
+    if len(words) <= PROGRAM_MEMORY_WORDS:
+        return None
+    return f"the program has {len(words)} words, and the chip holds {PROGRAM_MEMORY_WORDS}"
 
 
 def check_table(instruction: Instruction, cdt: Sequence[int] | None) -> None:

@@ -12,7 +12,6 @@ from sapphire_sim.analysis.check.paths import Control, Graph, explore
 from sapphire_sim.analysis.check.values import NEVER_WRITTEN, Knowledge
 from sapphire_sim.asm.program import Program, contents_of
 from sapphire_sim.isa import rules
-from sapphire_sim.isa.chip import PROGRAM_MEMORY_WORDS
 
 # In statements: how far loops are unrolled for the findings, and for the cycles alone.
 _UNROLLING, _COUNTING = 8_000, 300_000
@@ -149,13 +148,9 @@ class _Checker:
                 self._find("unreachable", position, message)
 
     def _check_size(self) -> None:
-        if (words := len(self._contents.image.words)) > PROGRAM_MEMORY_WORDS:
-            self._find(
-                "too-long",
-                len(self._statements) - 1,
-                f"the program has {words} words, and the chip holds {PROGRAM_MEMORY_WORDS}: "
-                "roll up a loop, or split it",
-            )
+        if excess := rules.too_long(self._contents.image.words):
+            last = len(self._statements) - 1
+            self._find("too-long", last, f"{excess}: roll up a loop, or split it")
 
     def _check_tables(self, reached: set[int]) -> bool:
         """Whether every `cdt_sample` has a table that suits it."""

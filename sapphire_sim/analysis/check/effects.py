@@ -110,7 +110,7 @@ class Effects:
         if form.name != "init" and (form.name, values.get("value")) != ("set_register", 0):
             return False
         old = known.get(instruction.writes()[0], n)
-        return bool(old.secret or old.spoilers - {NEVER_WRITTEN})
+        return bool(old.secret or old.clobberers)
 
     def _all_by(self, value: Value, is_such: Callable[[Form], bool]) -> bool:
         """Whether only such instructions wrote it last."""
@@ -328,7 +328,7 @@ class Effects:
         writers = old.writers | result.writers
         # A counter is taken to walk over all of the coefficients.
         filled = "counter" in values or len(writers) >= n
-        junk = NOTHING if filled else old.spoilers - {NEVER_WRITTEN}
+        junk = NOTHING if filled else old.clobberers
         return Value(writers, junk, kept, secret, draws=old.draws | result.draws)
 
     def _branch(self, flag: Value) -> None:

@@ -40,6 +40,10 @@ class Value(NamedTuple):
     # The streams of the uniform polynomials that it is a sum of products of.
     entries: frozenset[Stream] = frozenset()
 
+    @property
+    def clobberers(self) -> frozenset[int]:
+        return self.spoilers - {NEVER_WRITTEN}
+
 
 BLANK = Value(spoilers=frozenset({NEVER_WRITTEN}), domains=frozenset(), origin=("zero",))
 
