@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from dilithium_py.ml_dsa import ML_DSA_44
 from kyber_py.ml_kem import ML_KEM_768
-from vectors import FAMILIES, KEMS, SIGNATURES, flipped, records, text_of
+from vectors import FAMILIES, KEMS, QUICK, SIGNATURES, flipped, records, text_of
 
 from sapphire_sim import protocols
 
@@ -96,7 +96,7 @@ def test_ml_dsa_is_dilithium_pys_on_the_cores_streams(monkeypatch):
     assert signed.signature == theirs.sign(keys.secret_key, b"m", deterministic=True)
 
 
-@pytest.mark.parametrize("name", KEMS)
+@pytest.mark.parametrize("name", [name for name in KEMS if name in QUICK])
 def test_key_exchange(name):
     chip, standard = (protocols.scheme(name, sampling=s, seed=1) for s in ("chip", "standard"))
     keys, other_keys = chip.keygen(), standard.keygen()

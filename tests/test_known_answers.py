@@ -79,7 +79,7 @@ def test_a_wrong_inverse_transform_spoils_each_later_step(name, monkeypatch):
         assert scheme.decaps(record["sk"], record["ct"]).shared_secret != record["ss"]
     else:
         assert not scheme.verify(record["pk"], record["msg"], record["sm"][: -record["mlen"]])
-        monkeypatch.setattr("sapphire_sim.protocols.lattice_signature.MOST_ATTEMPTS", 30)
+        monkeypatch.setattr("sapphire_sim.protocols.signature.MOST_ATTEMPTS", 30)
         try:
             signature = scheme.sign(record["sk"], record["msg"]).signature
         except SapphireError:
@@ -111,18 +111,23 @@ def rsp_file(name):
         return f"NewHope{match[1]}{match[2] or '-CCA'}-r2"
     if match := re.fullmatch(r"Dilithium-(\w+)", name):
         return f"Dilithium{['I', 'II', 'III', 'IV'].index(match[1]) + 1}-r2"
-    return name
+    if name.startswith("Frodo"):
+        return f"FrodoKEM{name[5:]}-SHAKE-r3"
+    return f"{name}-r3" if "Saber" in name else f"{name}-v2.4" if "TESLA" in name else name
 
 
 @needs_vectors
 @pytest.mark.parametrize("name", protocols.names())
 def test_the_authors_files_pass_and_are_recognised(cli, name):
     report = cli("kat", SHARED / f"kat/rsp/{rsp_file(name)}.rsp", "--json").json
-    assert report["schemes"] == {name: {"passed": 10, "failed": 0, "skipped": 0}}
+    passed = 3 if name.startswith("Frodo") else 10
+    assert report["schemes"] == {name: {"passed": passed, "failed": 0, "skipped": 0}}
 
 
 @needs_vectors
-@pytest.mark.parametrize("file", ["Dilithium2-r3.1", "NewHope512-CCA-v1.1"])
+@pytest.mark.parametrize(
+    "file", ["Dilithium2-r3.1", "NewHope512-CCA-v1.1", "FrodoKEM-640-SHAKE-salted", "qTESLA-I-r2"]
+)
 def test_a_version_that_is_not_here_is_an_error(cli, file):
     done = cli("kat", SHARED / f"kat/rsp/{file}.rsp")
     assert (done.status, done.out) == (2, "")

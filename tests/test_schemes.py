@@ -148,7 +148,7 @@ def test_variants_of_the_older_schemes_work(name, changes, sampling, cli):
 
 
 def test_a_variant_that_always_rejects_ends_with_an_error(monkeypatch):
-    monkeypatch.setattr("sapphire_sim.protocols.lattice_signature.MOST_ATTEMPTS", 20)
+    monkeypatch.setattr("sapphire_sim.protocols.signature.MOST_ATTEMPTS", 20)
     scheme = protocols.scheme("ML-DSA-44", omega=1, seed=1)
     with pytest.raises(RunError, match="no signature was accepted"):
         scheme.sign(scheme.keygen().secret_key, b"")

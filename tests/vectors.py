@@ -5,9 +5,12 @@ from sapphire_sim.analysis.kat.drbg import Drbg
 
 KEMS = [name for name in protocols.names() if "encaps" in protocols.scheme(name).STEPS]
 SIGNATURES = [name for name in protocols.names() if name not in KEMS]
+# Frodo takes seconds a step, and has no transform: test_frodo.py tests it apart.
+QUICK = [name for name in protocols.names() if not name.startswith("Frodo")]
 FAMILIES = [
     *("ML-KEM-512", "Kyber-v1-512", "Kyber-v2-512", "Kyber-v3-512"),
     *("NewHope-512", "NewHope-512-CPA", "ML-DSA-44", "Dilithium-I"),
+    *("LightSaber", "qTESLA-I"),
 ]
 
 

@@ -1,7 +1,8 @@
 # The routines of ML-DSA and Dilithium. -D chooses one:
 #
 #   VECTOR        s1 or y, written to ROW, goes into the NTT domain at VECTOR_HAT
-#   KEY_ROW       ROW = Power2Round(ROW . VECTOR_HAT + ERROR), as t1 * 2^D + (2^(D-1) - t0)
+#   KEY_ROW       ROW = Power2Round(ROW . VECTOR_HAT + ERROR), as t1 * 2^D + (2^(D-1) - t0);
+#                 with WHOLE, it leaves the rounding to the host
 #   KEEP_S2       s2, written to S2_HAT, goes into the NTT domain there
 #   COMMIT_ROW    WORK = HighBits(w), for w = ROW . VECTOR_HAT, which is kept in W
 #   LOW_BITS      takes c from WORK and c * s2 from W; flag = 1 if the low bits are small enough
@@ -139,7 +140,9 @@ ring
         `input secret (poly = ERROR, domain = coefficients)
     `endif
     add (ROW, ERROR)
-    power2round (ROW, via = WORK)
+    `ifndef WHOLE
+        power2round (ROW, via = WORK)
+    `endif
 
 `elsif KEEP_S2
     `input secret (poly = S2_HAT, count = K, domain = coefficients)

@@ -122,15 +122,7 @@
     noisy_product
     compress (DU, SUM, SCRATCH, 256)
     `ifdef COMPARE
-        `input public (poly = CIPHERTEXT, count = K + 1, n = 256, domain = coefficients)
-        `output secret (flag)
-        `for i in range(K)
-            flag = compare (c0, i)
-            if (flag != 0) goto other_row
-            flag = eq_check (poly0 = SUM, poly1 = CIPHERTEXT + i)
-            if (flag != -1) goto done   # waive secret-branch: it is always taken, as flag is 0 or 1
-            other_row:
-        `endfor
+        compare_with_row (c0, SUM, CIPHERTEXT, K, stop = done)
     `endif
 
 `elsif V_ROW

@@ -4,12 +4,14 @@
 #   ENCRYPT   A = u = A * s' + e' in the NTT domain, and RESULT = Compress_3(B * s' + e'' + MESSAGE)
 #   DECRYPT   RESULT = V - A * SECRET_HAT, where A holds u
 #
-# With CHIP, the core draws A from r0 and the noise from r1; without, the host writes them.
+# With CHIP, the core draws A from r0 and the noise from r1, and KEYGEN first makes both seeds
+# from r0; without, the host writes A and the noise. With HOST_ROUNDS, ENCRYPT leaves v whole, in V.
 
-`define N    1024
-`define PSI  7
-`define ETA  8
-`define CHIP 0
+`define N           1024
+`define PSI         7
+`define ETA         8
+`define CHIP        0
+`define HOST_ROUNDS 0
 
 `define Q 12289
 
@@ -37,24 +39,30 @@
 `endmacro
 
 # NewHope takes its noise to be in bit-reversed order, and keeps transforms in natural order.
+# The chip's form is compatible with nothing else, so it keeps the core's own order.
+`if CHIP
+    `define ORDER ntt
+`else
+    `define ORDER ntt_natural
+`endif
+
 `macro noise_to_ntt (dst, src, nonce)
     `if CHIP
-        draw_noise (dst, nonce)
+        draw_noise (src, nonce)
+        ntt (dst, src)
     `else
         reverse (dst, src)
+        ntt (src, dst)
+        reverse (dst, src)
     `endif
-    ntt (src, dst)
-    reverse (dst, src)
 `endmacro
 
 `macro lwe_sample
-    `output public (poly = A, domain = ntt_natural)
+    `output public (poly = A, domain = ORDER)
     `if not CHIP
-        `input public (poly = A, domain = ntt_natural)
+        `input public (poly = A, domain = ORDER)
         `input secret (poly = SECRET, count = 2, domain = reversed)
     `else
-        `input public (r0)
-        `input secret (r1)
         rej_sample (prng = SHAKE-128, seed = r0, c0 = 0, c1 = 0, poly = A)
     `endif
     noise_to_ntt (SECRET_HAT, SECRET, nonce = 0)
@@ -63,25 +71,37 @@
     add (A, ERROR_HAT)
 `endmacro
 
-# slot = slot * SECRET_HAT, out of the NTT domain
+# slot = slot * SECRET_HAT, out of the NTT domain. It destroys SECRET_HAT.
 `macro times_secret (slot)
-    multiply (slot, SECRET_HAT)
-    reverse (RESULT, slot)
-    inverse_ntt (slot, RESULT)
+    `if CHIP
+        multiply (SECRET_HAT, slot)
+    `else
+        multiply (slot, SECRET_HAT)
+        reverse (SECRET_HAT, slot)
+    `endif
+    inverse_ntt (slot, SECRET_HAT)
 `endmacro
 
 config (n = N, q = Q, psi = PSI)
 
 `ifdef KEYGEN
-    `output secret (poly = SECRET_HAT, domain = ntt_natural)
+    `output secret (poly = SECRET_HAT, domain = ORDER)
+    `if CHIP
+        `input secret (r0)
+        `output public (r0)
+        sha3_init
+        sha3_512_absorb (r0)
+        r0 || r1 = sha3_512_digest
+    `endif
     lwe_sample
 
 `elsif ENCRYPT
-    `input public (poly = B, domain = ntt_natural)
+    `input public (poly = B, domain = ORDER)
     `input secret (poly = MESSAGE, n = 256, domain = coefficients)
-    `output public (poly = RESULT, domain = coefficients)
     lwe_sample
     `if CHIP
+        `input public (r0)
+        `input secret (r1)
         draw_noise (LAST_ERROR, nonce = 2)
     `else
         `input secret (poly = LAST_ERROR, domain = coefficients)
@@ -92,16 +112,26 @@ config (n = N, q = Q, psi = PSI)
     `for part in range(N / 256)
         add (B * N / 256 + part, MESSAGE)
     `endfor
-    config (n = N, q = Q)
-    compress (3, RESULT, B, N)
+    `if HOST_ROUNDS
+        `output public (poly = V, domain = coefficients)
+    `else
+        `output public (poly = RESULT, domain = coefficients)
+        config (n = N, q = Q)
+        compress (3, RESULT, B, N)
+    `endif
 
 `elsif DECRYPT
-    `input public (poly = A, domain = ntt_natural)
+    `input public (poly = A, domain = ORDER)
     `input public (poly = V, domain = coefficients)
-    `input secret (poly = SECRET_HAT, domain = ntt_natural)
+    `input secret (poly = SECRET_HAT, domain = ORDER)
     `output secret (poly = RESULT, domain = coefficients)
-    times_secret (A)
-    copy (RESULT, A)
+    `if CHIP
+        multiply (A, SECRET_HAT)
+    `else
+        multiply (SECRET_HAT, A)
+        reverse (A, SECRET_HAT)
+    `endif
+    inverse_ntt (RESULT, A)
     subtract_from (RESULT, V)
 
 `else

@@ -24,6 +24,28 @@
     if (flag == 0) goto stop    # waive secret-branch: a rejected attempt is never used
 `endmacro
 
+# Adds tmp to the coefficient at the counter.
+`macro add_to_coefficient (slot, counter)
+    reg = (poly = slot)[counter]
+    tmp = tmp + reg
+    reg = tmp
+    (poly = slot)[counter] = reg
+`endmacro
+
+# flag = 1 if the slot equals the one of `count` rows that the counter names. A slot's number is
+# part of its instruction, so that row is reached by branches.
+`macro compare_with_row (counter, slot, rows, count, stop)
+    `input public (poly = rows, count = count, n = 256, domain = coefficients)
+    `output secret (flag)
+    `for i in range(count)
+        flag = compare (counter, i)
+        if (flag != 0) goto other_row
+        flag = eq_check (poly0 = slot, poly1 = rows + i)
+        if (flag != -1) goto stop   # waive secret-branch: it is always taken, as flag is 0 or 1
+        other_row:
+    `endfor
+`endmacro
+
 # dst = round(src * 2^bits / Q) mod 2^bits, without a division. It destroys src, and may leave
 # another modulus in force.
 #

@@ -9,8 +9,7 @@ from sapphire_sim.analysis.confidence import interval
 from sapphire_sim.analysis.round_trips import Plan
 from sapphire_sim.asm.program import contents_of
 from sapphire_sim.errors import Diagnostic, InputError
-from sapphire_sim.protocols.kem import Kem, noisy_message
-from sapphire_sim.runner import encodings
+from sapphire_sim.protocols.kem import Kem, margins_of
 from sapphire_sim.runner.distribution import Distribution
 from sapphire_sim.runner.job import Job
 from sapphire_sim.runner.record import NO_MARGIN
@@ -79,9 +78,4 @@ class Failures:
 
 
 def _scheme_margins(plan: Plan, span: range) -> NDArray[np.int64]:
-    rows = []
-    for iteration in span:
-        message, (poly, q, encoding, strict) = noisy_message(plan.scheme(iteration))
-        sent = np.frombuffer(message, np.uint8)
-        rows.append(encodings.margins(sent, poly, encoding, q, strict=strict))
-    return np.array(rows)
+    return np.array([margins_of(plan.scheme(iteration)) for iteration in span])

@@ -27,10 +27,12 @@ class Plan(NamedTuple):
     sampling: str
     point: OperatingPoint
     seed: int
+    papers_method: bool = False
 
     def scheme(self, iteration: int, on_host: Callable[[Host], None] = lambda host: None) -> Any:
         """Iteration i draws from the seed and i alone."""
-        setting = Setting(self.sampling, self.point, random_stream(self.seed, iteration), on_host)
+        source = random_stream(self.seed, iteration)
+        setting = Setting(self.sampling, self.point, source, on_host, self.papers_method)
         return catalogue.build(self.name, self.changes, setting)
 
     def tasks(self, iterations: int, workers: Workers) -> Iterator[tuple["Plan", range]]:
@@ -64,7 +66,7 @@ def run_trip(
 
 
 class StepSummary:
-    def __init__(self, cortex_m4_cycles: int | None) -> None:
+    def __init__(self, cortex_m4_cycles: int | None = None) -> None:
         self.cortex_m4_cycles = cortex_m4_cycles
         self.figures = {
             name: Distribution() for name in ("cycles", "time_us", "power_uw", "energy_nj")

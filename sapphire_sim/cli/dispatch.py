@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import click
 
 from sapphire_sim import __version__, bundle
-from sapphire_sim.cli import BAD_INPUT, failures, files, run, schemes, sweep, tools
+from sapphire_sim.cli import BAD_INPUT, failures, files, run, schemes, sweep, tools, validate
 from sapphire_sim.errors import InputError, SapphireError, did_you_mean
 
 _OWN_OPTIONS = ("-h", "--help", "--version")
@@ -16,6 +16,7 @@ _OWN_OPTIONS = ("-h", "--help", "--version")
 @click.group(
     commands=[
         *(run.run, schemes.protocol, schemes.kat, sweep.sweep, failures.failures),
+        validate.validate,
         *(tools.check, tools.profile, tools.debug),
         *(files.asm, files.disasm, files.examples, files.cdt),
     ],

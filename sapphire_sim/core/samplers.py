@@ -53,6 +53,8 @@ def _first_draw(n: int, bound: int, bits: int) -> tuple[int, Words, Words]:
 def _accept_below(stream: Stream, n: int, bound: int, bits: int) -> Sampled:
     """The first n candidates of `bits` bits that are below the bound."""
     count, mask, limit = _first_draw(n, bound, bits)
+    if bound == 1 << bits:
+        return (stream(n) & mask).astype(np.int64), n
     while True:
         candidates = stream(count) & mask
         (accepted,) = (candidates.ravel() < limit).nonzero()

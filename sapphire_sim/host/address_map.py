@@ -19,3 +19,4 @@ CDT_LENGTH_SHIFT = 16
 
 KECCAK_MODE = 0x8700  # a write clears the state, and selects one of `keccak.MODES`
 KECCAK_DATA = 0x8704  # a port one byte wide: writes absorb, reads squeeze
+KECCAK_CUSTOMIZATION = 0x8708  # likewise; a string written here first makes a SHAKE a cSHAKE

@@ -132,11 +132,14 @@ class Bus:
         return int(self._core.registers[name]) & _WORD_MASK
 
     def write_port(self, address: int, data: bytes) -> None:
-        sponge = self._sponge_at(address)
+        customizing = address == at.KECCAK_CUSTOMIZATION
+        sponge = self._sponge_at(at.KECCAK_DATA if customizing else address)
         if sponge.squeezed:
             raise BusError("the Keccak core cannot absorb once it has given output")
+        if customizing and not sponge.can_be_customized():
+            raise BusError("only a SHAKE that has absorbed nothing can be customized")
         before = sponge.permutations()
-        sponge.absorb(data)
+        (sponge.customize if customizing else sponge.absorb)(data)
         self.ledger.counts["keccak_block"] += sponge.permutations() - before
 
     def read_port(self, address: int, count: int) -> bytes:

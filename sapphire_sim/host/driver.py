@@ -150,11 +150,12 @@ class Host:
             raise InputError(f"SHA-3 has {one_of(_SHA3_WIDTHS)} bits, not {shown(bits)}")
         return self._hash(f"sha3_{int(bits)}", data, int(bits) // 8)
 
-    def shake128(self, data: bytes, length: int) -> bytes:
-        return self._hash("shake_128", data, length)
+    def shake128(self, data: bytes, length: int, *, customization: bytes = b"") -> bytes:
+        """With a customization string, cSHAKE128."""
+        return self._hash("shake_128", data, length, customization)
 
-    def shake256(self, data: bytes, length: int) -> bytes:
-        return self._hash("shake_256", data, length)
+    def shake256(self, data: bytes, length: int, *, customization: bytes = b"") -> bytes:
+        return self._hash("shake_256", data, length, customization)
 
     def squeeze(self, length: int) -> bytes:
         """The next bytes of the last SHAKE. There is one state, so a launch or a hash ends it."""
@@ -163,9 +164,12 @@ class Host:
         except BusError as error:
             raise InputError(str(error)) from None
 
-    def _hash(self, mode: str, data: bytes, length: int) -> bytes:
+    def _hash(self, mode: str, data: bytes, length: int, customization: bytes = b"") -> bytes:
         data, length = as_bytes(data, "the data to hash"), _length(length)
+        customization = as_bytes(customization, "the customization")
         self._bus.write_word(at.KECCAK_MODE, MODE_NUMBERS[mode])
+        if customization:
+            self._bus.write_port(at.KECCAK_CUSTOMIZATION, customization)
         self._bus.write_port(at.KECCAK_DATA, data)
         self._warn(stacklevel=4)
         return self._bus.read_port(at.KECCAK_DATA, length)

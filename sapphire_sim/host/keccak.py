@@ -29,6 +29,20 @@ class Sponge:
         self._absorbed = 0
         self._hash: Any = getattr(hashlib, mode.name)()
         self._output = b""
+        self._reads_on = False  # as pycryptodome does; hashlib starts again for each digest
+
+    def can_be_customized(self) -> bool:
+        return not (self.mode.digest_bytes or self._absorbed or self.squeezed)
+
+    def customize(self, string: bytes) -> None:
+        """cSHAKE (SP 800-185), whose string fills whole blocks before the message."""
+        from Crypto.Hash import cSHAKE128, cSHAKE256
+
+        family = cSHAKE128 if self.mode.name == "shake_128" else cSHAKE256
+        self._hash, self._reads_on = family.new(custom=string), True
+        # The rate, an empty function name and the string's length come first.
+        header = 5 + -(-(8 * len(string)).bit_length() // 8)
+        self._absorbed = -(-(header + len(string)) // self.mode.rate) * self.mode.rate
 
     def permutations(self) -> int:
         """So far. The one that takes the padding also gives the first block of output."""
@@ -41,8 +55,9 @@ class Sponge:
 
     def squeeze(self, count: int) -> bytes:
         start, self.squeezed = self.squeezed, self.squeezed + count
+        if self._reads_on:
+            return bytes(self._hash.read(count))
         if self.squeezed > len(self._output):
-            # hashlib starts again for each digest, so ask for more than twice the last.
             length = max(self.squeezed, 2 * len(self._output))
             fixed = self.mode.digest_bytes
             self._output = self._hash.digest() if fixed else self._hash.digest(length)

@@ -26,23 +26,28 @@ class Action(NamedTuple):
         return HOST_CONSTANTS[self.power] * 1000 / CONSTANTS["nominal_vdd"]
 
 
-_TRANSFER, _HASHING = "transfer_power", "hashing_power"
+_TRANSFER, _HASHING, _SORTING = "transfer_power", "hashing_power", "sorting_power"
 
-# The chip's software did nothing like the last four, so each borrows the nearest constant.
+# The measurements cannot tell the last three from the others, so each borrows the nearest constant.
 ACTIONS = {
     "keccak_block": Action(
-        "keccak", "keccak_block", _HASHING, "A Keccak permutation, with the software that feeds it"
+        "keccak", "keccak_block", _HASHING, "A permutation, with the software that feeds it"
     ),
     "bus_word": Action("bus", "bus_word", _TRANSFER, "A coefficient or a register's word, moved"),
     "program_word": Action("bus", "program_word", _TRANSFER, "A program's word, loaded"),
     "launch": Action("bus", "launch", _TRANSFER, "Starting the core, and waking when it ends"),
-    "pack": Action("host", "pack", _TRANSFER, "A value put into a string of bits"),
+    "pack": Action("host", "pack", _TRANSFER, "A value put into a string of bits, beyond its read"),
     "unpack": Action(
         "host", "unpack", _TRANSFER, "A value taken from one, and scaled or offset on the way"
     ),
-    "compress": Action("host", "compress", _TRANSFER, "A coefficient rounded by a division"),
+    "compress": Action("host", "compress", _TRANSFER, "A coefficient rounded"),
     "byte": Action("host", "byte", _HASHING, "A byte copied or compared"),
-    "adjust": Action("host", "pack", _TRANSFER, "A range test, an offset or a store of one value"),
+    "exchange": Action(
+        "host", "exchange", _SORTING, "Two words compared and exchanged, in constant time"
+    ),
+    "adjust": Action(
+        "host", "adjust", _TRANSFER, "A range test, an offset or a store of one value"
+    ),
     "arithmetic": Action(
         "host", "unpack", _TRANSFER, "A few operations on one value: a bit count, a reduction"
     ),

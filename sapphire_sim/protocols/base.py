@@ -27,6 +27,8 @@ class Setting(NamedTuple):
     point: OperatingPoint
     randombytes: RandomBytes
     on_host: Callable[[Host], None] = lambda host: None  # told of each step's chip
+    # With chip sampling: the same bytes, by the chip paper's method wherever ours is cheaper.
+    papers_method: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +44,7 @@ class Scheme(ABC, Generic[P]):
     SETS: ClassVar[Mapping[str, Any]]
     STEPS: ClassVar[tuple[str, str, str]]
     VARIABLE: ClassVar[Mapping[str, Sequence[int]]]
+    _has_papers_method: ClassVar[bool] = False  # that differs from ours
 
     def __init__(
         self, name: str, parameters: P, changes: Mapping[str, object], setting: Setting
@@ -51,6 +54,7 @@ class Scheme(ABC, Generic[P]):
         self.name, self.sampling = name, setting.sampling
         self._setting = setting
         self._on_chip = setting.sampling == "chip"
+        self._papers_method = setting.papers_method
         checked = dict(self._checked(key, value) for key, value in changes.items())
         self._changes = {k: v for k, v in checked.items() if getattr(parameters, k) != v}
         self._p: P = dataclasses.replace(parameters, **self._changes)  # type: ignore[type-var]
@@ -77,7 +81,7 @@ class Scheme(ABC, Generic[P]):
 
     # ---- For each family to fill in ----
 
-    _keygen_randomness: ClassVar[int]
+    _keygen_randomness: int
     _dimension: int  # of the scheme's polynomials, for counting slots
 
     @abstractmethod
@@ -91,17 +95,18 @@ class Scheme(ABC, Generic[P]):
     def _checked(self, key: str, value: object) -> tuple[str, int]:
         allowed = self.VARIABLE.get(key.lower())
         if allowed is None:
-            raise InputError(
-                f"{self.name} has no parameter '{key[:80]}': it has {', '.join(self.VARIABLE)}"
-            )
+            others = ", ".join(self.VARIABLE) or "none that may be changed"
+            raise InputError(f"{self.name} has no parameter '{key[:80]}': it has {others}")
         if not isinstance(value, numbers.Integral) or int(value) not in allowed:
-            span = f"{allowed[0]} to {allowed[-1]}" if len(allowed) > 2 else one_of(allowed)
+            span = (
+                f"{allowed[0]} to {allowed[-1]}" if isinstance(allowed, range) else one_of(allowed)
+            )
             span = "1 or more, and fit the cache," if allowed is ANY_SIZE else span
             raise InputError(f"{key} must be {span} for {self.name}, not {shown(value)}")
         return key.lower(), int(value)
 
     def _host(self, randomness: object = None, size: int = 0) -> Host:
-        _, point, source, on_host = self._setting
+        _, point, source, on_host, _ = self._setting
         if randomness is not None:
             source = io.BytesIO(self._sized(randomness, "randomness", size)).read
         host = Host(vdd=point.vdd, fmhz=point.fmhz, randombytes=source)
@@ -125,6 +130,10 @@ def changes_of(scheme: Scheme[Any]) -> Mapping[str, int]:
     return scheme._changes
 
 
+def has_papers_method(scheme: Scheme[Any]) -> bool:
+    return scheme._has_papers_method
+
+
 def dimension_of(scheme: Scheme[Any]) -> int:
     return scheme._dimension
 
@@ -142,12 +151,6 @@ def split(data: bytes, *sizes: int) -> list[bytes]:
 
 def chunks(data: bytes, count: int) -> list[bytes]:
     return split(data, *[len(data) // count] * (count - 1))
-
-
-def stored_twice(host: Host, data: bytes) -> bytes:
-    """Bytes that the host has just packed, and has stored in a second place as it went."""
-    host.charge("adjust", len(data))
-    return data
 
 
 def copied(host: Host, *pieces: bytes) -> bytes:

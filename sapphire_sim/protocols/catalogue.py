@@ -6,7 +6,7 @@ from typing import Any
 
 from sapphire_sim.errors import InputError, did_you_mean, one_of
 from sapphire_sim.model.power import NOMINAL_VDD, OperatingPoint
-from sapphire_sim.protocols import dilithium, kyber, ml_dsa, ml_kem, newhope
+from sapphire_sim.protocols import dilithium, frodo, kyber, ml_dsa, ml_kem, newhope, qtesla, saber
 from sapphire_sim.protocols.base import Scheme, Setting
 from sapphire_sim.runner.entropy import RandomBytes, random_source
 
@@ -19,6 +19,9 @@ CATALOGUE: dict[str, tuple[type[Scheme[Any]], Any]] = {
         newhope.NewHopeCca,
         newhope.NewHopeCpa,
         dilithium.Dilithium,
+        frodo.Frodo,
+        qtesla.QTesla,
+        saber.Saber,
     )
     for name, parameters in family.SETS.items()
 }
@@ -31,6 +34,7 @@ AUTHORS_NAMES = {
     },
     **{f"NewHope{n}-CCAKEM": (f"NewHope-{n}",) for n in (512, 1024)},
     **{f"NewHope{n}-CPAKEM": (f"NewHope-{n}-CPA",) for n in (512, 1024)},
+    **{f"FrodoKEM-{n}{end}": (f"Frodo-{n}",) for n in (640, 976, 1344) for end in ("", "-SHAKE")},
     "Dilithium1": ("Dilithium-I",),
     "Dilithium2": ("ML-DSA-44", "Dilithium-II"),
     "Dilithium3": ("ML-DSA-65", "Dilithium-III"),

@@ -37,6 +37,7 @@ class Dilithium(LatticeSignature):
         "Dilithium-III": _set(k=5, eta=5, beta=275, omega=96),
         "Dilithium-IV": _set(k=6, eta=3, beta=175, omega=120),
     }
+    _has_papers_method = True
     _keygen_randomness = 96
     _digest_bytes = _CRH_BYTES
     _layout = ("z", "hints", "challenge")

@@ -13,7 +13,8 @@ from sapphire_sim.errors import InputError
 from sapphire_sim.host.driver import Host
 from sapphire_sim.protocols import sampling
 from sapphire_sim.protocols.base import ANY_SIZE, copied, split
-from sapphire_sim.protocols.routines import Routines
+from sapphire_sim.protocols.routines import Routines, sha3_of_seeds
+from sapphire_sim.runner import encodings
 
 N = 256
 VARIABLE = {
@@ -40,11 +41,13 @@ class Parameters:
 
 
 class KPke:
+    _SOURCE = "kyber.s"
+
     def __init__(self, parameters: Parameters, *, on_chip: bool) -> None:
         p = self._p = parameters
         self._on_chip = on_chip
         self._routines = Routines(
-            "kyber.s",
+            self._SOURCE,
             K=p.k, Q=p.q, PSI=p.psi, ETA1=p.eta1, ETA2=p.eta2, DU=p.du, DV=p.dv, DT=p.dt,
             CHIP=on_chip,
         )  # fmt: skip
@@ -59,6 +62,10 @@ class KPke:
 
     def check_fit(self) -> None:
         self._routines["SECRET"]
+
+    def keygen_from_seed(self, host: Host, d: bytes) -> tuple[bytes, bytes]:
+        """Kyber's, which hashes d alone."""
+        return self.keygen(host, *split(sha3_of_seeds(host, 512, d), 32))
 
     def keygen(self, host: Host, rho: bytes, sigma: bytes) -> tuple[bytes, bytes]:
         """Algorithm 13, from line 2."""
@@ -90,10 +97,10 @@ class KPke:
         self._decrypt(host, dk, c, "DECRYPT")
         return host.pack(self._read(host, "SUM"), 1)
 
-    def unrounded(self, host: Host, dk: bytes, c: bytes) -> Poly:
-        """Its w, for studying the noise."""
+    def margins(self, host: Host, dk: bytes, c: bytes, m: bytes) -> Poly:
         self._decrypt(host, dk, c, "DECRYPT UNROUNDED")
-        return self._read(host, "SCRATCH").reshape(N)
+        w = self._read(host, "SCRATCH").reshape(N)
+        return encodings.margins(np.frombuffer(m, np.uint8), w, "BINARY_0RED", self._p.q)
 
     def _decrypt(self, host: Host, dk: bytes, c: bytes, routine: str) -> None:
         p = self._p
@@ -106,8 +113,8 @@ class KPke:
         self._write(host, "ROW", sampling.reduced(host, host.unpack(dk, self._bits), p.q))
         host.launch()
 
-    def encrypts_the_same(self, host: Host, ek: bytes, m: bytes, r: bytes) -> bool:
-        """Whether `encrypt` would give the ciphertext just decrypted. The core compares them."""
+    def encrypts_the_same(self, host: Host, ek: bytes, m: bytes, r: bytes, c: bytes) -> bool:
+        """The core compares them, since it still holds c."""
         rows = self._encrypt_rows(host, ek, m, r, False, "COMPARE")
         flags = [host.read_register("flag") for _ in rows]  # all of them: there is no early exit
         return all(flags)

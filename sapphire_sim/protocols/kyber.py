@@ -1,8 +1,4 @@
-"""CRYSTALS-Kyber, as submitted to NIST's rounds 1, 2 and 3.
-
-Unlike ML-KEM it checks no key, hashes the random message, and hashes the ciphertext into the
-shared secret.
-"""
+"""CRYSTALS-Kyber, as submitted to NIST's rounds 1, 2 and 3."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,9 +6,9 @@ from typing import Any, ClassVar
 
 from sapphire_sim.host.driver import Host
 from sapphire_sim.protocols import k_pke
-from sapphire_sim.protocols.kem import SECRET_BYTES, chosen
-from sapphire_sim.protocols.ml_kem import KPkeKem, hash_g
-from sapphire_sim.protocols.routines import sha3_of_seeds
+from sapphire_sim.protocols.fujisaki_okamoto import SubmittedKem
+from sapphire_sim.protocols.k_pke_paper import PapersKPke
+from sapphire_sim.protocols.kem import SECRET_BYTES
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,7 +30,7 @@ def _round_2(k: int, du: int, dv: int) -> Parameters:
     )  # fmt: skip
 
 
-class Kyber(KPkeKem[Parameters]):
+class Kyber(SubmittedKem[Parameters]):
     SETS: ClassVar[Mapping[str, Any]] = {
         "Kyber-v1-512": _round_1(k=2, eta=5),
         "Kyber-v1-768": _round_1(k=3, eta=4),
@@ -47,26 +43,20 @@ class Kyber(KPkeKem[Parameters]):
         "Kyber-v3-1024": Parameters(round=3, k=4, eta1=2, eta2=2, du=11, dv=5),
     }
     VARIABLE = k_pke.VARIABLE
+    _has_papers_method = True
+
+    _pke: k_pke.KPke
+
+    def _encryption(self) -> k_pke.KPke:
+        if self._papers_method:
+            return PapersKPke(self._p)
+        return k_pke.KPke(self._p, on_chip=self._on_chip)
 
     def _keygen(self, host: Host) -> tuple[bytes, bytes]:
         d, z = host.random_bytes(32), host.random_bytes(32)
-        return self._key_pair(host, sha3_of_seeds(host, 512, d), z)
+        return self._key_pair(host, self._pke.keygen_from_seed(host, d), z)
 
-    def _encaps(self, host: Host, pk: bytes) -> tuple[bytes, bytes]:
-        m = sha3_of_seeds(host, 256, host.random_bytes(32))
-        pre_key, r = hash_g(host, m + host.sha3(256, pk))
-        c = self._pke.encrypt(host, pk, m, r)
-        return c, self._kdf(host, pre_key, c)
-
-    def _decaps(self, host: Host, sk: bytes, c: bytes) -> bytes:
-        sk_pke, pk, h, z = self._parts(sk)
-        m = self._pke.decrypt(host, sk_pke, c)
-        pre_key, r = hash_g(host, m + h)
-        genuine = self._pke.encrypts_the_same(host, pk, m, r)
-        return self._kdf(host, chosen(host, genuine, pre_key, z), c)
-
-    def _kdf(self, host: Host, pre_key: bytes, c: bytes) -> bytes:
-        data = pre_key + host.sha3(256, c)
+    def _derive_secret(self, host: Host, data: bytes) -> bytes:
         if self._p.round == 1:
-            return sha3_of_seeds(host, 256, data)
+            return super()._derive_secret(host, data)
         return host.shake256(data, SECRET_BYTES)

@@ -13,7 +13,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from sapphire_sim.core.alu import Poly
-from sapphire_sim.errors import InputError, RunError
+from sapphire_sim.errors import InputError
 from sapphire_sim.host.driver import Host
 from sapphire_sim.protocols import hints, sampling, signature
 from sapphire_sim.protocols.base import ANY_SIZE, Scheme, chunks, copied, split
@@ -22,7 +22,6 @@ from sapphire_sim.protocols.signature import Signing, Verification
 from sapphire_sim.storage.values import as_bytes
 
 N, Q = 256, 8380417
-MOST_ATTEMPTS = 1000  # FIPS 204, Appendix C, allows a limit of 814 or more
 
 MuOf = Callable[[Host, bytes], bytes]  # μ, given the public key
 
@@ -160,7 +159,7 @@ class LatticeSignature(Scheme[Parameters]):
             secrets += [self._sample_secret(host, seed + _two_bytes(j)) for j in range(p.l)]
             host.write_poly("ROW", p.eta - np.array(secrets))
         host.launch()
-        host.load(self._routines["KEY_ROW"])
+        host.load(self._routines["KEY_ROW WHOLE" if self._papers_method else "KEY_ROW"])
         t1 = t0 = b""
         for i in range(p.k):
             if not self._on_chip:
@@ -169,13 +168,20 @@ class LatticeSignature(Scheme[Parameters]):
             self._launch_row(host, i, self._expand_row(host, rho, i))
             if self._on_chip:
                 secrets += list(_subtracted_from(host, p.eta, "ERROR", 1))
-            high, low = np.divmod(host.read_poly("ROW"), 1 << p.d)
-            host.charge("adjust", N)
+            high, low = self._rounded_row(host)
             t1 += host.pack(high, p.t1_bits)
             t0 += host.pack(low, p.d)
         pk = copied(host, rho) + t1
         tr = host.shake256(pk, self._digest_bytes)
         return pk, copied(host, rho, key) + tr + host.pack(secrets, p.eta_bits) + t0
+
+    def _rounded_row(self, host: Host) -> tuple[Poly, Poly]:
+        """Algorithm 35: t1, and 2^(d−1) − t0. The paper compresses keys on the host."""
+        unit, words = 1 << self._p.d, host.read_poly("ROW")
+        host.charge("compress" if self._papers_method else "adjust", N)
+        if self._papers_method:
+            words = (words + unit // 2 - 1) ^ (unit - 1)
+        return np.divmod(words, unit)
 
     def _secret_key(self, sk: object) -> SecretKey:
         p = self._p
@@ -195,7 +201,7 @@ class LatticeSignature(Scheme[Parameters]):
             host.write_seed("r0", sk.rho)
         else:
             host.charge("adjust", p.k * p.l * N)  # likewise
-        for attempt in range(MOST_ATTEMPTS):
+        for attempt in range(signature.MOST_ATTEMPTS):
             self._draw_mask(host, mask_seed, attempt)
             challenge = self._new_challenge(host, mu, self._commit(host, matrix))
             if not self._passes(host, "LOW_BITS"):
@@ -207,10 +213,7 @@ class LatticeSignature(Scheme[Parameters]):
             parts = Parts(copied(host, challenge), z, hints.encode(host, h, p.omega))
             encoded = b"".join(getattr(parts, name) for name in self._layout)
             return Signing(signature=encoded, attempts=attempt + 1, cost=host.cost())
-        raise RunError(
-            f"no signature was accepted in {MOST_ATTEMPTS:,} attempts: these parameters, or this "
-            "key, reject nearly always"
-        )
+        raise signature.never_accepted()
 
     def _verify(self, host: Host, pk: bytes, mu: bytes, encoded: bytes) -> bool:
         """Algorithm 8, given μ and inputs of the right lengths."""

@@ -12,9 +12,10 @@ import numpy as np
 from sapphire_sim.core.alu import Poly
 from sapphire_sim.host.driver import Host
 from sapphire_sim.protocols import sampling
-from sapphire_sim.protocols.base import copied, split, stored_twice
-from sapphire_sim.protocols.kem import SECRET_BYTES, Kem, NoisyMessage, chosen
-from sapphire_sim.protocols.routines import Routines, sha3_of_seeds
+from sapphire_sim.protocols.base import copied, split
+from sapphire_sim.protocols.kem import SECRET_BYTES, Kem, chosen
+from sapphire_sim.protocols.routines import Routines
+from sapphire_sim.runner import encodings
 
 Q = 12289
 _COEFFICIENT_BITS, _V_BITS = 14, 3
@@ -32,21 +33,26 @@ _512, _1024 = Parameters(n=512, psi=10968), Parameters(n=1024, psi=7)
 
 
 class NewHopePke:
-    def __init__(self, parameters: Parameters, *, on_chip: bool) -> None:
+    def __init__(self, parameters: Parameters, *, on_chip: bool, host_rounds: bool = False) -> None:
         p = self._p = parameters
-        self._on_chip = on_chip
-        self._routines = Routines("newhope.s", N=p.n, PSI=p.psi, ETA=p.eta, CHIP=on_chip)
+        self._on_chip, self._host_rounds = on_chip, host_rounds
+        self._routines = Routines(
+            "newhope.s", N=p.n, PSI=p.psi, ETA=p.eta, CHIP=on_chip, HOST_ROUNDS=host_rounds
+        )
         self.secret_key_bytes = p.n * _COEFFICIENT_BITS // 8
         self.public_key_bytes = self.secret_key_bytes + 32
         self.ciphertext_bytes = self.secret_key_bytes + p.n * _V_BITS // 8
 
-    def keygen(self, host: Host) -> tuple[bytes, bytes]:
-        seed = host.random_bytes(32)
-        seeds = sha3_of_seeds(host, 512, seed) if self._on_chip else host.shake256(seed, 64)
-        public_seed, noise_seed = split(seeds, 32)
+    def keygen_from_seed(self, host: Host, seed: bytes) -> tuple[bytes, bytes]:
         host.load(self._routines["KEYGEN"])
-        self._draw(host, public_seed, noise_seed, "SECRET", "ERROR")
-        host.launch()
+        if self._on_chip:
+            host.write_seed("r0", seed)
+            host.launch()
+            public_seed = host.read_seed("r0")
+        else:
+            public_seed, noise_seed = split(host.shake256(seed, 64), 32)
+            self._draw(host, public_seed, noise_seed, "SECRET", "ERROR")
+            host.launch()
         return self._encode(host, "A") + copied(host, public_seed), self._encode(host, "SECRET_HAT")
 
     def encrypt(self, host: Host, pk: bytes, message: bytes, coin: bytes) -> bytes:
@@ -56,7 +62,8 @@ class NewHopePke:
         host.write_poly("MESSAGE", host.unpack(message, 1) * (Q // 2), n=256)
         self._draw(host, public_seed, coin, "SECRET", "ERROR", "LAST_ERROR")
         host.launch()
-        return self._encode(host, "A") + host.pack(host.read_poly("RESULT"), _V_BITS)
+        v = host.read_poly("V" if self._host_rounds else "RESULT")
+        return self._encode(host, "A") + host.pack(v, _V_BITS, compress=self._host_rounds)
 
     def decrypt(self, host: Host, sk: bytes, c: bytes) -> bytes:
         # Each bit was sent n/256 times. It is 1 if its copies lie near q/2 on average.
@@ -102,21 +109,24 @@ class NewHopePke:
         return host.pack(host.read_poly(slot), _COEFFICIENT_BITS)
 
     def _decode(self, host: Host, slot: str, data: bytes) -> None:
-        host.write_poly(slot, sampling.reduced(host, host.unpack(data, _COEFFICIENT_BITS), Q))
+        values = host.unpack(data, _COEFFICIENT_BITS)
+        # The range test is our own: the paper's software is not said to make one.
+        host.write_poly(slot, values if self._host_rounds else sampling.reduced(host, values, Q))
 
 
 class _NewHope(Kem[Parameters]):
     VARIABLE: ClassVar = {"eta": range(1, 13)}
+    _has_papers_method = True
 
     def _prepare(self) -> None:
-        self._pke = NewHopePke(self._p, on_chip=self._on_chip)
+        self._pke = NewHopePke(self._p, on_chip=self._on_chip, host_rounds=self._papers_method)
         self._dimension = self._p.n
 
-    def _noisy_message(self, host: Host, message: bytes) -> NoisyMessage:
-        pk, sk = self._pke.keygen(host)
+    def _margins(self, host: Host, message: bytes) -> Poly:
+        pk, sk = self._pke.keygen_from_seed(host, host.random_bytes(32))
         c = self._pke.encrypt(host, pk, message, host.random_bytes(32))
-        encoding = f"BINARY_{self._p.n // 256}RED"
-        return NoisyMessage(self._pke.undecoded(host, sk, c), Q, encoding, strict=True)
+        sent, encoding = np.frombuffer(message, np.uint8), f"BINARY_{self._p.n // 256}RED"
+        return encodings.margins(sent, self._pke.undecoded(host, sk, c), encoding, Q, strict=True)
 
     @property
     def sizes(self) -> Mapping[str, int]:
@@ -133,7 +143,7 @@ class NewHopeCpa(_NewHope):
     _keygen_randomness = 32
 
     def _keygen(self, host: Host) -> tuple[bytes, bytes]:
-        return self._pke.keygen(host)
+        return self._pke.keygen_from_seed(host, host.random_bytes(32))
 
     def _encaps(self, host: Host, pk: bytes) -> tuple[bytes, bytes]:
         key, coin = split(host.shake256(host.random_bytes(32), 64), 32)
@@ -155,8 +165,8 @@ class NewHopeCca(_NewHope):
         return sizes
 
     def _keygen(self, host: Host) -> tuple[bytes, bytes]:
-        pk, sk = self._pke.keygen(host)
-        return pk, sk + stored_twice(host, pk) + host.shake256(pk, 32) + host.random_bytes(32)
+        pk, sk = self._pke.keygen_from_seed(host, host.random_bytes(32))
+        return pk, sk + self._second_copy(host, pk) + host.shake256(pk, 32) + host.random_bytes(32)
 
     def _encaps(self, host: Host, pk: bytes) -> tuple[bytes, bytes]:
         mu = host.shake256(host.random_bytes(32), 32)

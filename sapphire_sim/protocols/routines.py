@@ -11,9 +11,14 @@ FOLDER = bundle.ROOT / "programs" / "protocols"
 
 
 @functools.lru_cache(maxsize=1024)
-def _assembled(source: str, flags: tuple[str, ...], values: tuple[tuple[str, int], ...]) -> Program:
+def _assembled(
+    source: str,
+    flags: tuple[str, ...],
+    values: tuple[tuple[str, int], ...],
+    cdt: tuple[int, ...] | None,
+) -> Program:
     try:
-        return assemble(FOLDER / source, defines={**dict.fromkeys(flags), **dict(values)})
+        return assemble(FOLDER / source, defines={**dict.fromkeys(flags), **dict(values)}, cdt=cdt)
     except AssemblyError as error:
         # The sources are sound, so it is the caller's parameters that do not fit.
         raise InputError(error.message) from None
@@ -22,12 +27,12 @@ def _assembled(source: str, flags: tuple[str, ...], values: tuple[tuple[str, int
 class Routines:
     """One source with one set of parameters. `routines["U_ROW COMPARE"]` sets those flags."""
 
-    def __init__(self, source: str, **values: int) -> None:
-        self._source = source
+    def __init__(self, source: str, cdt: tuple[int, ...] | None = None, /, **values: int) -> None:
+        self._source, self._cdt = source, cdt
         self._values = tuple((name, int(value)) for name, value in values.items())
 
     def __getitem__(self, flags: str) -> Program:
-        return _assembled(self._source, tuple(flags.split()), self._values)
+        return _assembled(self._source, tuple(flags.split()), self._values, self._cdt)
 
 
 def sha3_of_seeds(host: Host, width: int, data: bytes) -> bytes:

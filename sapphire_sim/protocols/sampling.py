@@ -44,8 +44,12 @@ def accept_below(
 
 def centred_binomial(host: Host, seed: bytes, eta: int, count: int = 256) -> Poly:
     """The weight of η bits of SHAKE256, minus that of the next η."""
-    pairs = host.unpack(host.shake256(seed, count * eta // 4), 2 * eta)
-    host.charge("arithmetic", count)
+    return binomial_of(host, host.shake256(seed, count * eta // 4), eta)
+
+
+def binomial_of(host: Host, stream: bytes, eta: int) -> Poly:
+    pairs = host.unpack(stream, 2 * eta)
+    host.charge("arithmetic", len(pairs))
     plus, minus = np.bitwise_count(pairs & (1 << eta) - 1), np.bitwise_count(pairs >> eta)
     difference: Poly = np.subtract(plus, minus, dtype=np.int64)
     return difference
@@ -55,3 +59,15 @@ def reduced(host: Host, values: Poly, q: int) -> Poly:
     """For values below 2q. The core defines no result for one of q or more."""
     host.charge("adjust", values.size)
     return values % q
+
+
+def signed(fields: Poly, bits: int) -> Poly:
+    """From two's complement, as `unpack` can do on its way."""
+    sign = 1 << bits - 1
+    return (fields ^ sign) - sign
+
+
+def twos_complement(host: Host, residues: Poly, q: int, bits: int) -> bytes:
+    """Small values that the core holds modulo q."""
+    host.charge("adjust", residues.size)
+    return host.pack(np.where(residues > q // 2, residues - q, residues) % (1 << bits), bits)

@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass, field
 
+from sapphire_sim.errors import RunError
 from sapphire_sim.host.ledger import Cost
 
 STEPS = ("keygen", "sign", "verify")
+MOST_ATTEMPTS = 1000  # FIPS 204, Appendix C, allows a limit of 814 or more
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,3 +25,10 @@ class Verification:
 
     def __bool__(self) -> bool:
         return self.valid
+
+
+def never_accepted() -> RunError:
+    return RunError(
+        f"no signature was accepted in {MOST_ATTEMPTS:,} attempts: these parameters, or this "
+        "key, reject nearly always"
+    )

@@ -6,18 +6,18 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
+from sapphire_sim.report.colours import BLUE, RED
 from sapphire_sim.report.plot import save_figure, title_text
 from sapphire_sim.runner.distribution import Distribution
 
 _BINS = 60
-_BLUE, _RED = "#0072B2", "#D55E00"  # Okabe and Ito's
 
 
 def draw_histogram(axes: Axes, spread: Distribution) -> None:
     """Of integers. The counts' scale is logarithmic, because the tails are what matters."""
     bins = spread.bins(_BINS)
     edges = [each.low - 0.5 for each in bins] + [bins[-1].high + 0.5]
-    axes.stairs([each.count for each in bins], edges, fill=True, color=_BLUE, baseline=0.5)
+    axes.stairs([each.count for each in bins], edges, fill=True, color=BLUE, baseline=0.5)
     axes.set_yscale("log")
     axes.set_ylim(0.5, 2 * max(10, *(each.count for each in bins)))
     if len(bins) == 1:
@@ -36,7 +36,7 @@ def save_cycle_histograms(path: str, subject: str, spreads: Mapping[str, Distrib
         draw_histogram(axes, spread)
         axes.axvline(spread.mean, color="black", ls="--", lw=1.2, label=f"Mean, {spread.mean:,.1f}")
         slow = spread.percentile(99)
-        axes.axvline(slow, color=_RED, ls=":", label=f"99th percentile, {slow:,}")
+        axes.axvline(slow, color=RED, ls=":", label=f"99th percentile, {slow:,}")
         axes.set(xlabel=f"Cycles of {name}" if name else "Cycles", ylabel="Iterations")
         axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, frameon=False, fontsize=9)
     title = f"{title_text(subject)}: {spread.count:,} iterations"
@@ -53,7 +53,7 @@ def save_margin_histograms(
         draw_histogram(axes, spread)
         left, right = axes.get_xlim()
         left = min(left, -0.08 * right)
-        axes.axvspan(left, 0.5, color=_RED, alpha=0.2, lw=0, zorder=0, label="Decryption fails")
+        axes.axvspan(left, 0.5, color=RED, alpha=0.2, lw=0, zorder=0, label="Decryption fails")
         axes.set(xlabel=across, ylabel=up, xlim=(left, max(right, -0.08 * left)))
     figure.legend(*axes.get_legend_handles_labels(), loc="outside upper right", frameon=False)
     figure.suptitle(

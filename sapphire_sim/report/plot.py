@@ -14,21 +14,21 @@ from numpy.typing import NDArray
 
 from sapphire_sim.model.currents import current_ua
 from sapphire_sim.model.power import power_uw
+from sapphire_sim.report.colours import BLUE, GREEN, GREY, ORANGE, PINK, RED, SKY, YELLOW
 from sapphire_sim.report.text import energy_text, point_text, power_text
 from sapphire_sim.runner.result import Result
 from sapphire_sim.runner.timeline import Timeline
 from sapphire_sim.storage import disk
 
-# Okabe and Ito's colours, which stay apart for colour-blind readers.
 _COLOURS = {
-    "Transform": "#0072B2",
-    "Multiply by ψ": "#56B4E9",
-    "Sampling": "#E69F00",
-    "Polynomial arithmetic": "#009E73",
-    "Copy and reorder": "#F0E442",
-    "SHA-3": "#D55E00",
-    "Polynomial transfer": "#CC79A7",
-    "Control and registers": "#777777",
+    "Transform": BLUE,
+    "Multiply by ψ": SKY,
+    "Sampling": ORANGE,
+    "Polynomial arithmetic": GREEN,
+    "Copy and reorder": YELLOW,
+    "SHA-3": RED,
+    "Polynomial transfer": PINK,
+    "Control and registers": GREY,
 }
 _KIND_OF_CLASS = {
     "transform": "Transform",

@@ -17,30 +17,30 @@ from sapphire_sim.errors import printable
 from sapphire_sim.isa.chip import BANK_ENTRIES, CACHE_ENTRIES
 from sapphire_sim.model.power import power_uw
 from sapphire_sim.report import profile_report as report
+from sapphire_sim.report.colours import BLUE, GREEN, GREY, ORANGE, PINK, RED, SKY, YELLOW
 from sapphire_sim.report.text import energy_text
 from sapphire_sim.storage.text import split_lines
 
-# Okabe and Ito's colours, which stay apart for colour-blind readers.
 _UNIT_COLOURS = {
-    "ntt": "#0072B2",
-    "sampler": "#E69F00",
-    "keccak": "#D55E00",
-    "alu": "#009E73",
-    "transfers": "#CC79A7",
-    "control": "#777777",
-    "keccak (estimated)": "#F0E442",
-    "bus (estimated)": "#CC79A7",
-    "host (estimated)": "#56B4E9",
+    "ntt": BLUE,
+    "sampler": ORANGE,
+    "keccak": RED,
+    "alu": GREEN,
+    "transfers": PINK,
+    "control": GREY,
+    "keccak (estimated)": YELLOW,
+    "bus (estimated)": PINK,
+    "host (estimated)": SKY,
 }
 _DOMAIN_COLOURS = {
-    "coefficients": "#009E73",
-    "coefficients after mult_psi": "#56B4E9",
-    "NTT": "#0072B2",
-    "NTT without mult_psi": "#D55E00",
-    "inverse NTT before mult_psi_inv": "#CC79A7",
-    "uniform": "#E69F00",
-    "constants": "#F0E442",
-    "unknown": "#777777",
+    "coefficients": GREEN,
+    "coefficients after mult_psi": SKY,
+    "NTT": BLUE,
+    "NTT without mult_psi": RED,
+    "inverse NTT before mult_psi_inv": PINK,
+    "uniform": ORANGE,
+    "constants": YELLOW,
+    "unknown": GREY,
     "junk": "#DDDDDD",
 }
 _WIDTH, _LEFT = 1000, 80

@@ -6,11 +6,12 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 from sapphire_sim.analysis.round_trips import RoundTrips
+from sapphire_sim.report.colours import BLUE, GREEN, ORANGE, PINK
 from sapphire_sim.report.plot import save_figure
 from sapphire_sim.report.protocol_text import PART_LABELS, heading
 
-# Okabe and Ito's colours. Hatching marks what is estimated.
-_COLOURS = {"core": "#0072B2", "keccak": "#E69F00", "bus": "#009E73", "host": "#CC79A7"}
+# Hatching marks what is estimated.
+_COLOURS = {"core": BLUE, "keccak": ORANGE, "bus": GREEN, "host": PINK}
 _LABELS = PART_LABELS | {"core": "core (exact cycles)"}
 _THOUSAND = 1000
 

@@ -11,15 +11,13 @@ from numpy.typing import NDArray
 
 from sapphire_sim.analysis.sweep.points import Point, cheapest
 from sapphire_sim.analysis.sweep.stored import Sweep
+from sapphire_sim.report.colours import BLUE, GREEN, GREY, ORANGE, PINK, RED, SKY
 from sapphire_sim.report.plot import save_figure, title_text
 from sapphire_sim.report.sweep_text import place_text, subject, varied_text
 from sapphire_sim.report.text import time_text
 
-# Okabe and Ito's colours, each with a shape of its own. More series than these are drawn alike.
-_STYLES = tuple(
-    zip(("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#777777"), "os^DvP", strict=True)
-)
-_RED = "#D55E00"
+# Each colour has a shape of its own. More series than these are drawn alike.
+_STYLES = tuple(zip((BLUE, ORANGE, GREEN, PINK, SKY, GREY), "os^DvP", strict=True))
 _WIDE_RANGE = 8  # from this ratio of the ends, an axis is logarithmic
 
 
@@ -55,7 +53,7 @@ def draw_sweep(figure: Figure, sweep: Sweep, points: list[Point]) -> Axes:
     for (label, some), (colour, shape) in zip(series.items(), _STYLES, strict=False):
         axes.plot(*coordinates(some), shape, color=colour, ms=5, label=label)
     if failing := [point for point in priced if point.status != "ok"]:
-        axes.plot(*coordinates(failing), "x", color=_RED, label="NO MATCH")
+        axes.plot(*coordinates(failing), "x", color=RED, label="NO MATCH")
     front = sorted((point for point in priced if point.pareto), key=lambda p: p.time_us or 0)
     if front:
         axes.step(*coordinates(front), "k", where="post", lw=1, zorder=1, label="Pareto front")
@@ -66,10 +64,10 @@ def draw_sweep(figure: Figure, sweep: Sweep, points: list[Point]) -> Axes:
     if sweep.deadline_us:
         label = f"Deadline, {time_text(sweep.deadline_us).replace('us', 'µs')}"
         label += ", for the slowest iteration" * (sweep.study.iterations > 1)
-        axes.axvline(sweep.deadline_us * per_us, color=_RED, ls="--", lw=1.2, label=label)
+        axes.axvline(sweep.deadline_us * per_us, color=RED, ls="--", lw=1.2, label=label)
     if best := cheapest(points):
         label = f"Cheapest: {title_text(place_text(sweep, best))}"
-        axes.plot(*coordinates([best]), "o", ms=14, mfc="none", mec=_RED, mew=2, label=label)
+        axes.plot(*coordinates([best]), "o", ms=14, mfc="none", mec=RED, mew=2, label=label)
     times, energies = coordinates(priced)
     _scale(
         axes.xaxis,

@@ -42,6 +42,10 @@ def _draws_noise(form: Form) -> bool:
     return "prng" in form.operand and form.name != "rej_sample"
 
 
+def _scales(form: Form) -> bool:
+    return form.name == "const_modular"
+
+
 def with_inputs(ports: Iterable[Port]) -> Knowledge:
     known = Knowledge()
     for port in ports:
@@ -130,8 +134,10 @@ class Effects:
         self.used |= value.writers
         if not value.spoilers:
             return value
-        if self._statements[self._position].instruction.form.one_coefficient and self._all_by(
-            value, lambda form: form.one_coefficient
+        form = self._statements[self._position].instruction.form
+        if form.one_coefficient and (
+            self._all_by(value, lambda writer: writer.one_coefficient)
+            or ("counter" in form.operand and isinstance(place, int) and known.has_part(place, n))
         ):
             return value  # it may be one of those that were written
         name, sometimes = name_of(place), " on some paths, or in part," * bool(value.writers)
@@ -191,7 +197,10 @@ class Effects:
             return frozenset()
         if len(operands) == 2 and values.get("op") in ("ADD", "SUB"):
             first, second = operands
-            bare = sum(each.domains == {domains.UNIFORM} for each in operands)
+            bare = sum(
+                each.domains == {domains.UNIFORM} and not self._all_by(each, _scales)
+                for each in operands
+            )
             seeds = [{stream.seed for stream in each.entries} for each in operands]
             if twice := first.entries & second.entries:
                 _, _, c0, c1 = min(twice, key=lambda stream: stream[2:])

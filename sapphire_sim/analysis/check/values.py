@@ -92,6 +92,11 @@ class Knowledge:
         mixed = len({part.domains for part in parts}) > 1
         return value._replace(domains=frozenset({MUDDLED})) if mixed else value
 
+    def has_part(self, slot: int, n: int) -> bool:
+        """Whether some part of it, made under a smaller n, is surely sound."""
+        parts = self.blocks[slot * n // BLOCK : (slot + 1) * n // BLOCK]
+        return not all(part.spoilers for part in parts)
+
     def put(self, place: Place, n: int, value: Value) -> None:
         if isinstance(place, str):
             self.named[place] = value

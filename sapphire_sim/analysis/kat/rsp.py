@@ -12,6 +12,7 @@ from sapphire_sim.analysis.kat.cases import CannotRunError, Case, Comparison, Fi
 from sapphire_sim.errors import InputError, Location, SapphireError, one_of
 from sapphire_sim.protocols.catalogue import AUTHORS_NAMES, CATALOGUE, plain_name
 from sapphire_sim.protocols.kem import Kem
+from sapphire_sim.protocols.lattice_signature import LatticeSignature
 from sapphire_sim.protocols.ml_kem import MlKem
 from sapphire_sim.storage.text import split_lines
 
@@ -111,7 +112,7 @@ def _versions(name: str) -> list[_Version]:
     family, _ = CATALOGUE[name]
     if family is MlKem:
         return [_Version(name), _Version(name, two_seed_draws=True)]
-    ways = [None] if issubclass(family, Kem) else [None, True, False]
+    ways = [None, True, False] if issubclass(family, LatticeSignature) else [None]
     return [_Version(name, deterministic) for deterministic in ways]
 
 

@@ -1,0 +1,1 @@
+"""The model beside the chip's measurements."""

@@ -1,0 +1,98 @@
+"""What ML-KEM, Kyber and Saber share: a KEM made from an encryption by encrypting again."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from typing import Protocol
+
+from sapphire_sim.core.alu import Poly
+from sapphire_sim.host.driver import Host
+from sapphire_sim.protocols.base import P, split
+from sapphire_sim.protocols.kem import SECRET_BYTES, Kem, chosen
+from sapphire_sim.protocols.routines import sha3_of_seeds
+
+
+class Encryption(Protocol):
+    public_key_bytes: int
+    secret_key_bytes: int
+    ciphertext_bytes: int
+
+    def check_fit(self) -> None:
+        """Refuse parameters that the cache cannot hold."""
+
+    def keygen(self, host: Host, rho: bytes, sigma: bytes, /) -> tuple[bytes, bytes]:
+        """From the matrix's seed, and the secret's."""
+
+    def encrypt(self, host: Host, pk: bytes, m: bytes, coins: bytes, /) -> bytes: ...
+
+    def decrypt(self, host: Host, sk: bytes, c: bytes, /) -> bytes: ...
+
+    def encrypts_the_same(self, host: Host, pk: bytes, m: bytes, coins: bytes, c: bytes, /) -> bool:
+        """Whether `encrypt` would give c, which must be the ciphertext just decrypted."""
+
+    def margins(self, host: Host, sk: bytes, c: bytes, m: bytes, /) -> Poly:
+        """Of each bit, when c is decrypted and m was sent."""
+
+
+class ModuleKem(Kem[P]):
+    """The keys' layout, and the hashes of seeds."""
+
+    _keygen_randomness = 64
+    _dimension = 256
+    _pke: Encryption
+
+    @abstractmethod
+    def _encryption(self) -> Encryption: ...
+
+    def _prepare(self) -> None:
+        self._pke = self._encryption()
+        if self._changes:
+            self._pke.check_fit()
+
+    @property
+    def sizes(self) -> Mapping[str, int]:
+        pke = self._pke
+        return {
+            "public_key": pke.public_key_bytes,
+            "secret_key": pke.secret_key_bytes + pke.public_key_bytes + 64,
+            "ciphertext": pke.ciphertext_bytes,
+            "shared_secret": SECRET_BYTES,
+        }
+
+    def _key_pair(self, host: Host, keys: tuple[bytes, bytes], z: bytes) -> tuple[bytes, bytes]:
+        pk, sk = keys
+        return pk, sk + self._second_copy(host, pk) + host.sha3(256, pk) + z
+
+    def _parts(self, sk: bytes) -> list[bytes]:
+        """The encryption's secret key, the public key, its hash, and z."""
+        return split(sk, self._pke.secret_key_bytes, self._pke.public_key_bytes, 32)
+
+    def _margins(self, host: Host, message: bytes) -> Poly:
+        rho, sigma, coins = split(host.random_bytes(96), 32, 32)
+        pk, sk = self._pke.keygen(host, rho, sigma)
+        return self._pke.margins(host, sk, self._pke.encrypt(host, pk, message, coins), message)
+
+    def _hash_seeds(self, host: Host, width: int, data: bytes) -> bytes:
+        return host.sha3(width, data) if self._papers_method else sha3_of_seeds(host, width, data)
+
+    def _hash_g(self, host: Host, data: bytes) -> list[bytes]:
+        return split(self._hash_seeds(host, 512, data), 32)
+
+
+class SubmittedKem(ModuleKem[P]):
+    """Unlike ML-KEM it checks no key, hashes the random message, and hashes the ciphertext."""
+
+    def _encaps(self, host: Host, pk: bytes) -> tuple[bytes, bytes]:
+        m = self._hash_seeds(host, 256, host.random_bytes(32))
+        pre_key, coins = self._hash_g(host, m + host.sha3(256, pk))
+        c = self._pke.encrypt(host, pk, m, coins)
+        return c, self._derive_secret(host, pre_key + host.sha3(256, c))
+
+    def _decaps(self, host: Host, sk: bytes, c: bytes) -> bytes:
+        sk_pke, pk, h, z = self._parts(sk)
+        m = self._pke.decrypt(host, sk_pke, c)
+        pre_key, coins = self._hash_g(host, m + h)
+        genuine = self._pke.encrypts_the_same(host, pk, m, coins, c)
+        return self._derive_secret(host, chosen(host, genuine, pre_key, z) + host.sha3(256, c))
+
+    def _derive_secret(self, host: Host, data: bytes) -> bytes:
+        return self._hash_seeds(host, 256, data)

@@ -1,0 +1,10 @@
+"""Okabe and Ito's colours, which stay apart for colour-blind readers."""
+
+BLUE = "#0072B2"
+SKY = "#56B4E9"
+ORANGE = "#E69F00"
+GREEN = "#009E73"
+YELLOW = "#F0E442"
+RED = "#D55E00"
+PINK = "#CC79A7"
+GREY = "#777777"
