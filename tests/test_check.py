@@ -6,12 +6,14 @@ import pytest
 from hypothesis import given
 from strategies import programs
 from support import CONFIG, ROOT, refusal, source, write
-from vectors import records
+from vectors import QUICK, records
 
 import sapphire_sim
-from sapphire_sim import bundle, protocols
+from sapphire_sim import bundle
 from sapphire_sim.analysis.check import check
 from sapphire_sim.analysis.check.findings import KINDS
+from sapphire_sim.analysis.round_trips import Plan, run_trip
+from sapphire_sim.model.power import OperatingPoint
 from sapphire_sim.protocols import routines
 
 PRELUDE = """`macro noise (slot, nonce)
@@ -306,19 +308,23 @@ def test_every_bundled_program_passes(cli, name, step):
     assert (done.status, done.err) == (0, ""), done.out
 
 
-def test_every_protocol_routine_passes_with_two_waivers_in_all(monkeypatch):
+def test_every_protocol_routine_passes_with_three_waivers_in_all(monkeypatch):
     used, assembled = {}, routines._assembled
     monkeypatch.setattr(routines, "_assembled", lambda *key: used.setdefault(key, assembled(*key)))
-    for name in protocols.names():
+    for name in *QUICK, "Frodo-640":
         for sampling in "standard", "chip":
             list(records(name, 1, sampling=sampling))
+    for name in "NewHope-512", "Kyber-v1-1024", "Kyber-v2-1024", "Dilithium-I":
+        run_trip(Plan(name, {}, "chip", OperatingPoint(), 1, papers_method=True), 0)
     routines.Routines("kyber.s")["DECRYPT UNROUNDED"]
+    for flags in "DECRYPT UNROUNDED", "MATRIX_ROW ONE_BY_ONE":
+        routines.Routines("saber.s")[flags]
     findings = [each for program in used.values() for each in check(program).findings]
     assert len(used) > 250
     assert {
         str(each) for each in findings if each.severity != "note" and not each.waived_for
     } == set()
-    assert len({each.location[:2] for each in findings if each.waived_for}) == 2
+    assert len({each.location[:2] for each in findings if each.waived_for}) == 3
 
 
 def test_it_flags_nine_in_ten_of_the_mutants_that_fail_to_decrypt():

@@ -125,10 +125,12 @@ PINNED = {
     "Kyber-v1-512": "72ff05a99cd4b5e4",
     "Kyber-v2-512": "5f3719cf0a2f22fb",
     "Kyber-v3-512": "c208b2aed73006bf",
-    "NewHope-512": "6f983aa2c8d2dfeb",
-    "NewHope-512-CPA": "f33464b3010857ea",
+    "NewHope-512": "c754cc21f80c2fa6",
+    "NewHope-512-CPA": "2dcff120a5b5b4e4",
     "ML-DSA-44": "fae8298aace54fbd",
     "Dilithium-I": "330054c65a10daeb",
+    "LightSaber": "f3d81d065ab7c357",
+    "qTESLA-I": "d783b22aca273aa8",
 }
 
 

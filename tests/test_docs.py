@@ -9,10 +9,10 @@ import contextlib
 import doctest
 import io
 import re
-import runpy
 import shlex
 from pathlib import Path
 
+import gen_docs
 import pytest
 from support import ROOT, write
 
@@ -65,10 +65,10 @@ def test_examples(cli, page, monkeypatch):
             assert language in ("sh", "text")
 
 
-@pages_with("<!-- generated")
-def test_generated_parts_are_fresh(page):
-    regenerated = runpy.run_path(str(ROOT / "tools/gen_docs.py"))["regenerated"]
-    assert regenerated(text_of(page)) == text_of(page), "run tools/gen_docs.py"
+def test_generated_parts_are_fresh():
+    """One test for all the pages, since two of them share a long run of `validate`."""
+    for page in PAGES:
+        assert gen_docs.regenerated(text_of(page)) == text_of(page), "run tools/gen_docs.py"
 
 
 @pages_with("](")

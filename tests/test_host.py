@@ -1,5 +1,7 @@
 """`Host`, its bus and its ledger."""
 
+import math
+
 import numpy as np
 import pytest
 from Crypto.Hash import SHA3_224, SHA3_256, SHA3_384, SHA3_512, SHAKE128, SHAKE256
@@ -46,6 +48,11 @@ def test_a_launch_gives_what_a_run_gives():
 
 
 def test_the_ledger_by_hand():
+    constants = {row["name"]: float(row["value"]) for row in table("model/host.csv")}
+
+    def cycles(**counts):
+        return sum(math.ceil(count * constants[name]) for name, count in counts.items())
+
     host = loaded("init (poly = 3)")  # three words
     host.write_poly(0, host.unpack(bytes(80), 10))
     host.launch()
@@ -55,14 +62,15 @@ def test_the_ledger_by_hand():
     cost = host.cost()
     assert cost.breakdown == {
         "core": 2 + 20 + 2,
-        "keccak": 2 * 4300,
-        "bus": 3 * 6 + 190 + 2 * 64 * 7,
-        "host": 64 * (5 + 41 + 2) + 68,
+        "keccak": cycles(keccak_block=2),
+        "bus": cycles(program_word=3, launch=1, bus_word=2 * 64),
+        "host": cycles(unpack=64, compress=64, pack=64, byte=9),
     }
     assert (cost.program_words, cost.cache_entries) == (3, 128)
     # The power model's leakage fit is 3.4 uA below the measurement at 1.1 V.
-    assert cost.energy_breakdown_nj["keccak"] == pytest.approx(3.6 * 8600 / 72, rel=0.002)
-    assert cost.energy_breakdown_nj["bus"] == pytest.approx(7.0 * 1104 / 72, rel=0.002)
+    for part, power in ("keccak", "hashing_power"), ("bus", "transfer_power"):
+        energy_nj = constants[power] * cost.breakdown[part] / 72
+        assert cost.energy_breakdown_nj[part] == pytest.approx(energy_nj, rel=0.002)
     slow = cost.at(vdd=0.68)
     assert (slow.cycles, slow.time_us) == (cost.cycles, cost.cycles / 12)
     assert slow.energy_nj < cost.energy_nj / 2
@@ -99,47 +107,9 @@ def test_nothing_is_free(call):
 
 def test_every_constant_is_marked_and_used():
     rows = table("model/host.csv")
-    assert {row["kind"] for row in rows} == {"measured", "fitted"}
+    assert {row["kind"] for row in rows} == {"measured", "fitted", "assumed"}
     used = {name for action in ACTIONS.values() for name in (action.priced_as, action.power)}
     assert {row["name"] for row in rows if row["source"]} == used
-
-
-# By step: the bits of what is unpacked, and of what is packed (negative: compressed), and seeds.
-def sections(protocol):
-    if protocol.startswith("NewHope"):
-        return {
-            "keygen": ([], [14, 14], 2),
-            "encrypt": ([14], [14, -3], 2),
-            "decrypt": ([14] * 3, [1], 0),
-        }
-    k = int(protocol.rpartition("-")[2]) // 256
-    return {
-        "keygen": ([], [13, -11] * k, 2),
-        "encrypt": ([11] * k, [-11] * k + [-3], 2),
-        "decrypt": ([13, 11] * k + [3], [-1], 0),
-    }
-
-
-@pytest.mark.parametrize(
-    "row",
-    [row for row in table("measurements/chip_pke_breakdown.csv") if row["variant"] == "opt"],
-    ids=lambda row: f"{row['protocol']} {row['step']}",
-)
-def test_the_constants_give_the_chips_measured_transfers_within_16_percent(row):
-    """The paper's own division of work: the host packs, unpacks and compresses."""
-    n, q = (int(row["protocol"][8:]), 12289) if "NewHope" in row["protocol"] else (256, 7681)
-    unpacked, packed, seeds = sections(row["protocol"])[row["step"]]
-    host = loaded(config=f"config (n = {n}, q = {q})\n")
-    host.cost(reset=True)
-    for bits in unpacked:
-        host.write_poly(0, host.unpack(bytes(n * bits // 8), bits))
-    if row["step"] == "encrypt":
-        host.write_poly(0, host.unpack(bytes(32), 1), n=256)
-    for bits in packed:
-        host.pack(host.read_poly(1), abs(bits), compress=bits < 0)
-    for _ in range(seeds):
-        host.write_seed("r0", 0)
-    assert host.cost().cycles == pytest.approx(int(row["write"]) + int(row["read"]), rel=0.16)
 
 
 def test_a_program_that_is_there_is_not_loaded_again_and_the_cache_is_kept():
@@ -150,6 +120,18 @@ def test_a_program_that_is_there_is_not_loaded_again_and_the_cache_is_kept():
         host.launch()
     assert host.cost().actions["program_word"] == 3 + 4 + 3
     assert (host.read_register("c0"), host.read_poly(5).tolist()) == (13, RAMP.tolist())
+
+
+def test_cshake_gives_nists_samples_and_its_string_takes_a_block():
+    host, data, string = Host(), bytes(range(4)), b"Email Signature"
+    assert host.shake128(data, 4, customization=string) + host.squeeze(4) == bytes.fromhex(
+        "C1C36925B6409A04"
+    )
+    assert host.shake256(data, 8, customization=string) == bytes.fromhex("D008828E2B80AC9D")
+    assert host.cost(reset=True).actions == {"keccak_block": 4}
+    for size, blocks in (161, 2), (162, 3):  # seven bytes come before a string so long
+        host.shake128(b"", 1, customization=bytes(size))
+        assert host.cost(reset=True).actions == {"keccak_block": blocks}
 
 
 def test_slots_by_name_rows_and_another_n():

@@ -126,7 +126,7 @@ def test_the_authors_files_pass_and_are_recognised(cli, name):
 
 @needs_vectors
 @pytest.mark.parametrize(
-    "file", ["Dilithium2-r3.1", "NewHope512-CCA-v1.1", "FrodoKEM-640-SHAKE-salted", "qTESLA-I-r2"]
+    "file", ["Dilithium2-r3.1", "NewHope512-CCA-v1.1", "FrodoKEM-640-SHAKE-salted"]
 )
 def test_a_version_that_is_not_here_is_an_error(cli, file):
     done = cli("kat", SHARED / f"kat/rsp/{file}.rsp")

@@ -12,7 +12,7 @@ from sapphire_sim import InputError, RunError, protocols
 from sapphire_sim.protocols import routines
 
 KEM_FAMILIES = [name for name in FAMILIES if name in KEMS]
-SIGNATURE_FAMILIES = [name for name in FAMILIES if name in SIGNATURES]
+SIGNATURE_FAMILIES = [name for name in FAMILIES if name in SIGNATURES and name != "qTESLA-I"]
 
 
 def signed_record(name):

@@ -308,6 +308,19 @@ def speed_rows(steps: list[Step]) -> list[Row]:
     ]
 
 
+def frodo_rows(bench: Bench, steps: list[Step]) -> list[Row]:
+    newhope = [step for step in steps if step.name.startswith("newhope")]
+    original = sum(step.cycles for step in newhope) / sum(step.original for step in newhope)
+    slowest = benchmark_protocols.slowest_frodo_step()
+    command = [*OURS, "protocol", "Frodo-1344", "--sampling=chip"]
+    kilobytes = float(bench.output([sys.executable, "-c", TIMED_CHILD, *command]).split()[1])
+    return [
+        Row("Frodo's slowest step, times the original's speed on NewHope", slowest / original, 70),
+        Row("  million cycles a second", slowest / 1e6),
+        Row("  MB, for a round trip of Frodo-1344", kilobytes / 1000, most=500),
+    ]
+
+
 def measure(bench: Bench) -> list[Row]:
     cores = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else set()
     workers = [Row("Two workers, times the speed of one", two_workers(bench), 1.7)]
@@ -319,8 +332,10 @@ def measure(bench: Bench) -> list[Row]:
     check = checking(bench)
     batch_time, megabytes = a_million(bench)
     schemes = benchmark_protocols.ratios()
+    steps = table_1_steps(bench)
     return [
-        *speed_rows(table_1_steps(bench)),
+        *speed_rows(steps),
+        *frodo_rows(bench, steps),
         *(Row(f"{name}: our time over theirs", ratio, most=1) for name, ratio in schemes.items()),
         *workers,
         Row("Ten times the iterations: time", batch_time, most=12),

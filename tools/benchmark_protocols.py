@@ -62,6 +62,24 @@ def mean_seconds(sides: tuple[Work, Work], cases: int) -> list[float]:
     return [total / cases for total in totals]
 
 
+def slowest_frodo_step() -> float:
+    """Cycles a second with chip sampling, each step's best of a few."""
+    best: dict[tuple[int, str], float] = {}
+    for n in (640, 976, 1344) * REPEATS:
+        kem = protocols.scheme(f"Frodo-{n}", sampling="chip")
+        times = [time.perf_counter()]
+        keys = kem.keygen()
+        times.append(time.perf_counter())
+        sent = kem.encaps(keys.public_key)
+        times.append(time.perf_counter())
+        received = kem.decaps(keys.secret_key, sent.ciphertext)
+        times.append(time.perf_counter())
+        for i, (step, done) in enumerate(zip(kem.STEPS, (keys, sent, received), strict=True)):
+            speed = done.cost.cycles / (times[i + 1] - times[i])
+            best[n, step] = max(best.get((n, step), 0), speed)
+    return min(best.values())
+
+
 def ratios() -> dict[str, float]:
     """Our time over theirs."""
     found = {}

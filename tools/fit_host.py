@@ -103,9 +103,13 @@ def fitted(results: Validation) -> dict[str, float]:
     return cycles | solve([in_power(row, given | cycles) for row in rows], {})
 
 
-def main() -> None:
+def calibration_results() -> Validation:
     studies = [study for study in measurements() if study.protocol in CALIBRATION]
-    values = fitted(validate(studies, SEED, SIGNATURES, Workers()))
+    return validate(studies, SEED, SIGNATURES, Workers())
+
+
+def main() -> None:
+    values = fitted(calibration_results())
     rows = [dict(row) for row in bundle.read_table("model/host.csv")]
     for row in rows:
         if row["kind"] == "fitted":

@@ -5,8 +5,12 @@ import contextlib
 import io
 import re
 import statistics
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
+
+import doc_accuracy
+import doc_comparison
+from doc_tables import table
 
 import sapphire_sim
 from sapphire_sim import bundle, limits
@@ -19,19 +23,12 @@ from sapphire_sim.isa.rules import describe_allowed
 from sapphire_sim.isa.table import FORMS, GROUPS
 from sapphire_sim.model.host_costs import ACTIONS
 from sapphire_sim.model.timing import FORMULAS, PREFIX_LOAD_CYCLES, Formula
+from sapphire_sim.report.validation_plot import save_validation_plot
 
 ROOT = Path(__file__).resolve().parent.parent
 SCHEMES_COMMAND = "sapphire-sim protocol --table --iter 100 --seed 1"
 _GENERATED = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.S)
 _CONDITIONS = {"even_stages": "then, when L is even,", "same_bank": "within one bank"}
-
-
-def table(header: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
-    heads = list(header)
-    lines = [heads, ["---"] * len(heads), *rows]
-    return "".join(
-        "| " + " | ".join(cell.replace("|", "\\|") for cell in line) + " |\n" for line in lines
-    )
 
 
 def formula_text(formula: Formula) -> str:
@@ -214,13 +211,17 @@ def example() -> str:
     return f"```python\n{(ROOT / 'examples/ring_lwe.py').read_text(encoding='utf-8')}```\n"
 
 
-_PARTS: dict[str, Callable[[], str]] = {
-    part.__name__: part
-    for part in (
-        *(instructions, encoding, limit_table, table_1, host_actions, schemes, example),
-        *(finding_kinds, debugger_commands),
-    )
-}
+_PARTS: dict[str, Callable[[], str]] = (
+    {
+        part.__name__: part
+        for part in (
+            *(instructions, encoding, limit_table, table_1, host_actions, schemes, example),
+            *(finding_kinds, debugger_commands),
+        )
+    }
+    | doc_accuracy.PARTS
+    | doc_comparison.PARTS
+)
 
 
 def regenerated(text: str) -> str:
@@ -230,3 +231,4 @@ def regenerated(text: str) -> str:
 if __name__ == "__main__":
     for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
         page.write_text(regenerated(page.read_text(encoding="utf-8")), encoding="utf-8")
+    save_validation_plot(str(ROOT / "docs/accuracy.png"), doc_accuracy.results())

@@ -105,7 +105,7 @@ def round_trips_text(study: RoundTrips, *, histogram: bool = False) -> str:
         lines.append("With chip sampling, the scheme is compatible only with itself.")
     if study.estimated_moduli:
         moduli = ", ".join(map(str, study.estimated_moduli))
-        lines.append(f"The core's current is estimated where it rounds under q = {moduli}.")
+        lines.append(f"The core's current is estimated under q = {moduli}.")
     return "\n".join([*lines, f"Seed: {study.plan.seed}"])
 
 

@@ -1,0 +1,58 @@
+"""The generated parts of docs/accuracy.md, from one run of `validate`."""
+
+import functools
+import textwrap
+from collections.abc import Callable
+
+from doc_tables import table
+
+from sapphire_sim.analysis.validation.protocol_rows import measurements
+from sapphire_sim.analysis.validation.whole import Validation, errors_of, validate
+from sapphire_sim.cli.validate import SEED, SIGNATURES
+from sapphire_sim.report import validation_text as text
+from sapphire_sim.runner.workers import Workers
+
+
+@functools.cache
+def results() -> Validation:
+    found = validate(list(measurements()), SEED, SIGNATURES, Workers())
+    if any(row.misses and not row.likely_cause for row in found.rows):
+        raise SystemExit("a row misses its target: give its likely cause in data/model/misses.csv")
+    return found
+
+
+def _table(make: Callable[[Validation], text.Table], labels: int) -> Callable[[], str]:
+    def part() -> str:
+        header, *rows = make(results())
+        return table(header, rows, labels)
+
+    return part
+
+
+def _headline() -> str:
+    rows = results().predicted
+    errors, worst = errors_of(rows), max(rows, key=lambda row: abs(row.cycles.error))
+    sentence = (
+        f"On the {errors.rows} measured protocol steps that the model was not fitted to, its "
+        f"median error is **{errors.median_cycles:.1%} in cycles** and "
+        f"{errors.median_energy:.1%} in energy. The worst are {text.percent(errors.worst_cycles)} "
+        f"in cycles, for {worst.study.protocol} {worst.step}, and "
+        f"{text.percent(errors.worst_energy)} in energy."
+    )
+    return textwrap.fill(sentence, 100) + "\n"
+
+
+def _misses() -> str:
+    notes = text.miss_notes(results())
+    return "".join(textwrap.fill(f"- {note}", 100, subsequent_indent="  ") + "\n" for note in notes)
+
+
+PARTS = {
+    "error_headline": _headline,
+    "error_summary": _table(text.summary_table, 1),
+    "misses": _misses,
+    "protocol_rows": _table(text.protocol_table, 4),
+    "operations": _table(text.operation_table, 2),
+    "sections": _table(text.section_table, 3),
+    "savings": _table(text.saving_table, 2),
+}
