@@ -12,6 +12,7 @@ from sapphire_sim.version import VERSION as _VERSION
 if TYPE_CHECKING:
     from sapphire_sim import protocols
     from sapphire_sim.analysis.debugger import Debugger
+    from sapphire_sim.analysis.leakage.probe import Probe
     from sapphire_sim.asm.program import Program, assemble
     from sapphire_sim.host.driver import Host
     from sapphire_sim.model.power import OperatingPoint
@@ -27,6 +28,7 @@ __all__ = [
     "Host",
     "InputError",
     "OperatingPoint",
+    "Probe",
     "Program",
     "Result",
     "RunError",
@@ -43,6 +45,7 @@ _HOMES = {
     "Debugger": "analysis.debugger",
     "Host": "host.driver",
     "OperatingPoint": "model.power",
+    "Probe": "analysis.leakage.probe",
     "Program": "asm.program",
     "Result": "runner.result",
     "assemble": "asm.program",

@@ -114,7 +114,7 @@ def test_chosen_schemes_as_text(cli):
         (["Saber"], "not measured on Saber: name NewHope-512"),
         (["Kyber-v2-513"], "did you mean"),
         (["--plot", "v.txt"], "must end in .png"),
-        (["--iter", "0"], "--iter"),
+        (["--iter", "1"], "--iter"),
     ],
 )
 def test_bad_input(cli, arguments, message):

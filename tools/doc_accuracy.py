@@ -36,7 +36,8 @@ def _headline() -> str:
         f"On the {errors.rows} measured protocol steps that the model was not fitted to, its "
         f"median error is **{errors.median_cycles:.1%} in cycles** and "
         f"{errors.median_energy:.1%} in energy. The worst are {text.percent(errors.worst_cycles)} "
-        f"in cycles, for {worst.study.protocol} {worst.step}, and "
+        f"in cycles (for {worst.study.protocol} {worst.step}, with a standard error of "
+        f"{100 * worst.cycles.standard_error / worst.cycles.measured:.0f} points) and "
         f"{text.percent(errors.worst_energy)} in energy."
     )
     return textwrap.fill(sentence, 100) + "\n"

@@ -89,9 +89,9 @@ def _cortex_m4() -> str:
         "Step",
         "Cortex-M4: cycles",
         "µJ",
-        "Standard: cycles",
+        "Sapphire, standard: cycles",
         "µJ",
-        "Chip: cycles",
+        "Chip sampling: cycles",
         "µJ",
     )
     return table(header, rows, 2)
@@ -109,10 +109,12 @@ def _saber_asic() -> str:
         rows.append([label, "Saber ASIC", *(f"{value:,.0f}" for value in theirs)])
         for sampling in SAMPLINGS:
             ours = _steps("Saber", sampling, vdd).values()
-            rows.append(["", f"Sapphire, {sampling}", *(f"{s.mean(figure):,.0f}" for s in ours)])
+            rows.append(
+                ["", f"Sapphire, {sampling} sampling", *(f"{s.mean(figure):,.0f}" for s in ours)]
+            )
         if quantity == "cycles":
             cores = (f"{s.cycles_by_part['core'].mean:,.0f}" for s in ours)
-            rows.append(["", "Sapphire, chip: the core's part", *cores])
+            rows.append(["", "Of that, the core", *cores])
     return table(("Measure", "Design", *steps), rows, 2)
 
 

@@ -17,6 +17,7 @@ from sapphire_sim import bundle, limits
 from sapphire_sim.analysis.check.findings import KINDS
 from sapphire_sim.cli.debug_session import HELP
 from sapphire_sim.cli.dispatch import execute
+from sapphire_sim.datapath.signals import SIGNALS, Signal
 from sapphire_sim.isa import codec
 from sapphire_sim.isa.forms import Form, Kind, Operand
 from sapphire_sim.isa.rules import describe_allowed
@@ -147,6 +148,7 @@ def limit_table() -> str:
         "Words that `bitlen` may make a sampler expect to draw": f"{limits.SAMPLER_WORDS:,}",
         "Instructions in a run (`--max-instructions`)": f"{limits.DEFAULT_MAX_INSTRUCTIONS:,}",
         "Iterations; of `run_batch`": f"{limits.ITERATIONS:,}; {limits.BATCH_ITERATIONS:,}",
+        "Samples in a power trace": f"{limits.TRACE_SAMPLES:,}",
         "Processes (`--jobs`)": f"{limits.JOBS}",
         "A sweep": f"{limits.SWEEP_POINTS:,} points, {mib(limits.SWEEP_FILE_BYTES)} of JSON",
         "A known-answer file": mib(limits.KAT_FILE_BYTES),
@@ -207,6 +209,17 @@ def debugger_commands() -> str:
     return table(("Command", "Meaning"), ([f"`{usage}`", job] for usage, job in HELP.values()))
 
 
+def signal_table() -> str:
+    names: dict[Signal, list[str]] = {}
+    for name, signal in SIGNALS.items():
+        names.setdefault(signal, []).append(f"`{name}`")
+    rows = (
+        [f"`{group}`", " to ".join(dict.fromkeys((each[0], each[-1]))), str(bits), meaning]
+        for (group, bits, meaning), each in names.items()
+    )
+    return table(("Group", "Signal", "Bits", "Value"), rows)
+
+
 def example() -> str:
     return f"```python\n{(ROOT / 'examples/ring_lwe.py').read_text(encoding='utf-8')}```\n"
 
@@ -216,7 +229,7 @@ _PARTS: dict[str, Callable[[], str]] = (
         part.__name__: part
         for part in (
             *(instructions, encoding, limit_table, table_1, host_actions, schemes, example),
-            *(finding_kinds, debugger_commands),
+            *(finding_kinds, debugger_commands, signal_table),
         )
     }
     | doc_accuracy.PARTS

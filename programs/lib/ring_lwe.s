@@ -54,7 +54,7 @@
     save (poly = V, f"{FILES}/{V_FILE}")
 `endif
 
-`ifdef DECRYPT
+`if defined(DECRYPT) and not defined(OWN_DECRYPT)
     `define U_HAT LEFT
     `define V     LEFT + 1
     load (poly = U_HAT, f"{FILES}/{U_FILE}")

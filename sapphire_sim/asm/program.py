@@ -103,6 +103,16 @@ def assemble(source: Source, *, defines: DefinesOption = None, cdt: CdtOption = 
     return Program(name, contents, warnings)
 
 
+def step_of(source: Source, name: str, defines: DefinesOption, cdt: CdtOption) -> Program | None:
+    """The source with this name defined in place of the other bare names; None if it is no step."""
+    if not (name.isascii() and name.isidentifier()):
+        return None
+    valued = {key: value for key, value in _definitions(defines).items() if value is not None}
+    step = assemble(source, defines={**valued, name: None}, cdt=cdt)
+    unused = any(warning.message.startswith(f"'{name}' is") for warning in step._warnings)
+    return None if unused else step
+
+
 def _definitions(defines: DefinesOption) -> Mapping[str, int | str | None]:
     if isinstance(defines, Mapping):
         return defines

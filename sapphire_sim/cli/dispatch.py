@@ -7,7 +7,17 @@ from collections.abc import Sequence
 import click
 
 from sapphire_sim import __version__, bundle
-from sapphire_sim.cli import BAD_INPUT, failures, files, run, schemes, sweep, tools, validate
+from sapphire_sim.cli import (
+    BAD_INPUT,
+    failures,
+    files,
+    leakage,
+    run,
+    schemes,
+    sweep,
+    tools,
+    validate,
+)
 from sapphire_sim.errors import InputError, SapphireError, did_you_mean
 
 _OWN_OPTIONS = ("-h", "--help", "--version")
@@ -16,7 +26,7 @@ _OWN_OPTIONS = ("-h", "--help", "--version")
 @click.group(
     commands=[
         *(run.run, schemes.protocol, schemes.kat, sweep.sweep, failures.failures),
-        validate.validate,
+        *(validate.validate, leakage.leakage),
         *(tools.check, tools.profile, tools.debug),
         *(files.asm, files.disasm, files.examples, files.cdt),
     ],

@@ -15,7 +15,7 @@ from sapphire_sim.errors import InputError
 from sapphire_sim.model.power import NOMINAL_VDD
 
 
-class _Count(click.IntRange):
+class Count(click.IntRange):
     """A million may be written 1e6 or 1,000,000."""
 
     name = "whole number"
@@ -94,7 +94,7 @@ def iter_option(meaning: str, default: int = 1) -> Callable[[Any], Any]:
     return click.option(
         "--iter",
         "iterations",
-        type=_Count(1, limits.ITERATIONS),
+        type=Count(1, limits.ITERATIONS),
         default=default,
         show_default=default > 1,
         metavar="N",

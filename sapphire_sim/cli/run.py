@@ -63,6 +63,7 @@ from sapphire_sim.storage import disk
 @histogram_option
 @click.option("--verbose", is_flag=True, help="Show each statement, and carry out print.")
 @click.option("--trace", metavar="FILE", help="Write a JSON line for each statement that runs.")
+@click.option("--vcd", metavar="FILE", help="Write the datapath's signals for a waveform viewer.")
 @click.option("--plot", metavar="FILE", help="Draw power against time, as PNG, SVG or PDF.")
 @click.option(
     "--plot_power",
@@ -90,6 +91,7 @@ def run(
     histogram: str | None,
     verbose: bool,
     trace: str | None,
+    vcd: str | None,
     plot: str | None,
     plot_power: bool,
     as_json: bool,
@@ -103,18 +105,20 @@ def run(
     name = prog or named_prog or ""
     point = OperatingPoint(vdd=vdd, fmhz=fmhz)
     check_plot_name(plot)
-    outputs = [output for output in (plot, chart, trace) if output]
+    outputs = [output for output in (plot, chart, trace, vcd) if output]
     for output in outputs:
         refuse_overwriting(output, name, cdt)
     if len(set(outputs)) < len(outputs):
-        raise click.UsageError("--plot, --histogram and --trace need a file each")
+        raise click.UsageError("--plot, --histogram, --trace and --vcd need a file each")
     if plot_power and iterations > 1:
         print("note: --plot_power draws nothing under --iter; --plot FILE does", file=sys.stderr)
         plot_power = False
     shared = jobs != 1 or scheduler is not None
-    followed = verbose or trace is not None
+    followed = verbose or trace is not None or vcd is not None
     if followed and shared:
-        raise click.UsageError("--verbose and --trace follow one run at a time, without workers")
+        raise click.UsageError(
+            "--verbose, --trace and --vcd follow one run at a time, without workers"
+        )
     options = Options(point, choose_seed(seed), free_rw, verbose, max_instructions)
     console = Console(iterations=iterations, verbose=verbose, as_json=as_json, quiet=quiet)
     program = load_program(name, defines, cdt)
@@ -123,8 +127,8 @@ def run(
     first: Result | None
     try:
         if not shared and (followed or iterations == 1 or (job.write and files_saved(program))):
-            with _tracing(job, trace) as tracer:
-                first = _one_at_a_time(job, console, summary, timeline, tracer)
+            with _tracing(job, trace) as tracer, _recording(job, vcd) as waveform:
+                first = _one_at_a_time(job, console, summary, Followers(timeline, waveform), tracer)
         else:
             with open_workers(jobs, scheduler) as workers:
                 first = _in_batches(job, workers, console, summary, timeline)
@@ -160,12 +164,20 @@ def _tracing(job: Job, path: str | None) -> Iterator[Follower | None]:
         yield Tracer(job.program, write)
 
 
+def _recording(job: Job, path: str | None) -> contextlib.AbstractContextManager[Follower | None]:
+    if path is None:
+        return contextlib.nullcontext()
+    from sapphire_sim.analysis.waveform import recording
+
+    return recording(path, job.program, job.options.point)
+
+
 def _one_at_a_time(
-    job: Job, console: Console, summary: Summary, timeline: Timeline | None, tracer: Follower | None
+    job: Job, console: Console, summary: Summary, of_first: Follower, tracer: Follower | None
 ) -> Result:
     """So that statements, files and progress appear as they happen. Gives the first result."""
     runner = Runner(job.program, job.options, job.files(), console.hear)
-    first = runner.run(follower=Followers(timeline, tracer))
+    first = runner.run(follower=Followers(of_first, tracer))
     others = (runner.run(iteration, follower=tracer) for iteration in range(1, job.iterations))
     for result in itertools.chain([first], others):
         summary.add(result)

@@ -37,6 +37,8 @@ def validate(
     from sapphire_sim.report import validation_json, validation_text
 
     check_plot_name(plot)
+    if iterations < 2:
+        raise click.UsageError("--iter must be 2 or more, for a standard error")
     measured = dict.fromkeys(study.protocol for study in protocol_rows.measurements())
     chosen = [find_name(name) for name in names] or list(measured)
     if strangers := [name for name in chosen if name not in measured]:

@@ -123,12 +123,12 @@ def transform(poly: Poly, mode: str, ring: Ring, out: Poly | None = None) -> Pol
 
 
 @functools.lru_cache(maxsize=64)
-def _psi_factors(ring: Ring, inverse: bool) -> Poly:
+def psi_factors(ring: Ring, inverse: bool) -> Poly:
     n, q, _ = ring
     _, psi = roots(ring)
     return powers(pow(psi, -1, q), n, q) * pow(n, -1, q) % q if inverse else powers(psi, n, q)
 
 
 def mult_psi(poly: Poly, ring: Ring, out: Poly | None = None, *, inverse: bool = False) -> Poly:
-    result: Poly = alu.residue(poly * _psi_factors(ring, inverse), ring.q, out)
+    result: Poly = alu.residue(poly * psi_factors(ring, inverse), ring.q, out)
     return result

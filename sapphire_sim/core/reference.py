@@ -4,19 +4,17 @@ from collections.abc import Iterator, Sequence
 
 from Crypto.Hash import SHAKE128, SHAKE256
 
-from sapphire_sim.model.moduli import BARRETT_CONSTANTS, rejection_bound
+from sapphire_sim.model.moduli import barrett_constants, rejection_bound
 
 
 def barrett_reduce(z: int, q: int) -> int:
     """z mod q for z < q², as in the chip paper's section 3.1 and Appendix A."""
-    if q & (q - 1) == 0:
-        return z & (q - 1)
     if q == 65537:
         folded = (z & 0xFFFF) - (z >> 16 & 0xFFFF) + (z >> 32)
         return folded + q if folded < 0 else folded
-    # For another modulus the host supplies m and k. This choice of them is ours.
-    k = 2 * q.bit_length()
-    m, k = BARRETT_CONSTANTS.get(q, ((1 << k) // q, k))
+    if (constants := barrett_constants(q)) is None:
+        return z & (q - 1)
+    m, k = constants
     z -= (z * m >> k) * q
     return z - q if z >= q else z
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sapphire_sim import bundle
 from sapphire_sim.isa.chip import Ring
@@ -61,7 +61,8 @@ class StreamCost(NamedTuple):
     block_cycles: int
     block_words: int
 
-    def cycles(self, words: int) -> int:
+    def cycles(self, words: Any) -> Any:
+        """Of a count, or of an array of them."""
         return self.per_word * words - (-self.block_cycles * words // self.block_words)
 
 

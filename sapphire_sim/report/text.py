@@ -83,12 +83,14 @@ def percentiles_text(spread: Distribution, text: Callable[[float], str] = "{:,}"
     return "; ".join(f"{percent}%: {text(spread.percentile(percent))}" for percent in PERCENTILES)
 
 
-def histogram_text(title: str, spread: Distribution) -> str:
+def histogram_text(
+    title: str, spread: Distribution, text: Callable[[float], str] = "{:,}".format
+) -> str:
     bins = spread.bins(HISTOGRAM_BINS)
     tallest = max(each.count for each in bins)
     rows = [
         (
-            f"{low:,} to {high:,}" if low < high else f"{low:,}",
+            f"{text(low)} to {text(high)}" if low < high else text(low),
             f"{count:,}",
             "#" * -(-_BAR_WIDTH * count // tallest),  # up, so that a rare value still shows
         )

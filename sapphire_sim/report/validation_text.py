@@ -37,7 +37,18 @@ def _name(row: Row) -> str:
 
 def protocol_table(results: Validation) -> Table:
     return [
-        ["Protocol", "Kind", "Step", "Row", "Cycles", "Chip", "Error", "µJ", "Chip", "Error"],
+        [
+            "Protocol",
+            "Kind",
+            "Step",
+            "Row",
+            "Cycles",
+            "Measured",
+            "Error",
+            "µJ",
+            "Measured",
+            "Error",
+        ],
         *(
             [
                 *row.study,
@@ -53,7 +64,18 @@ def protocol_table(results: Validation) -> Table:
 
 def operation_table(results: Validation) -> Table:
     return [
-        ["Operation", "Parameters", "n", "q", "Cycles", "Chip", "Error", "nJ", "Chip", "Error"],
+        [
+            "Operation",
+            "Parameters",
+            "n",
+            "q",
+            "Cycles",
+            "Measured",
+            "Error",
+            "nJ",
+            "Measured",
+            "Error",
+        ],
         *(
             [
                 each.name,
@@ -70,7 +92,7 @@ def operation_table(results: Validation) -> Table:
 
 def section_table(results: Validation) -> Table:
     table = [["Protocol", "Step", "Row"]]
-    table[0] += [cell for name in ("write", "imem", "read") for cell in (name, "Chip", "Error")]
+    table[0] += [cell for name in ("write", "imem", "read") for cell in (name, "Measured", "Error")]
     for (protocol, step), group in itertools.groupby(results.sections, lambda each: each[:2]):
         sections = list(group)
         cells = [cell for section in sections for cell in _cells(section.cycles)]
@@ -129,9 +151,8 @@ def validation_text(results: Validation) -> str:
         if len(table) > 1:
             lines += ["", title, *(f"  {line}" for line in aligned(table, left=range(labels)))]
     notes = [f"MISS {note}" for note in miss_notes(results)]
-    notes.append(
-        "The host's constants are fitted to the rows so marked, and the core's to none. "
-        f"Signatures are means of {results.signatures:,} seeds, and ± is a standard error."
-    )
+    notes.append("The host's constants are fitted to the rows so marked, and the core's to none.")
+    if any(row.study.kind == "sign" for row in results.rows):
+        notes[-1] += f" Seeds for each signature: {results.signatures:,}. ± is a standard error."
     lines += [f"\n{textwrap.fill(note, 100)}" for note in notes]
     return "\n".join([*lines, f"Seed: {results.seed}"]).replace("µ", "u").replace("±", "+-")

@@ -114,7 +114,7 @@ def run_batch(
         inputs_,
         presets,
         _keepables(keep),
-        always_numbered=True,
+        numbered=True,
     )
     warnings = list(program.warnings)
     with open_workers(jobs, scheduler) as workers:

@@ -18,6 +18,7 @@ from sapphire_sim.isa.rules import RuleError
 from sapphire_sim.runner.entropy import entropy_for_lanes
 from sapphire_sim.runner.events import Compared, Event
 from sapphire_sim.runner.files import LaneFiles
+from sapphire_sim.runner.follower import Follower
 from sapphire_sim.runner.job import Job, files_saved
 from sapphire_sim.runner.record import Record
 from sapphire_sim.runner.runner import Runner, executable_for
@@ -43,6 +44,37 @@ class _Group(NamedTuple):
 def run_span(job: Job, span: range, lanes: int | None = None) -> Record:
     """A fault ends the record early, and is left in it."""
     return _SpanRunner(job).run(span, lanes or _lanes_for(job))
+
+
+def run_in_step(job: Job, span: range, runner: Runner, follower: Follower) -> None:
+    """For a follower of all the lanes. It raises whatever a batch cannot do, parting included."""
+    iterations, executable = np.array(span), executable_for(job.program)
+    core = _lane_core(job, iterations, runner)
+    entropy = entropy_for_lanes(job.options.seed, list(span))
+    services = Services(LaneFiles(job.files(), iterations), entropy, lambda event: None)
+    follower.started(core, span.start)
+    execution = Execution(
+        executable,
+        core,
+        services.handlers(printing=False),
+        free_transfers=job.options.free_rw,
+        on_statement=follower.on_statement,
+        on_cycles=follower.on_cycles,
+    )
+    execution.advance(job.options.max_instructions)
+    if not execution.finished:
+        raise NotInBatchError("too many instructions")
+
+
+def _lane_core(job: Job, iterations: Lanes, runner: Runner) -> LaneCore:
+    def notice(notice: Notice) -> None:
+        if not runner.has_warned(notice):
+            raise NotInBatchError("a new warning")
+
+    core = LaneCore(executable_for(job.program).cdt, _no_junk, notice, len(iterations))
+    if job.presets:
+        job.presets.place_in_lanes(core, iterations)
+    return core
 
 
 def _lanes_for(job: Job) -> int:
@@ -106,9 +138,7 @@ class _SpanRunner:
         job, record = self._job, Record(chunk)
         self._record = record
         rows = np.arange(len(chunk))
-        core = LaneCore(executable_for(job.program).cdt, _no_junk, self._notice, len(chunk))
-        if job.presets:
-            job.presets.place_in_lanes(core, chunk.start + rows)
+        core = _lane_core(job, chunk.start + rows, self._runner)
         # The oldest group goes first, so that a chunk that splinters does so before much is done.
         waiting = deque([self._group(rows, core, LaneFiles(self._files, chunk.start + rows))])
         splits_left = max(_FEW_SPLITS, len(chunk) // _FEWEST_LANES)
@@ -151,10 +181,6 @@ class _SpanRunner:
         part.services.draws = whole.services.draws
         carry_on(whole.execution, part.execution, lanes)
         return part
-
-    def _notice(self, notice: Notice) -> None:
-        if not self._runner.has_warned(notice):
-            raise NotInBatchError("a new warning")
 
 
 def _no_junk(label: str, size: int) -> bytes:

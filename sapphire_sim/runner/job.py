@@ -57,10 +57,10 @@ class Job(NamedTuple):
     verdicts: bool = False  # each `encode_compare`'s, in order
     margins: bool = False
     disk: Disk | None = None
-    always_numbered: bool = False  # whether even a lone iteration has its own files
+    numbered: bool | None = None  # whether each has its own files; by default, if there are several
 
     def files(self) -> Files:
-        numbered = self.always_numbered or self.iterations > 1
+        numbered = self.iterations > 1 if self.numbered is None else self.numbered
         return Files(self.inputs, write=self.write, numbered=numbered, disk=self.disk)
 
     def for_span(self, span: range, *, remote: bool) -> Job:

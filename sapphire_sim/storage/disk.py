@@ -5,6 +5,7 @@ import errno
 import os
 import stat
 from collections.abc import Callable, Iterator
+from typing import BinaryIO
 
 from sapphire_sim.errors import InputError
 
@@ -35,15 +36,21 @@ def read_bytes(path: FilePath, limit: int) -> bytes:
 
 
 def write_bytes(path: FilePath, data: bytes) -> None:
+    with replacing(path) as file:
+        file.write(data)
+
+
+@contextlib.contextmanager
+def replacing(path: FilePath) -> Iterator[BinaryIO]:
     """Create missing folders, and replace the file only once the new one is whole."""
+    if "\0" in os.fspath(path):
+        raise InputError(f"cannot write {os.fspath(path)}: embedded null byte")
     try:
-        if os.path.exists(path) and not os.path.isfile(path):
-            # A device or a pipe is written to, never replaced. A folder fails here.
-            with open(path, "wb") as file:
-                file.write(data)
-        else:
-            _replace(os.path.realpath(path), data)
-    except (OSError, ValueError) as error:
+        # A device or a pipe is written to, never replaced. A folder fails here.
+        is_special = os.path.exists(path) and not os.path.isfile(path)
+        with open(path, "wb") if is_special else _draft(os.path.realpath(path)) as file:
+            yield file
+    except (OSError, UnicodeError) as error:
         raise InputError(f"cannot write {os.fspath(path)}: {_reason(error)}") from None
 
 
@@ -73,7 +80,8 @@ def streaming(path: FilePath) -> Iterator[Callable[[str], None]]:
             file.close()
 
 
-def _replace(path: str, data: bytes) -> None:
+@contextlib.contextmanager
+def _draft(path: str) -> Iterator[BinaryIO]:
     existed = os.path.exists(path)
     if existed and not os.access(path, os.W_OK):
         raise PermissionError(errno.EACCES, "it is read-only")
@@ -84,7 +92,7 @@ def _replace(path: str, data: bytes) -> None:
         with open(draft, "xb") as file:
             if existed:
                 os.chmod(draft, stat.S_IMODE(os.stat(path).st_mode))
-            file.write(data)
+            yield file
         os.replace(draft, path)
     except BaseException:
         with contextlib.suppress(OSError):

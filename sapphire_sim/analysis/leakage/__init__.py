@@ -1,0 +1,1 @@
+"""Simulated power traces, and the chip paper's tests for leakage."""

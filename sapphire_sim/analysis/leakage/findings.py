@@ -1,0 +1,92 @@
+"""What a leakage test finds, for each statement and for the whole run."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sapphire_sim.analysis.leakage.moments import Floats
+from sapphire_sim.errors import Location
+from sapphire_sim.model.power import OperatingPoint
+from sapphire_sim.runner.distribution import Distribution
+
+
+class LineDetails(NamedTuple):
+    location: Location
+    spans: tuple[slice, ...]
+    cycles: Distribution
+    energy_nj: Distribution
+
+
+@dataclass(frozen=True, kw_only=True)
+class Line:
+    """One statement of the traced path. A loop's passes count together."""
+
+    file: str
+    line: int
+    text: str
+    modelled: bool
+    largest_t: float
+    leaking_samples: int  # confirmed on the second set
+    constant_time: bool
+    time_leaks: bool  # whether its mean cycles differ between the groups, in both sets
+    _details: LineDetails = field(repr=False, compare=False)
+
+    @property
+    def leaks(self) -> bool:
+        return self.leaking_samples > 0 or self.time_leaks
+
+
+class Checkpoint(NamedTuple):
+    """The first set's statistics, after so many traces."""
+
+    traces: int
+    threshold: float
+    t: NDArray[np.float32]
+    standard_error_uw: NDArray[np.float32]
+
+
+class Details(NamedTuple):
+    """For the reports."""
+
+    checkpoints: Sequence[Checkpoint]
+    examples_uw: NDArray[np.float32]  # a trace of each group
+    cycles: Distribution
+    energy_nj: Distribution
+    coefficient: int | None
+    inputs: dict[str, list[str]]  # by role
+    model: str
+    noise_uw: float
+    point: OperatingPoint
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Leakage:
+    """The result of a test. Arrays have an entry for each sample, and are the first set's."""
+
+    traces: int  # in each set
+    seed: int
+    threshold: float
+    t: Floats = field(repr=False)
+    difference_uw: Floats = field(repr=False)
+    confirmed: NDArray[np.bool_] = field(repr=False)
+    lines: tuple[Line, ...] = field(repr=False)
+    warnings: tuple[str, ...] = field(repr=False)
+    _details: Details = field(repr=False)
+
+    @property
+    def leaks(self) -> bool:
+        return any(line.leaks for line in self.lines)
+
+
+def details_of(result: Leakage) -> Details:
+    """Functions, so that they are no part of the results' public faces."""
+    return result._details
+
+
+def line_details(line: Line) -> LineDetails:
+    return line._details

@@ -1,0 +1,135 @@
+"""`Probe`: a program on the bench, with its inputs and a model of its switching."""
+
+import contextlib
+import numbers
+import os
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from sapphire_sim import limits
+from sapphire_sim.analysis.leakage.findings import Details, Leakage
+from sapphire_sim.analysis.leakage.inputs import FIXED, RANDOM, VARY, Inputs
+from sapphire_sim.analysis.leakage.layout import stopping_positions
+from sapphire_sim.analysis.leakage.scope import Scope, Traces, default_noise_uw
+from sapphire_sim.analysis.leakage.study import Study
+from sapphire_sim.analysis.leakage.trace_files import saving
+from sapphire_sim.analysis.leakage.tracing import Tracer
+from sapphire_sim.asm.program import CdtOption, DefinesOption, Program, Source, step_of
+from sapphire_sim.datapath.switching import Model, Switching
+from sapphire_sim.errors import Diagnostic, InputError, shown
+from sapphire_sim.model.power import NOMINAL_VDD, operating_point
+from sapphire_sim.runner.arguments import as_program, whole_number
+from sapphire_sim.runner.entropy import choose_seed
+from sapphire_sim.runner.events import Event
+from sapphire_sim.runner.runner import Options
+
+
+class Probe:
+    """Simulated power traces of a program, in two groups.
+
+    An input in `vary` is fixed in one group and random in the other; one in `fixed` is the same in
+    all traces; and one in `random` is fresh in each. An input is a slot, "r0", "r1", a file that
+    the program loads, or a step that saves such files: a `Program`, or a name to define for this
+    source. A dictionary gives the fixed values, which are otherwise drawn once. With
+    `coefficient`, the varied polynomial is random in both groups, but for 0 or q − 1 there.
+    """
+
+    def __init__(
+        self,
+        program: Program | Source,
+        *,
+        vary: Any = None,
+        fixed: Any = None,
+        random: Any = None,
+        coefficient: int | None = None,
+        model: Model = "distance",
+        signals: Iterable[str] | str | None = None,
+        noise_uw: float | None = None,
+        until: int | str | None = None,
+        vdd: float = NOMINAL_VDD,
+        fmhz: float | None = None,
+        seed: int | None = None,
+        defines: DefinesOption = None,
+        cdt: CdtOption = None,
+        free_rw: bool = False,
+    ) -> None:
+        source, point, seed = program, operating_point(vdd, fmhz), choose_seed(seed)
+        self._program = program = as_program(source, defines, cdt)
+        self._switching, self._model = Switching(point, model, signals), model
+        if noise_uw is None:
+            noise_uw = default_noise_uw(point)
+        if not isinstance(noise_uw, numbers.Real) or not 0 <= noise_uw <= limits.NOISE_UW:
+            raise InputError(
+                f"the noise must be 0 to {limits.NOISE_UW:,} µW, not {shown(noise_uw)}"
+            )
+        if coefficient is not None:
+            coefficient = whole_number("the coefficient", coefficient, 0)
+        self._coefficient: int | None = coefficient
+        self._warnings: list[str] = list(program.warnings)
+        inputs = Inputs(
+            program,
+            Options(point, seed, free_rw),
+            {FIXED: fixed, VARY: vary, RANDOM: random},
+            coefficient,
+            lambda name: (
+                None if isinstance(source, Program) else step_of(source, name, defines, cdt)
+            ),
+        )
+        first = inputs.job(range(1), inputs.rows(range(1)))
+        tracer = Tracer(first, stopping_positions(program, until), self._switching, self._hear)
+        tracer.layout.require_read(each for each, _ in inputs.named)
+        self._scope: Scope = Scope(inputs, tracer, point, float(noise_uw), seed)
+
+    def _hear(self, event: Event) -> None:
+        if isinstance(event, Diagnostic):
+            self._warnings.append(str(event))
+
+    def traces(self, count: int) -> Iterator[Traces]:
+        """In batches. Trace i depends on the seed and i alone, and is in group i mod 2."""
+        span = range(whole_number("the count of traces", count, 1, limits.ITERATIONS))
+        return (batch for batch, _ in self._scope.batches(span))
+
+    def test(self, traces: int = 10_000, *, save: str | os.PathLike[str] | None = None) -> Leakage:
+        """The t-test, or with `coefficient` the difference of means. `save` names a new folder."""
+        return run_test(self, traces, save, lambda done: None)
+
+
+def run_test(probe: Probe, traces: int, save: object, on_done: Callable[[int], None]) -> Leakage:
+    """A function, so that `on_done` is no part of `Probe`'s public face."""
+    if isinstance(traces, numbers.Integral) and 0 <= traces < limits.FEWEST_TRACES:
+        raise InputError(
+            f"{traces} traces are too few for the threshold to mean anything: "
+            f"take at least {limits.FEWEST_TRACES}, and better 10,000"
+        )
+    traces = whole_number("traces", traces, limits.FEWEST_TRACES, limits.ITERATIONS)
+    if save is not None and not (isinstance(save, (str, os.PathLike)) and os.fspath(save)):
+        raise InputError(f"the traces are saved to a folder's path, not {shown(save)}")
+    scope, program = probe._scope, probe._program
+    study = Study(program, scope, probe._switching, of_means=probe._coefficient is not None)
+    with contextlib.ExitStack() as stack:
+        keep = (
+            stack.enter_context(saving(os.fspath(save), scope, program, traces)) if save else None
+        )
+        study.run(traces, keep or (lambda batch: None), on_done)
+    study.confirm(traces, on_done)
+    return Leakage(
+        traces=traces,
+        seed=scope.seed,
+        threshold=study.threshold(traces),
+        t=study.power.t,
+        difference_uw=study.power.difference * scope.uw_per_step,
+        confirmed=study.confirmed,
+        lines=tuple(study.lines()),
+        warnings=tuple(probe._warnings),
+        _details=Details(
+            study.checkpoints,
+            study.examples_uw,
+            study.cycles[-1],
+            study.energies_nj[-1],
+            probe._coefficient,
+            {role: list(map(str, scope.inputs.with_role(role))) for role in (VARY, FIXED, RANDOM)},
+            probe._model if isinstance(probe._model, str) else "custom",
+            scope.noise_uw,
+            scope.point,
+        ),
+    )

@@ -1,0 +1,39 @@
+"""The chip's adder, subtractor and multiplier, with the values inside. Operands are below q."""
+
+import numpy as np
+
+from sapphire_sim.datapath.signals import Values
+from sapphire_sim.isa.chip import ENTRY_BITS, ENTRY_MASK
+from sapphire_sim.model.moduli import barrett_constants
+
+
+def _less_q_if_it_fits(values: Values, q: int) -> Values:
+    """Below q the difference wraps round, and is the larger."""
+    result: Values = np.minimum(values, values - np.uint32(q))
+    return result
+
+
+def add(x: Values, y: Values, q: int) -> Values:
+    return _less_q_if_it_fits(x + y, q)
+
+
+def subtract(x: Values, y: Values, q: int) -> Values:
+    return _less_q_if_it_fits(x + np.uint32(q) - y, q)
+
+
+def multiply(x: Values, y: Values, q: int) -> dict[str, Values]:
+    """The multiplier's signals. A modulus that is reduced by a mask or by folding has fewer."""
+    product = np.multiply(x, y, dtype=np.uint32 if q <= 1 << 16 else np.uint64)
+    if (constants := barrett_constants(q)) is None:
+        return {"product": product, "reduced": (product % q).astype(np.uint32)}
+    m, k = constants
+    if q * q * m < 1 << 64:
+        estimate = np.multiply(product, m, dtype=np.uint64) >> k
+    else:
+        # z·m has up to 73 bits, and its lowest are shifted out.
+        low = (product & ENTRY_MASK) * m >> ENTRY_BITS
+        estimate = (product >> ENTRY_BITS) * m + low >> k - ENTRY_BITS
+    quotient = estimate.astype(np.uint32)
+    remainder = product.astype(np.uint32, copy=False) - quotient * np.uint32(q)  # modulo 2³²
+    reduced = _less_q_if_it_fits(remainder, q)
+    return {"product": product, "quotient": quotient, "remainder": remainder, "reduced": reduced}

@@ -1,0 +1,237 @@
+"""What each modelled instruction does in each cycle, worked out from the state before it.
+
+The transform's order of accesses is the chip paper's. The rest is ours, and is the plainest
+pipeline that takes the published cycles on single-port SRAMs: three cycles of set-up, a read and
+its arithmetic in one cycle, and the write in the next. docs/leakage.md lists each choice.
+"""
+
+import functools
+from collections.abc import Callable
+
+import numpy as np
+
+from sapphire_sim.core import alu, ntt, samplers
+from sapphire_sim.core.state import State
+from sapphire_sim.datapath import arithmetic
+from sapphire_sim.datapath.signals import READS, WRITES, Entries, Phase, Values
+from sapphire_sim.isa.chip import Ring
+from sapphire_sim.isa.forms import Instruction
+from sapphire_sim.model import timing
+
+_SET_UP = 3
+_SAME_BANK_STEP = 3  # a read, a cycle in `tmp`, and a write
+
+
+def _entries(core: State, slot: int) -> Entries:
+    return slot * core.ring.n + np.arange(core.ring.n)
+
+
+def _stored(core: State, slot: int) -> Values:
+    return core.poly(slot).astype(np.uint32)
+
+
+def _reduced(values: Values, q: int) -> Values:
+    """The chip defines no result for an operand of q or more, and we give the true residue."""
+    return values if values.max() < q else values % np.uint32(q)
+
+
+def _class_of(instruction: Instruction, core: State) -> str:
+    return timing.fixed_cycles(instruction, core.ring, core.cdt)[0][0]
+
+
+def _each_coefficient(
+    instruction: Instruction, core: State, sources: list[int], dst: int, **inner: Values
+) -> list[Phase]:
+    """`inner` are the arithmetic's signals, of which the last is the result."""
+    n = core.ring.n
+    phase, now = Phase(_class_of(instruction, core), _SET_UP + n + 1), slice(_SET_UP, _SET_UP + n)
+    for port, slot in zip(READS, sources, strict=False):
+        phase.access(now, port, _entries(core, slot), _stored(core, slot))
+    phase.drive(now, **inner)
+    phase.access(slice(_SET_UP + 1, None), WRITES[0], _entries(core, dst), [*inner.values()][-1])
+    return [phase]
+
+
+def _modular(op: str, x: Values, y: Values, q: int) -> dict[str, Values]:
+    x, y = _reduced(x, q), _reduced(y, q)
+    if op == "MUL":
+        return arithmetic.multiply(x, y, q)
+    if op == "ADD":
+        return {"sum": arithmetic.add(x, y, q)}
+    return {"difference": arithmetic.subtract(x, y, q)}
+
+
+def _poly_modular(instruction: Instruction, core: State) -> list[Phase]:
+    op, dst, src = (instruction.operands[name] for name in ("op", "poly_dst", "poly_src"))
+    inner = _modular(op, _stored(core, src), _stored(core, dst), core.ring.q)
+    return _each_coefficient(instruction, core, [src, dst], dst, **inner)
+
+
+def _with_constant(instruction: Instruction, core: State) -> list[Phase]:
+    op, dst, src = (instruction.operands[name] for name in ("op", "poly_dst", "poly_src"))
+    op, source = op.removeprefix("CONST_"), _stored(core, src)
+    constant = np.broadcast_to(core.registers["reg"], source.shape).astype(np.uint32)
+    if instruction.form.modular:
+        inner = _modular(op, source, constant, core.ring.q)
+    else:
+        inner = {"logic": alu.bitwise(op, source, constant)}
+    return _each_coefficient(instruction, core, [src], dst, constant=constant, **inner)
+
+
+def _mult_psi(instruction: Instruction, core: State) -> list[Phase]:
+    slot, inverse = instruction.operands["poly"], instruction.form.name == "mult_psi_inv"
+    factors = ntt.psi_factors(core.ring, inverse).astype(np.uint32)
+    inner = _modular("MUL", _stored(core, slot), factors, core.ring.q)
+    return _each_coefficient(instruction, core, [slot], slot, constant=factors, **inner)
+
+
+def _four_at_a_time(
+    power_class: str, values: Values, sources: Entries, destinations: Entries
+) -> Phase:
+    """One coefficient from each SRAM of a bank. Bit reversal swaps two SRAMs, and joins none."""
+    n = len(sources)
+    phase = Phase(power_class, _SET_UP + n // 4 + 1)
+    for sram, (read, write) in enumerate(zip(READS, WRITES, strict=True)):
+        half, parity = divmod(sram, 2)
+        own = slice(half * n // 2 + parity, (half + 1) * n // 2, 2)
+        phase.access(slice(_SET_UP, -1), read, sources[own], values[..., own])
+        phase.access(slice(_SET_UP + 1, None), write, destinations[own], values[..., own])
+    return phase
+
+
+def _move(instruction: Instruction, core: State) -> list[Phase]:
+    dst, src = instruction.operands["poly_dst"], instruction.operands["poly_src"]
+    n, power_class = core.ring.n, _class_of(instruction, core)
+    values, sources, destinations = _stored(core, src), _entries(core, src), _entries(core, dst)
+    if instruction.form.name == "poly_bitrev":
+        destinations = destinations[ntt.bit_reversal(n)]
+    if not core.ring.same_bank(dst, src):
+        return [_four_at_a_time(power_class, values, sources, destinations)]
+    phase = Phase(power_class, _SET_UP + _SAME_BANK_STEP * n + 1)
+    phase.drive(slice(_SET_UP, None))
+    phase.access(slice(_SET_UP, -1, _SAME_BANK_STEP), READS[0], sources, values)
+    phase.access(slice(_SET_UP + 2, None, _SAME_BANK_STEP), WRITES[0], destinations, values)
+    return [phase]
+
+
+@functools.lru_cache(maxsize=64)
+def _twiddles(ring: Ring, mode: str) -> list[Values]:
+    """Of each stage."""
+    n, q, _ = ring
+    omega, _ = ntt.roots(ring)
+    table = ntt.powers(pow(omega, -1, q) if mode.endswith("INTT") else omega, n // 2, q)
+    shifts = range(ring.stages)[:: 1 if mode.startswith("DIF") else -1]
+    return [table[np.arange(n // 2) >> shift << shift].astype(np.uint32) for shift in shifts]
+
+
+def _butterflies(
+    a: Values, b: Values, twiddles: Values, q: int, *, multiply_first: bool
+) -> tuple[dict[str, Values], tuple[Values, Values]]:
+    """The signals inside, and the two outputs."""
+    if multiply_first:
+        inner = arithmetic.multiply(b, twiddles, q)
+        b = inner["reduced"]
+    total, difference = arithmetic.add(a, b, q), arithmetic.subtract(a, b, q)
+    if not multiply_first:
+        inner = arithmetic.multiply(difference, twiddles, q)
+    outputs = total, difference if multiply_first else inner["reduced"]
+    return {"constant": twiddles, "sum": total, "difference": difference, **inner}, outputs
+
+
+def _transform(instruction: Instruction, core: State) -> list[Phase]:
+    """Constant geometry: every stage has one wiring, and writes to the other bank."""
+    mode, dst, src = (instruction.operands[name] for name in ("mode", "poly_dst", "poly_src"))
+    (n, q, _), in_time = core.ring, mode.startswith("DIT")
+    neighbours, halves = (slice(0, n, 2), slice(1, n, 2)), (slice(n // 2), slice(n // 2, n))
+    taken, given = (neighbours, halves) if in_time else (halves, neighbours)
+    phase = Phase("transform", _SET_UP + core.ring.stages * (n // 2 + 1))
+    values, here, there = _stored(core, src), _entries(core, src), _entries(core, dst)
+    for stage, twiddles in enumerate(_twiddles(core.ring, mode)):
+        start = _SET_UP + stage * (n // 2 + 1)  # the spare cycle is the last butterfly's write
+        now, after = slice(start, start + n // 2), slice(start + 1, start + n // 2 + 1)
+        for port, part in zip(READS, taken, strict=False):
+            phase.access(now, port, here[part], values[..., part])
+        operands = values if stage else _reduced(values, q)
+        a, b = (np.ascontiguousarray(operands[..., part]) for part in taken)
+        inner, outputs = _butterflies(a, b, twiddles, q, multiply_first=in_time)
+        phase.drive(now, **inner)
+        values = np.empty_like(values)
+        for port, part, output in zip(WRITES, given, outputs, strict=False):
+            phase.access(after, port, there[part], output)
+            values[..., part] = output
+        here, there = there, here
+    if core.ring.stages % 2:
+        return [phase]
+    return [phase, _four_at_a_time("copy", values, here, there)]
+
+
+def _sampling(
+    instruction: Instruction, core: State, words_each: int, cycles_each: int
+) -> tuple[Phase, Entries, Values]:
+    """The phase, each sample's first cycle, and the words, with shape (..., n, words_each).
+
+    The sampler waits for Keccak before each block of words. Keccak itself is not modelled.
+    """
+    n, operands, registers = core.ring.n, instruction.operands, core.registers
+    cost, formula = timing.stream_cost(instruction), timing.FORMULAS[instruction.form.name]
+    assert cost is not None
+    set_up = int(formula.fixed) + timing.PREFIX_LOAD_CYCLES * len(instruction.loads())
+    blocks = -(-(np.arange(n) + 1) * words_each // cost.block_words)
+    waits = cost.cycles(np.minimum(blocks * cost.block_words, n * words_each))
+    starts = set_up - 1 + waits + np.arange(n) * cycles_each
+    counters = (operands.get(name, registers[name]) for name in ("c0", "c1"))
+    words = samplers.shake_stream(operands["prng"], registers[operands["seed"]], *counters)
+    phase = Phase(formula.power_class, int(starts[-1]) + cycles_each + 1)
+    drawn = words(n * words_each)
+    return phase, starts, drawn.reshape(*drawn.shape[:-1], n, words_each)
+
+
+def _signed(plus: Values, minus: Values, q: int) -> Values:
+    return ((plus.astype(np.int64) - minus) % q).astype(np.uint32)
+
+
+def _binomial(instruction: Instruction, core: State) -> list[Phase]:
+    k = instruction.operands["k"]
+    phase, starts, words = _sampling(instruction, core, 1 + (k > 16), 1)
+    first = words[..., 0]
+    fields = (first, words[..., 1]) if k > 16 else (first >> 16, first)
+    plus, minus = (np.bitwise_count(field & (1 << k) - 1) for field in fields)
+    phase.drive(starts, random_0=first, count_0=plus, count_1=minus)
+    if k > 16:
+        phase.drive(starts, random_1=words[..., 1])
+    entries = _entries(core, instruction.operands["poly"])
+    phase.access(starts + 1, WRITES[0], entries, _signed(plus, minus, core.ring.q))
+    return [phase]
+
+
+def _cumulative(instruction: Instruction, core: State) -> list[Phase]:
+    """The paper's Algorithm 8: a cycle for the word, one for each entry, the sign, the write."""
+    assert core.cdt is not None
+    r = instruction.operands["r"]
+    table = np.array(core.cdt[: instruction.operands.get("s")], np.uint32)
+    phase, starts, words = _sampling(instruction, core, 1, len(table) + 3)
+    passed = np.cumsum(table < words & (1 << r - 1) - 1, axis=-1, dtype=np.uint8)
+    for step in range(len(table) + 2):
+        phase.drive(starts + step, random_0=words[..., 0])
+    for step, entry in enumerate(table, 1):
+        phase.drive(starts + step, table_entry=entry[None], count_0=passed[..., step - 1])
+    size, negative = passed[..., -1], words[..., 0] >> r - 1 & 1
+    phase.drive(starts + len(table) + 1, count_0=size)
+    samples = _signed(size * (1 - negative), size * negative, core.ring.q)
+    entries = _entries(core, instruction.operands["poly"])
+    phase.access(starts + len(table) + 2, WRITES[0], entries, samples)
+    return [phase]
+
+
+SCHEDULES: dict[str, Callable[[Instruction, State], list[Phase]]] = {
+    "transform": _transform,
+    "mult_psi": _mult_psi,
+    "mult_psi_inv": _mult_psi,
+    "poly_modular": _poly_modular,
+    "const_modular": _with_constant,
+    "const_bitwise": _with_constant,
+    "poly_bitrev": _move,
+    "poly_copy": _move,
+    "bin_sample": _binomial,
+    "cdt_sample": _cumulative,
+}

@@ -1,0 +1,165 @@
+"""Power in each cycle: a model of switching, scaled so that its mean is the measured power."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sapphire_sim.core.hazards import Core
+from sapphire_sim.core.state import State
+from sapphire_sim.datapath.schedules import SCHEDULES
+from sapphire_sim.datapath.signals import SIGNALS, Phase, Values
+from sapphire_sim.errors import InputError, did_you_mean, one_of, shown
+from sapphire_sim.isa.chip import SEED_BYTES
+from sapphire_sim.isa.forms import Instruction
+from sapphire_sim.model import power
+from sapphire_sim.model.currents import current_ua
+from sapphire_sim.model.power import OperatingPoint
+
+Model = str | Callable[[Mapping[str, Values]], Any]
+Powers = NDArray[np.float32]
+
+MODELS = ("distance", "weight")
+GROUPS = tuple(dict.fromkeys(signal.group for signal in SIGNALS.values()))
+_SCALING_COEFFICIENTS = 1 << 16  # of random data, for each kind of instruction
+_SCALING_LANES = 16
+_COUNTED_OPERANDS = ("op", "mode", "prng", "k", "r", "s")
+
+
+def chosen_signals(names: Iterable[str] | str | None) -> frozenset[str]:
+    """Signals by their own names or their groups'; by default, all."""
+    given = list(GROUPS if names is None else [names] if isinstance(names, str) else names)
+    if not given:
+        raise InputError(f"name at least one signal, or a group of them: {one_of(GROUPS)}")
+    for name in given:
+        if not isinstance(name, str) or name.lower() not in (*SIGNALS, *GROUPS):
+            nearest = did_you_mean(str(name), [*SIGNALS, *GROUPS])
+            nearest = nearest or f": the groups are {', '.join(GROUPS)}"
+            raise InputError(f"there is no signal {shown(name)}{nearest}")
+    wanted = {name.lower() for name in given}
+    return frozenset(name for name, signal in SIGNALS.items() if wanted & {name, signal.group})
+
+
+class _AllSignals(Mapping[str, Values]):
+    """For a user's function: every signal, with one shape."""
+
+    def __init__(self, phase: Phase, shape: tuple[int, ...]) -> None:
+        self._phase, self._shape = phase, shape
+
+    def __getitem__(self, name: str) -> Values:
+        if name not in SIGNALS:
+            raise KeyError(name)
+        values = self._phase.signals.get(name, np.zeros(1, np.uint32))
+        return np.broadcast_to(values, self._shape)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(SIGNALS)
+
+    def __len__(self) -> int:
+        return len(SIGNALS)
+
+
+class Switching:
+    def __init__(
+        self,
+        point: OperatingPoint,
+        model: Model = "distance",
+        signals: Iterable[str] | str | None = None,
+    ) -> None:
+        if not callable(model) and (not isinstance(model, str) or model not in MODELS):
+            raise InputError(f"a model is {one_of(MODELS)} or a function, not {shown(model)}")
+        if callable(model) and signals is not None:
+            raise InputError("a function of your own chooses its signals: leave `signals` out")
+        self._point, self._model, self._signals = point, model, chosen_signals(signals)
+        self._idle_uw = point.vdd * power.leakage_ua(point.vdd)
+        self._means: dict[tuple[Any, ...], list[float]] = {}
+
+    def mean_uw(self, power_class: str, q: int) -> float:
+        return power.power_uw(current_ua(power_class, q), self._point)
+
+    def view(self, instruction: Instruction, core: Core) -> list[tuple[Phase, Powers | None]]:
+        """Before it runs: its phases, if it is modelled, each with powers of shape (lanes, cycles).
+
+        A phase that drives none of the chosen signals has none.
+        """
+        schedule = SCHEDULES.get(instruction.form.name)
+        if schedule is None:
+            return []
+        for place in instruction.reads():
+            core.reveal(place)
+        phases = zip(
+            schedule(instruction, core), self._mean_activities(instruction, core), strict=True
+        )
+        return [
+            (phase, self._powers(phase, mean, core) if mean else None) for phase, mean in phases
+        ]
+
+    def _powers(self, phase: Phase, mean_activity: float, core: State) -> Powers:
+        mean_uw = self.mean_uw(phase.power_class, core.ring.q)
+        powers = self._activity(phase, core.lanes or 1).astype(np.float32)
+        powers *= (mean_uw - self._idle_uw) / mean_activity
+        powers += self._idle_uw
+        powers[:, ~phase.modelled] = mean_uw
+        return powers
+
+    def _activity(self, phase: Phase, lanes: int) -> NDArray[Any]:
+        shape = lanes, phase.cycles
+        if callable(self._model):
+            return _checked(self._model(_AllSignals(phase, shape)), shape)
+        activity = np.zeros(shape, np.uint16)
+        for name in self._signals.intersection(phase.signals):
+            values = phase.signals[name]
+            if self._model == "weight":
+                activity += np.bitwise_count(values)
+            else:
+                activity[:, 1:] += np.bitwise_count(values[..., 1:] ^ values[..., :-1])
+        return activity
+
+    def _mean_activities(self, instruction: Instruction, core: State) -> list[float]:
+        """In the modelled cycles of each phase, over uniform operands and seeds."""
+        form, operands = instruction
+        slots = [operands[name] for name in form.slots]
+        key = (
+            *(form.name, core.ring, core.ring.same_bank(slots[0], slots[-1])),
+            *(operands.get(name) for name in _COUNTED_OPERANDS),
+        )
+        if key not in self._means:
+            rounds = []
+            for trial in _random_states(instruction, core):
+                phases = SCHEDULES[form.name](instruction, trial)
+                rounds.append(
+                    [self._activity(each, trial.lanes)[:, each.modelled].mean() for each in phases]
+                )
+            self._means[key] = np.mean(rounds, axis=0).tolist()
+        return self._means[key]
+
+
+def _checked(activity: Any, shape: tuple[int, int]) -> NDArray[Any]:
+    activity = np.asarray(activity)
+    if activity.shape != shape or activity.dtype.kind not in "biuf":
+        raise InputError(
+            f"a model must give a number for each trace and cycle, here an array of shape {shape}, "
+            f"and it gave one of {activity.dtype} with shape {activity.shape}"
+        )
+    if not 0 <= activity.min() <= activity.max() < np.inf:
+        raise InputError("a model's activity must be finite, and not negative")
+    return activity  # type: ignore[no-any-return]
+
+
+def _random_states(instruction: Instruction, like: State) -> Iterator[State]:
+    """Always the same ones, so that the scale depends on no run's seed."""
+    (n, q, _), op = like.ring, instruction.operands.get("op", "")
+    chance = np.random.Generator(np.random.PCG64(0))
+    # `reg` has one value for a whole polynomial, so its mean needs many more of them.
+    lanes = _SCALING_LANES * (32 if op.startswith("CONST") else 1)
+    state = State(like.cdt, lambda notice: None, lanes)
+    state.configure(like.ring)
+    for _ in range(max(1, _SCALING_COEFFICIENTS // (n * lanes))):
+        for name in instruction.form.slots:
+            state.poly(instruction.operands[name])[...] = chance.integers(q, size=(lanes, n))
+        limit = q.bit_length() if op.endswith("SHIFT") else q
+        state.registers["reg"] = chance.integers(limit, size=(lanes, 1))
+        for seed in "r0", "r1":
+            state.registers[seed] = [chance.bytes(SEED_BYTES) for _ in range(lanes)]
+        yield state
