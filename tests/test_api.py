@@ -14,7 +14,7 @@ from sapphire_sim import InputError
 
 def test_the_public_names():
     """Once released, a name stays. Add to this list; never take from it."""
-    names = "AssemblyError BatchResult Debugger Host InputError OperatingPoint Program Result"
+    names = "AssemblyError BatchResult Debugger Host InputError OperatingPoint Probe Program Result"
     names += " RunError SapphireError"
     assert sapphire_sim.__all__ == [*names.split(), "assemble", "protocols", "run", "run_batch"]
     assert all(

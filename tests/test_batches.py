@@ -153,7 +153,9 @@ def test_any_random_program_gives_the_same_results_warnings_or_fault(text):
 @pytest.mark.parametrize("name", bundle.programs())
 def test_the_bundled_programs(name, ran_alone):
     program = sapphire_sim.assemble(name)
-    batch = run_batch(program, 8, seed=2, vdd=0.8, keep=f"data/{name}/pt_out.npy")
+    batch = run_batch(
+        program, 8, seed=2, vdd=0.8, keep=f"data/{name.removesuffix('_masked')}/pt_out.npy"
+    )
     assert (ran_alone, batch.matches.sum()) == ([0, 7], 8)
     assert_as_alone(program, batch, vdd=0.8)
 

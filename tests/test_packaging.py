@@ -16,7 +16,7 @@ def test_the_wheel_carries_all_that_it_needs(folder):
     script = (
         "import sapphire_sim as s\n"
         "from sapphire_sim import bundle\n"
-        "for name in 'ML-KEM-512', 'ML-DSA-44', 'NewHope-512':\n"
+        "for name in 'ML-KEM-512', 'ML-DSA-44', 'NewHope-512', 'Saber', 'qTESLA-I':\n"
         "    assert s.protocols.scheme(name).keygen().public_key\n"
         "print(bundle.ROOT, sum(s.run(name).matches for name in bundle.programs()))"
     )
@@ -26,4 +26,4 @@ def test_the_wheel_carries_all_that_it_needs(folder):
     )
     root, matches = done.stdout.rsplit(maxsplit=1)
     assert Path(root).is_relative_to(folder.resolve() / "site")
-    assert matches == "8"
+    assert matches == "9"

@@ -26,6 +26,7 @@ from types import SimpleNamespace
 from typing import Any, NamedTuple
 from unittest import mock
 
+import benchmark_leakage
 import benchmark_protocols
 
 import sapphire_sim
@@ -321,6 +322,18 @@ def frodo_rows(bench: Bench, steps: list[Step]) -> list[Row]:
     ]
 
 
+def leakage_rows(bench: Bench) -> list[Row]:
+    def megabytes(traces: int) -> float:
+        command = [sys.executable, "-c", benchmark_leakage.TEST.format(traces=traces)]
+        return float(bench.output([sys.executable, "-c", TIMED_CHILD, *command]).split()[1]) / 1000
+
+    ratios = benchmark_leakage.ratios().items()
+    return [
+        *(Row(name, ratio, most=20 if "traces" in name else math.inf) for name, ratio in ratios),
+        *(Row(f"  MB, for a masked test of {n:,}", megabytes(n), most=500) for n in (1000, 30_000)),
+    ]
+
+
 def measure(bench: Bench) -> list[Row]:
     cores = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else set()
     workers = [Row("Two workers, times the speed of one", two_workers(bench), 1.7)]
@@ -337,6 +350,7 @@ def measure(bench: Bench) -> list[Row]:
         *speed_rows(steps),
         *frodo_rows(bench, steps),
         *(Row(f"{name}: our time over theirs", ratio, most=1) for name, ratio in schemes.items()),
+        *leakage_rows(bench),
         *workers,
         Row("Ten times the iterations: time", batch_time, most=12),
         Row("A million iterations: MB", megabytes, most=500),

@@ -73,7 +73,8 @@ def tally(name: str) -> Counter[tuple[str, str]]:
 
 
 def table() -> list[tuple[str, int, int]]:
-    counts = sum(map(tally, bundle.programs()), Counter())
+    names = (name for name in bundle.programs() if not name.endswith("_masked"))
+    counts = sum(map(tally, names), Counter())
     rows = [(each, counts[each, "broken"], counts[each, "flagged"]) for each in MUTATIONS]
     return [*rows, ("All", sum(row[1] for row in rows), sum(row[2] for row in rows))]
 

@@ -2,7 +2,7 @@
 
 The transform's order of accesses is the chip paper's. The rest is ours, and is the plainest
 pipeline that takes the published cycles on single-port SRAMs: three cycles of set-up, a read and
-its arithmetic in one cycle, and the write in the next. docs/leakage.md lists each choice.
+its arithmetic in one cycle, and the write in the next. docs/datapath.md lists each choice.
 """
 
 import functools

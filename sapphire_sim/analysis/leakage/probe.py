@@ -78,6 +78,8 @@ class Probe:
         first = inputs.job(range(1), inputs.rows(range(1)))
         tracer = Tracer(first, stopping_positions(program, until), self._switching, self._hear)
         tracer.layout.require_read(each for each, _ in inputs.named)
+        if signals is not None or callable(model):
+            tracer.require_signals(first)
         self._scope: Scope = Scope(inputs, tracer, point, float(noise_uw), seed)
 
     def _hear(self, event: Event) -> None:

@@ -18,6 +18,7 @@ from sapphire_sim.runner.distribution import Distribution
 from sapphire_sim.runner.runner import executable_for
 
 _CHECKPOINTS = 20
+_MERGE_EVERY = 1024  # traces: there are many tallies, so none may keep much waiting
 _ENERGY_STEPS = 200_000  # in a statement's energy: its tally then stays small
 
 
@@ -126,3 +127,5 @@ class Study:
         ):
             for tally, column in zip(tallies, figures.T, strict=True):
                 tally.add_all(column)
+                if tally.count % _MERGE_EVERY < len(column):
+                    tally.tally()

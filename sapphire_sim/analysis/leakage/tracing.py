@@ -13,7 +13,7 @@ from sapphire_sim.asm.program import Program, contents_of
 from sapphire_sim.core.lanes import NotInBatchError
 from sapphire_sim.core.state import DivergenceError
 from sapphire_sim.datapath.switching import Powers, Switching
-from sapphire_sim.errors import InputError, SapphireError
+from sapphire_sim.errors import InputError, RunError, SapphireError
 from sapphire_sim.isa.rules import RuleError
 from sapphire_sim.model.timing import Account
 from sapphire_sim.runner.batches import run_in_step
@@ -49,7 +49,7 @@ class _Sampler(Follower):
         path = self._layout.path
         expected = path[self._steps] if self._steps < len(path) else self._layout.stopped_at
         if position != expected:
-            raise InputError(
+            raise RunError(
                 "the traces take different ways at this branch, so what follows cannot be aligned. "
                 "If the way depends on a secret, the time itself leaks. To test what comes before, "
                 "stop at this line with --until",
@@ -85,6 +85,11 @@ class Tracer:
             self._runner(job).execute(0, self.layout)
         if not self.layout.samples:
             raise InputError("the traces would end before their first sample")
+
+    def require_signals(self, job: Job) -> None:
+        """A choice of signals that nothing drives would find nothing, and seem a pass."""
+        if not self.sample(job, range(1), None).modelled.any():
+            raise InputError("none of the traced statements drives these signals")
 
     def _runner(self, job: Job) -> Runner:
         runner = Runner(job.program, job.options, job.files(), self._hear, job.presets)
