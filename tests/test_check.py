@@ -308,6 +308,24 @@ def test_every_bundled_program_passes(cli, name, step):
     assert (done.status, done.err) == (0, ""), done.out
 
 
+def test_a_uniform_row_times_a_scalar_and_a_coefficient_of_a_tile_raise_no_alarm():
+    row = (
+        "rej_sample (prng = SHAKE-128, seed = r0, c0 = {0}, c1 = 0, poly = 1)\n"
+        "poly_op (op = CONST_MUL, poly_dst = 64, poly_src = 1)\n"
+        "poly_op (op = ADD, poly_dst = 2, poly_src = 64)\n"
+    )
+
+    def kinds(slot):
+        body = (
+            "`input public (r0, c0)\n`input secret (poly = 0)\n`input secret (poly = 2)\n"
+            f"config (n = 128, q = 7681)\nreg = (poly = {slot})[c0]\n{CONFIG}"
+        )
+        program = sapphire_sim.assemble(source(body + row.format(0) + row.format(1)))
+        return [finding.kind for finding in check(program).findings]
+
+    assert (kinds(0), kinds(5)) == ([], ["unwritten"])
+
+
 def test_every_protocol_routine_passes_with_three_waivers_in_all(monkeypatch):
     used, assembled = {}, routines._assembled
     monkeypatch.setattr(routines, "_assembled", lambda *key: used.setdefault(key, assembled(*key)))

@@ -21,7 +21,10 @@ from sapphire_sim.runner.runner import executable_for
 CDT = (100, 300, 300, 480, 511)
 SEED = bytes(range(32))
 OPERATIONS = {
-    "ADD": "add_sub", "SUB": "add_sub", "MUL": "mul", "BITREV": "bitrev",
+    "ADD": "add_sub",
+    "SUB": "add_sub",
+    "MUL": "mul",
+    "BITREV": "bitrev",
     **dict.fromkeys(("CONST_ADD", "CONST_SUB"), "const_add_sub"),
     **{f"CONST_{op}": f"const_{op.lower()}" for op in ("MUL", "AND", "OR", "XOR")},
     **dict.fromkeys(("CONST_RSHIFT", "CONST_LSHIFT"), "const_shift"),

@@ -157,7 +157,7 @@ def test_no_scheduler_at_the_address(cli):
 
 def test_without_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(InputError, match=r"pip install 'sapphire-sim\[dask\]'"):
+    with pytest.raises(InputError, match=r"pip install 'dask\[distributed\]'"):
         run_batch("newhope_512", 2, scheduler="tcp://127.0.0.1:1")
 
 

@@ -69,9 +69,10 @@ class Debugger:
         max_instructions: int = limits.DEFAULT_MAX_INSTRUCTIONS,
     ) -> None:
         self._runner, self._iteration = runner_for(
-            *(program, vdd, fmhz, seed, iteration, defines, cdt, polys, registers, inputs),
-            *(False, free_rw, max_instructions, self._hear),
-        )
+            program, vdd=vdd, fmhz=fmhz, seed=seed, iteration=iteration, defines=defines, cdt=cdt,
+            polys=polys, registers=registers, inputs=inputs, write_files=False, free_rw=free_rw,
+            max_instructions=max_instructions, emit=self._hear,
+        )  # fmt: skip
         assembled = self._runner.program
         self._contents, self._statements = (
             contents_of(assembled),

@@ -8,6 +8,7 @@ from sapphire_sim import bundle
 from sapphire_sim.asm import examples as bundled
 from sapphire_sim.cli.options import cdt_option, define_option, load_program, refuse_overwriting
 from sapphire_sim.errors import InputError, did_you_mean
+from sapphire_sim.report.text import aligned
 from sapphire_sim.storage import disk
 from sapphire_sim.storage.cdt import gaussian_cdt, write_cdt
 
@@ -47,8 +48,8 @@ def disasm(file: str, output: str | None, defines: tuple[str, ...]) -> None:
 def examples(name: str | None) -> None:
     """List the bundled programs, or copy NAME to NAME.s here, as one self-contained file."""
     if name is None:
-        for known, path in bundle.programs().items():
-            print(f"{known:16}{bundled.description(path)}")
+        rows = ((known, bundled.description(path)) for known, path in bundle.programs().items())
+        print("\n".join(aligned(rows, left=(0, 1))))
         return
     found = bundle.find_program(name)
     if found is None:

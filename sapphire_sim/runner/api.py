@@ -46,14 +46,16 @@ def run(
     With `iteration`, the run is that one of a batch: its randomness, and its own files.
     """
     runner, number = runner_for(
-        *(program, vdd, fmhz, seed, iteration, defines, cdt, polys, registers, inputs),
-        *(write_files, free_rw, max_instructions),
-    )
+        program, vdd=vdd, fmhz=fmhz, seed=seed, iteration=iteration, defines=defines, cdt=cdt,
+        polys=polys, registers=registers, inputs=inputs, write_files=write_files, free_rw=free_rw,
+        max_instructions=max_instructions,
+    )  # fmt: skip
     return runner.run(number)
 
 
 def runner_for(
     program: Program | Source,
+    *,
     vdd: float,
     fmhz: float | None,
     seed: int | None,

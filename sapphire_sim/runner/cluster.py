@@ -36,7 +36,7 @@ class Cluster(QueueingWorkers):
         try:
             from distributed import Client
         except ImportError:
-            message = "a scheduler needs dask.distributed: pip install 'sapphire-sim[dask]'"
+            message = "a scheduler needs dask.distributed: pip install 'dask[distributed]'"
             raise InputError(message) from None
         self._address = address = address.strip()
         # These log a traceback for what is reported here.

@@ -17,7 +17,7 @@ from sapphire_sim.model.power import OperatingPoint, price
 from sapphire_sim.runner.entropy import entropy_for
 from sapphire_sim.runner.events import Event, Progressed, Traced
 from sapphire_sim.runner.files import Files
-from sapphire_sim.runner.follower import Follower
+from sapphire_sim.runner.follower import Follower, Followers
 from sapphire_sim.runner.presets import Presets
 from sapphire_sim.runner.result import Result
 from sapphire_sim.runner.services import Services
@@ -49,6 +49,22 @@ class Options(NamedTuple):
     max_instructions: int = limits.DEFAULT_MAX_INSTRUCTIONS
 
 
+class _Narrator(Follower):
+    """For --verbose."""
+
+    def __init__(self, program: Program, emit: Callable[[Event], None]) -> None:
+        statements = executable_for(program).statements
+        labels = disassembler.label_names(statements, contents_of(program).labels)
+        self._emit = emit
+        self._events = [
+            Traced(position, labels.get(position), disassembler.spell(statement, labels))
+            for position, statement in enumerate(statements)
+        ]
+
+    def reached(self, position: int) -> None:
+        self._emit(self._events[position])
+
+
 class Runner:
     """`emit` hears of a warning once for each line, however many iterations meet it."""
 
@@ -68,16 +84,7 @@ class Runner:
         self._presets = presets
         self.program = program
         self.warned: dict[tuple[str, Location], Diagnostic] = {}
-        self._trace = self._tracer(program) if options.verbose else None
-
-    def _tracer(self, program: Program) -> Callable[[int], None]:
-        statements = self._executable.statements
-        labels = disassembler.label_names(statements, contents_of(program).labels)
-        events = [
-            Traced(position, labels.get(position), disassembler.spell(statement, labels))
-            for position, statement in enumerate(statements)
-        ]
-        return lambda position: self._emit(events[position])
+        self._narrator = _Narrator(program, emit) if options.verbose else None
 
     def has_warned(self, notice: Notice) -> bool:
         return (notice.kind, self._locations[notice.position]) in self.warned
@@ -99,16 +106,16 @@ class Runner:
         if self._presets:
             self._presets.place(core, iteration)
         services = Services(self._files, entropy, self._emit)
-        on_statement = self._trace
+        if self._narrator:
+            follower = Followers(follower, self._narrator)
         if follower:
             follower.started(core, iteration)
-            on_statement = _both(follower.on_statement, on_statement)
         execution = Execution(
             self._executable,
             core,
             services.handlers(printing=options.verbose),
             free_transfers=options.free_rw,
-            on_statement=on_statement,
+            on_statement=follower.on_statement if follower else None,
             on_cycles=follower.on_cycles if follower else None,
         )
         return execution, services
@@ -164,17 +171,6 @@ class Runner:
         except InputError as error:
             message = error.message
         raise RunError(message, self._locations[execution.core.position])
-
-
-def _both(
-    first: Callable[[int], None], second: Callable[[int], None] | None
-) -> Callable[[int], None]:
-    def call(position: int) -> None:
-        first(position)
-        if second:
-            second(position)
-
-    return call
 
 
 def _ignore(notice: Notice) -> None:

@@ -42,10 +42,6 @@ def _draws_noise(form: Form) -> bool:
     return "prng" in form.operand and form.name != "rej_sample"
 
 
-def _scales(form: Form) -> bool:
-    return form.name == "const_modular"
-
-
 def with_inputs(ports: Iterable[Port]) -> Knowledge:
     known = Knowledge()
     for port in ports:
@@ -181,6 +177,8 @@ class Effects:
                 outcome = getattr(domains, form.name)(names[0], held[0])
             elif form.name == "shift_poly":
                 outcome = domains.shifted(names[0], held[0])
+            elif values.get("op") == "CONST_MUL" and held[0] == domains.UNIFORM:
+                outcome = domains.UNKNOWN, None  # a product now, as in a matrix of scalars
             elif form.name == "poly_bitrev":
                 outcome = domains.bit_reversed(held[0]), None
             elif form.result:
@@ -197,10 +195,7 @@ class Effects:
             return frozenset()
         if len(operands) == 2 and values.get("op") in ("ADD", "SUB"):
             first, second = operands
-            bare = sum(
-                each.domains == {domains.UNIFORM} and not self._all_by(each, _scales)
-                for each in operands
-            )
+            bare = sum(each.domains == {domains.UNIFORM} for each in operands)
             seeds = [{stream.seed for stream in each.entries} for each in operands]
             if twice := first.entries & second.entries:
                 _, _, c0, c1 = min(twice, key=lambda stream: stream[2:])
