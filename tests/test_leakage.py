@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from scipy import stats
-from support import source, write
+from support import ROOT, source, write
 
 import sapphire_sim
 from sapphire_sim import Probe, RunError, SapphireError
@@ -35,12 +35,9 @@ def test_the_streamed_t_test_is_scipys_on_the_saved_traces():
     index = json.loads(Path("out/traces.json").read_text())
     difference = (sets[0].mean(axis=0) - sets[1].mean(axis=0)) * index["uw_per_step"]
     assert result.difference_uw == pytest.approx(difference)
-    assert index["format"] == 1 and index["windows"][1] == {
-        "start": 2,
-        "stop": 70,
-        "file": "<string>",
-        "line": 3,
-    }
+    window = {"start": 2, "stop": 70, "file": "<string>", "line": 3}
+    text = "poly_op (op = MUL, poly_dst = 0, poly_src = 64)"
+    assert (index["schema"], index["windows"][1]) == (1, {**window, "text": text})
     varied, key = (np.load(f"out/{index['inputs'][slot]}") for slot in ("0", "64"))
     assert (varied.dtype, varied.shape, key.shape) == (np.uint16, (1001, 64), (1, 64))
     assert (len(np.unique(varied[::2], axis=0)), len(np.unique(varied[1::2], axis=0))) == (1, 500)
@@ -68,7 +65,7 @@ def test_the_difference_of_means_has_the_papers_interval(cli):
     critical = stats.t.ppf(0.99995, 199)
     interval = critical * np.sqrt((zero.var(axis=0, ddof=1) + other.var(axis=0, ddof=1)) / 200)
     outside = abs(zero.mean(axis=0) - other.mean(axis=0)) > interval
-    assert (report["test"], report["threshold"]) == ("means", pytest.approx(critical))
+    assert (report["coefficient"], report["threshold"]) == (7, pytest.approx(critical))
     assert report["crossing_samples"] == outside.sum()
     assert set(np.flatnonzero(outside)) <= {12, 13, 14}  # about that coefficient's cycle
     assert done.status == 1 and "99.99% interval" in Path("d.svg").read_text()
@@ -105,7 +102,7 @@ def test_a_trace_depends_on_the_seed_and_its_number_alone(monkeypatch):
 def test_chance_crossings_are_not_confirmed():
     """Few traces and many samples, so that some cross."""
     program = source("\n".join(["reg = max (poly = 0)"] * 120), "config (n = 2048, q = 12289)\n")
-    result = Probe(program, vary=0, seed=1).test(100)
+    result = Probe(program, random=0, seed=1).test(100)
     assert (abs(result.t) > 4.5).any() and not result.confirmed.any() and not result.leaks
 
 
@@ -190,13 +187,13 @@ def test_a_step_draws_other_randomness_than_the_program():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ("--vary=1", "never reads polynomial 1"),
-        ("--vary=0 --fixed=r1", "never reads r1"),
+        ("--vary=1", "no traced instruction reads polynomial 1"),
+        ("--vary=0 --fixed=r1", "no traced instruction reads r1"),
         ("--vary=2", "polynomial 2 is overwritten at p.s:4 before anything reads it"),
         ("--vary=128", "there is no polynomial 128"),
         ("--vary=KYE", "did you mean 'KEY'"),
         ("--vary=64 --fixed=KEY", "polynomial 64 is named twice"),
-        ("--fixed=0", "say which input to test"),
+        ("--fixed=0", "say which input to vary"),
         ("--vary=0 --traces=99", "99 traces are too few"),
         ("--vary=0=missing", "cannot read missing.npy"),
         ("--random=0=mine", "takes no value"),
@@ -210,6 +207,8 @@ def test_a_step_draws_other_randomness_than_the_program():
         ("--vary=0 --until=1", "before their first sample"),
         ("--vary=0 --save=.", "is kept"),
         ("--vary=0 --save=p.s", "is kept"),
+        ("--vary=0=", "expected a file's name"),
+        ("--vary=0 --plot=a.png --histogram=./a.png", "a file each"),
         ("--vary=0 --plot=a.txt", "must end in .png"),
     ],
 )
@@ -230,6 +229,7 @@ def test_bad_input(cli, options, message):
         ({"vary": "ENCRYPT", "fixed": "KEYGEN"}, "as in -D DECRYPT"),
         ({"vary": 1.5}, "an input is a slot"),
         ({"vary": {"KEYGEN": 1}, "defines": ["ENCRYPT"]}, "makes its own values"),
+        ({"signals": 3}, "there is no signal 3"),
         ({"model": "hamming"}, "distance or weight"),
         ({"model": len, "signals": "memory"}, "chooses its signals"),
         ({"model": len}, "a number for each trace and cycle"),
@@ -239,6 +239,79 @@ def test_bad_input(cli, options, message):
 def test_bad_arguments(options, message):
     with pytest.raises(SapphireError, match=message):
         Probe("newhope_512", **options).test(100)
+
+
+LOAD, USE = 'load (poly = 1, "key")\n', "mult_psi (poly = 1)\n"
+STEPS = """`ifdef A
+random (r0)
+save (r0, "seed")
+`elsif B
+load (r0, "seed")
+rej_sample (prng = SHAKE-128, seed = r0, poly = 0)
+save (poly = 0, "key")
+`else
+load (poly = 1, "key")
+mult_psi (poly = 1)
+`endif"""
+
+
+@pytest.mark.parametrize(
+    ("body", "options", "message"),
+    [
+        (f"{LOAD}mult_psi (poly = 0)", {}, "no traced instruction reads key.npy"),
+        (f"{LOAD}init (poly = 1)\n{USE}", {}, "key.npy is overwritten at <string>:3"),
+        (f"if (flag == 0) goto a\n{LOAD}a: {USE}", {}, "no traced instruction reads"),
+        (f"{USE}{LOAD}{USE}", {"until": 4}, "no traced instruction reads"),
+        (f'{LOAD}save (poly = 1, "copy")', {}, "no traced instruction reads"),
+        (f"{LOAD}reg = max (poly = 1)\nmult_psi (poly = 0)", {}, "only instructions that are not"),
+        (STEPS, {"vary": "B", "fixed": "A"}, "the step B saves the same values"),
+        (STEPS, {"vary": "A", "fixed": "B"}, "no traced instruction reads what the step A saves"),
+        (f"{LOAD}{USE}", {"vary": None, "fixed": "key"}, "say which input to vary"),
+    ],
+)
+def test_a_test_that_could_find_nothing_is_no_pass(body, options, message):
+    with pytest.raises(SapphireError, match=message):
+        Probe(source(body), **{"vary": "key", **options}).test(100)
+
+
+@pytest.mark.parametrize(
+    ("body", "options"),
+    [
+        (
+            f"{LOAD}reg = max (poly = 1)\npoly_op (op = CONST_ADD, poly_dst = 64, poly_src = 0)",
+            {"vary": {"key": [0] * 64}},
+        ),
+        (f'{LOAD}save (poly = 1, "copy")\nload (poly = 1, "copy")\n(poly = 1)[0] = reg\n{USE}', {}),
+        (f"{LOAD}config (n = 128, q = 7681)\nmult_psi (poly = 0)", {}),
+        (
+            f"{LOAD}sha3_256_absorb (poly = 1)\nr1 = sha3_256_digest\n"
+            "bin_sample (prng = SHAKE-256, seed = r1, k = 8, poly = 0)",
+            {},
+        ),
+        (STEPS, {"vary": "A", "random": "B"}),
+    ],
+)
+def test_an_input_is_followed_wherever_it_goes(body, options):
+    assert (
+        Probe(source(body), **{"vary": "key", "seed": 1, "noise_uw": 0, **options}).test(400).leaks
+    )
+
+
+def test_a_ciphertexts_file_alone_may_vary(cli):
+    inputs = "--vary=ct_1", "--fixed=ct_2", "--fixed=sk", "--signals=product", "--traces=200"
+    done = cli("leakage", "newhope_512", "-DDECRYPT", *inputs, "--seed=1")
+    assert done.status == 1 and "Only of product" in done.out
+
+
+def test_a_model_that_cannot_be_scaled_is_refused_and_a_peaked_one_warns():
+    def probe(model):
+        program = source("mult_psi (poly = 0)", "config (n = 64, q = 8380417)\n")
+        return Probe(program, vary={0: [77] * 64}, model=model, seed=1)
+
+    with pytest.raises(SapphireError, match="has no scale"):
+        probe(lambda signals: signals["read_0"] == 77)
+    (warning,) = probe(lambda s: (s["read_0"] > 0) & (s["read_0"] < 9000)).test(100).warnings
+    assert "past 16 bits" in warning
 
 
 def test_memory_does_not_grow_with_the_number_of_traces():
@@ -264,7 +337,10 @@ def statements(report):
 def test_unmasked_decryption_leaks_at_the_product_with_the_key(cli):
     done = cli("leakage", "newhope_1024", *DECRYPTION, "--vary=ENCRYPT", "--traces=500")
     assert (done.status, statements(done.json)[0]) == (1, ("MUL", True))
-    peaks = [each["largest_t"] for each in done.json["progress"]]
+    first = next(line for line in done.json["lines"] if line["leaks"])
+    lines = (ROOT / "programs" / first["file"]).read_text().splitlines()
+    assert lines[first["line"] - 1].strip() == "multiply (U_HAT, SMALL_HAT)"
+    peaks = [each["largest_t"] for each in done.json["by_traces"]]
     assert peaks[-1] == pytest.approx(done.json["largest_t"]) and peaks[-1] > 1.5 * peaks[0]
 
 

@@ -19,24 +19,26 @@ from sapphire_sim.cli.options import (
     free_rw_option,
     json_option,
     refuse_overwriting,
+    require_a_file_each,
     seed_option,
     vdd_option,
 )
 from sapphire_sim.cli.progress import Progress
 from sapphire_sim.errors import InputError
-from sapphire_sim.runner.disks import full_name
 
 
 def _inputs(options: Sequence[str]) -> dict[str, FileName | None]:
     """INPUT or INPUT=FILE. A slot may be written as in the assembly: poly=3."""
     found: dict[str, FileName | None] = {}
     for option in options:
-        name, _, file = option.partition("=")
+        name, equals, file = option.partition("=")
         if name.strip().lower() == "poly":
-            name, _, file = file.partition("=")
+            name, equals, file = file.partition("=")
+        if equals and not file.strip():
+            raise InputError(f"expected a file's name after {name}=")
         if name in found:
             raise InputError(f"{name} is named twice")
-        found[name] = FileName(full_name(file)) if file else None
+        found[name] = FileName(file) if file else None
     return found
 
 
@@ -134,14 +136,9 @@ def leakage(
 
     chart = drawn_to(histogram)
     check_plot_name(plot)
-    if plot and plot == chart:
-        raise click.UsageError("--plot and --histogram need a file each")
+    require_a_file_each("--plot and --histogram", plot, chart)
     for output in filter(None, (plot, chart)):
         refuse_overwriting(output, prog, cdt)
-    if not (vary or random):
-        raise click.UsageError(
-            "say which input to test with --vary; --random alone tests random against random"
-        )
     probe = Probe(
         FileName(prog),
         vary=_inputs(vary), fixed=_inputs(fixed), random=_inputs(random), coefficient=coefficient,

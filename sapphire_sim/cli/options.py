@@ -135,6 +135,12 @@ def refuse_overwriting(output: str, *inputs: str | None) -> None:
             raise InputError(f"{output} is also the input: choose another name for the output")
 
 
+def require_a_file_each(options: str, *outputs: str | None) -> None:
+    paths = [os.path.abspath(output) for output in outputs if output]
+    if len(set(paths)) < len(paths):
+        raise click.UsageError(f"{options} need a file each")
+
+
 def given_options() -> dict[str | None, str]:
     """The parameters that the command line names, each with its spelling."""
     context = click.get_current_context()

@@ -24,6 +24,7 @@ from sapphire_sim.cli.options import (
     load_program,
     max_instructions_option,
     refuse_overwriting,
+    require_a_file_each,
     scheduler_option,
     seed_option,
     vdd_option,
@@ -108,8 +109,7 @@ def run(
     outputs = [output for output in (plot, chart, trace, vcd) if output]
     for output in outputs:
         refuse_overwriting(output, name, cdt)
-    if len(set(outputs)) < len(outputs):
-        raise click.UsageError("--plot, --histogram, --trace and --vcd need a file each")
+    require_a_file_each("--plot, --histogram, --trace and --vcd", *outputs)
     if plot_power and iterations > 1:
         print("note: --plot_power draws nothing under --iter; --plot FILE does", file=sys.stderr)
         plot_power = False

@@ -11,6 +11,7 @@ from sapphire_sim.cli.options import (
     iter_option,
     jobs_option,
     json_option,
+    require_a_file_each,
     sampling_option,
     scheduler_option,
     seed_option,
@@ -82,8 +83,7 @@ def protocol(
         print(protocol_json.catalogue_json() if as_json else protocol_text.catalogue_text())
         return 0
     check_plot_name(plot)
-    if plot and plot == chart:
-        raise click.UsageError("--plot and --histogram need a file each")
+    require_a_file_each("--plot and --histogram", plot, chart)
     seed = choose_seed(seed)
     studies = [
         RoundTrips(Plan(name, given, each, point, seed))

@@ -29,7 +29,8 @@ _COUNTED_OPERANDS = ("op", "mode", "prng", "k", "r", "s")
 
 def chosen_signals(names: Iterable[str] | str | None) -> frozenset[str]:
     """Signals by their own names or their groups'; by default, all."""
-    given = list(GROUPS if names is None else [names] if isinstance(names, str) else names)
+    lone = isinstance(names, str) or not isinstance(names, Iterable)
+    given: list[Any] = list(GROUPS if names is None else [names] if lone else names)
     if not given:
         raise InputError(f"name at least one signal, or a group of them: {one_of(GROUPS)}")
     for name in given:
@@ -71,7 +72,7 @@ class Switching:
             raise InputError(f"a model is {one_of(MODELS)} or a function, not {shown(model)}")
         if callable(model) and signals is not None:
             raise InputError("a function of your own chooses its signals: leave `signals` out")
-        self._point, self._model, self._signals = point, model, chosen_signals(signals)
+        self._point, self._model, self.signals = point, model, chosen_signals(signals)
         self._idle_uw = point.vdd * power.leakage_ua(point.vdd)
         self._means: dict[tuple[Any, ...], list[float]] = {}
 
@@ -91,13 +92,16 @@ class Switching:
         phases = zip(
             schedule(instruction, core), self._mean_activities(instruction, core), strict=True
         )
-        return [
-            (phase, self._powers(phase, mean, core) if mean else None) for phase, mean in phases
-        ]
+        return [(phase, self._powers(phase, mean, core)) for phase, mean in phases]
 
-    def _powers(self, phase: Phase, mean_activity: float, core: State) -> Powers:
+    def _powers(self, phase: Phase, mean_activity: float, core: State) -> Powers | None:
+        activity = self._activity(phase, core.lanes or 1)
+        if not mean_activity:
+            if activity[:, phase.modelled].any():
+                raise InputError("this model is 0 on random data and not here, so it has no scale")
+            return None
         mean_uw = self.mean_uw(phase.power_class, core.ring.q)
-        powers = self._activity(phase, core.lanes or 1).astype(np.float32)
+        powers = activity.astype(np.float32)
         powers *= (mean_uw - self._idle_uw) / mean_activity
         powers += self._idle_uw
         powers[:, ~phase.modelled] = mean_uw
@@ -108,7 +112,7 @@ class Switching:
         if callable(self._model):
             return _checked(self._model(_AllSignals(phase, shape)), shape)
         activity = np.zeros(shape, np.uint16)
-        for name in self._signals.intersection(phase.signals):
+        for name in self.signals.intersection(phase.signals):
             values = phase.signals[name]
             if self._model == "weight":
                 activity += np.bitwise_count(values)

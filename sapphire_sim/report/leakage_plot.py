@@ -52,6 +52,10 @@ def _draw_trace(axes: Axes, result: Leakage, group: int, *, named: bool = False)
 
 
 def _mark_confirmed(axes: Axes, result: Leakage, values: NDArray[Any]) -> None:
+    spans = [span for line in result.lines if line.time_leaks for span in line_details(line).spans]
+    for index, span in enumerate(spans):
+        label = "" if index else "Its time leaks"
+        axes.axvspan(span.start, span.stop, color=RED, alpha=0.2, lw=0, label=label)
     (samples,) = result.confirmed.nonzero()
     if len(samples):
         label = "Confirmed on a second set"
@@ -67,7 +71,7 @@ def _draw_t_test(figure: Figure, result: Leakage) -> None:
     over_time.axhline(result.threshold, label=f"|t| = {result.threshold:g}", **_LIMIT)
     over_time.axhline(-result.threshold, **_LIMIT)
     over_time.set(xlabel="Sample", ylabel="t")
-    over_time.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, frameon=False)
+    over_time.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, frameon=False)
     checkpoints = details_of(result).checkpoints
     counts = [each.traces for each in checkpoints]
     peaks = [np.abs(each.t).max() for each in checkpoints]
@@ -106,15 +110,16 @@ def _draw_means(figure: Figure, result: Leakage) -> None:
 def _finish(path: str, figure: Figure, name: str, result: Leakage) -> None:
     for axes in figure.axes:
         axes.spines[["top", "right"]].set_visible(False)
-    title = f"{title_text(name, 40)}. {title_text(subject(result))}\n{conditions(result)}"
-    title = title.replace("uW", "µW") + ". Simulated, and not calibrated."
+    first, *limits = conditions(result).replace("uW", "µW").splitlines()
+    lines = [f"{name[:40]}. {subject(result)}", f"{first}. Simulated, and not calibrated.", *limits]
+    title = "\n".join(title_text(line, 130) for line in lines)
     figure.suptitle(title, x=0.01, ha="left", size=11, parse_math=False)
     save_figure(path, figure)
 
 
 def save_leakage_plot(path: str, name: str, result: Leakage) -> None:
     figure = Figure(figsize=(11, 8), layout="constrained")
-    (_draw_t_test if details_of(result).coefficient is None else _draw_means)(figure, result)
+    (_draw_t_test if details_of(result).setup.coefficient is None else _draw_means)(figure, result)
     _finish(path, figure, name, result)
 
 
@@ -138,7 +143,7 @@ def save_operation_histograms(path: str, name: str, result: Leakage) -> None:
             kinds.setdefault(short_text(line), line)
     rows = [("The whole run", slice(0, len(result.t)), details.cycles, details.energy_nj)]
     for kind, line in list(kinds.items())[:_MOST_OPERATIONS]:
-        _, spans, cycles, energy = line_details(line)
+        spans, cycles, energy = line_details(line)
         note = "" if line.modelled else " (not modelled)"
         rows.append((f"{kind}, {place_text(line)}{note}", spans[0], cycles, energy))
     figure = Figure(figsize=(11, 1.2 + 1.55 * len(rows)), layout="constrained")

@@ -21,28 +21,26 @@ CAVEAT = (
 
 
 def subject(result: Leakage) -> str:
-    details = details_of(result)
-    varied = ", ".join(details.inputs["vary"])
-    if details.coefficient is not None:
-        return (
-            f"Difference of means: 0 against q - 1 in coefficient {details.coefficient} of {varied}"
-        )
+    setup = details_of(result).setup
+    varied, index = ", ".join(map(str, setup.inputs["vary"])), setup.coefficient
+    if index is not None:
+        return f"Difference of means: 0 against q - 1 in coefficient {index} of {varied}"
     return f"t-test: fixed against random {varied}" if varied else "t-test: random against random"
 
 
 def conditions(result: Leakage) -> str:
-    details = details_of(result)
-    model = "your own model" if details.model == "custom" else f"Hamming {details.model}"
+    setup = details_of(result).setup
+    model = "your own model" if setup.model == "custom" else f"Hamming {setup.model}"
+    limits = [f"of {', '.join(setup.signals)}"] if setup.signals else []
+    limits += [f"before line {setup.until}"] if setup.until else []
     return (
-        f"{result.traces:,} traces of {len(result.t):,} samples at {point_text(details.point)}; "
-        f"{model}, with noise of {power_text(details.noise_uw)}"
-    )
+        f"{result.traces:,} traces of {len(result.t):,} samples at {point_text(setup.point)}; "
+        f"{model}, with noise of {power_text(setup.noise_uw)}"
+    ) + f"\nOnly {', and '.join(limits)}" * bool(limits)
 
 
 def place_text(line: Line) -> str:
-    """A macro's line says little, so its outermost call is named."""
-    place = line_details(line).location.chain()[-1]
-    return printable(f"{os.path.basename(place.file)}:{place.line}")
+    return printable(f"{os.path.basename(line.file)}:{line.line}")
 
 
 def short_text(line: Line) -> str:
@@ -56,7 +54,7 @@ def _range_text(cycles: Distribution) -> str:
 
 
 def _row(line: Line) -> list[str]:
-    _, _, cycles, energy = line_details(line)
+    _, cycles, energy = line_details(line)
     leaks = [f"LEAK in {line.leaking_samples:,}"] * bool(line.leaking_samples)
     leaks += ["LEAK in time"] * line.time_leaks
     return [
@@ -64,7 +62,7 @@ def _row(line: Line) -> list[str]:
         short_text(line),
         _range_text(cycles),
         energy_text(energy.mean),
-        f"{energy.deviation / energy.mean:.1%}" if line.modelled else "",
+        f"{energy.deviation / energy.mean:.1%}" if line.modelled and energy.mean > 0 else "",
         f"{line.largest_t:,.1f}" if line.modelled else "",
         ", ".join(leaks) or ("" if line.modelled else "not modelled"),
     ]
@@ -76,7 +74,7 @@ def crossings(result: Leakage) -> int:
 
 def _verdict(result: Leakage) -> str:
     limit = f"|t| = {result.threshold:g}"
-    if details_of(result).coefficient is not None:
+    if details_of(result).setup.coefficient is not None:
         limit = f"the {CONFIDENCE:.2%} interval (|t| = {result.threshold:.2f})"
     counts = f"{crossings(result):,} of the samples crossed {limit}"
     if crossings(result):
@@ -85,7 +83,8 @@ def _verdict(result: Leakage) -> str:
     verdict = (
         f"LEAK in {leaking} of {len(result.lines)} statements" if leaking else "No confirmed leak"
     )
-    return f"{verdict}. {counts}."
+    timing = " The time depends on the input." * any(line.time_leaks for line in result.lines)
+    return f"{verdict}.{timing} {counts}."
 
 
 def leakage_text(result: Leakage, *, histogram: bool = False) -> str:
@@ -96,7 +95,7 @@ def leakage_text(result: Leakage, *, histogram: bool = False) -> str:
     lines = [printable(subject(result)), conditions(result), ""]
     lines += aligned([header, *map(_row, shown)], left=(0, 1, 6)) if shown else []
     if hidden := len(result.lines) - len(shown):
-        lines.append(f"{hidden} more are not modelled, and take constant time.")
+        lines.append(f"Not modelled, and of constant time: {hidden} of the statements.")
     energy = energy_text(details.energy_nj.mean)
     lines.append(f"The whole run: {_range_text(details.cycles)} cycles, {energy}.")
     if histogram:
@@ -119,11 +118,10 @@ def _spreads(cycles: Distribution, energy: Distribution, histogram: bool) -> dic
 
 
 def _line_json(line: Line, histogram: bool) -> dict[str, object]:
-    location, _, cycles, energy = line_details(line)
+    _, cycles, energy = line_details(line)
     keys = ("modelled", "leaks", "largest_t", "leaking_samples", "constant_time", "time_leaks")
     return {
         **{key: getattr(line, key) for key in ("file", "line", "text", *keys)},
-        "expanded_from": [{"file": call.file, "line": call.line} for call in location.chain()[1:]],
         **_spreads(cycles, energy, histogram),
     }
 
@@ -131,15 +129,17 @@ def _line_json(line: Line, histogram: bool) -> dict[str, object]:
 def leakage_json(result: Leakage, *, histogram: bool = False) -> str:
     """Keys may be added, but none ever changes or goes."""
     details = details_of(result)
+    setup = details.setup
     report = {
         "schema": SCHEMA,
         "seed": result.seed,
-        "vdd": details.point.vdd,
-        "fmhz": details.point.fmhz,
-        "test": "t" if details.coefficient is None else "means",
-        **details.inputs,
-        "model": details.model,
-        "noise_uw": details.noise_uw,
+        "vdd": setup.point.vdd,
+        "fmhz": setup.point.fmhz,
+        **{role: [each.name for each in inputs] for role, inputs in setup.inputs.items()},
+        **{
+            key: getattr(setup, key)
+            for key in ("coefficient", "model", "signals", "noise_uw", "until")
+        },
         "traces": result.traces,
         "samples": len(result.t),
         "threshold": result.threshold,
@@ -147,11 +147,12 @@ def leakage_json(result: Leakage, *, histogram: bool = False) -> str:
         "largest_t": float(np.abs(result.t).max()),
         "crossing_samples": crossings(result),
         "leaking_samples": int(result.confirmed.sum()),
-        "progress": [
+        "by_traces": [
             {"traces": each.traces, "largest_t": float(np.abs(each.t).max())}
             for each in details.checkpoints
         ],
         **_spreads(details.cycles, details.energy_nj, histogram),
+        "warnings": result.warnings,
         "lines": [_line_json(line, histogram) for line in result.lines],
     }
     return json.dumps(report, indent=2)

@@ -56,7 +56,7 @@ def run_in_step(job: Job, span: range, runner: Runner, follower: Follower) -> No
     execution = Execution(
         executable,
         core,
-        services.handlers(printing=False),
+        services.handlers(printing=False, comparing=job.options.comparing),
         free_transfers=job.options.free_rw,
         on_statement=follower.on_statement,
         on_cycles=follower.on_cycles,
@@ -170,7 +170,8 @@ class _SpanRunner:
 
         entropy = entropy_for_lanes(job.options.seed, (record.span.start + rows).tolist())
         services = Services(files, entropy, hear)
-        handlers, executable = services.handlers(printing=False), executable_for(job.program)
+        handlers = services.handlers(printing=False, comparing=job.options.comparing)
+        executable = executable_for(job.program)
         execution = Execution(executable, core, handlers, free_transfers=job.options.free_rw)
         return _Group(rows, core, files, services, execution)
 

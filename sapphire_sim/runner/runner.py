@@ -47,6 +47,7 @@ class Options(NamedTuple):
     free_rw: bool = False
     verbose: bool = False
     max_instructions: int = limits.DEFAULT_MAX_INSTRUCTIONS
+    comparing: bool = True  # whether `encode_compare` is carried out
 
 
 class _Narrator(Follower):
@@ -113,7 +114,7 @@ class Runner:
         execution = Execution(
             self._executable,
             core,
-            services.handlers(printing=options.verbose),
+            services.handlers(printing=options.verbose, comparing=options.comparing),
             free_transfers=options.free_rw,
             on_statement=follower.on_statement if follower else None,
             on_cycles=follower.on_cycles if follower else None,

@@ -35,7 +35,7 @@ class Services:
         self._emit = emit
         self.draws = 0
 
-    def handlers(self, *, printing: bool) -> dict[str, Handler]:
+    def handlers(self, *, printing: bool, comparing: bool = True) -> dict[str, Handler]:
         handlers: dict[str, Handler] = {
             "load_seed": self.load_seed,
             "load_poly": self.load_poly,
@@ -43,8 +43,9 @@ class Services:
             "save_poly": self.save_poly,
             "random_seed": self.random_seed,
             "random_poly": self.random_poly,
-            "encode_compare": self.encode_compare,
         }
+        if comparing:
+            handlers["encode_compare"] = self.encode_compare
         if printing:
             handlers["print_register"] = self.print_register
             handlers["print_poly"] = self.print_poly

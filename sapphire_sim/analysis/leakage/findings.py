@@ -9,14 +9,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from sapphire_sim.analysis.leakage.inputs import Input
 from sapphire_sim.analysis.leakage.moments import Floats
-from sapphire_sim.errors import Location
 from sapphire_sim.model.power import OperatingPoint
 from sapphire_sim.runner.distribution import Distribution
 
 
 class LineDetails(NamedTuple):
-    location: Location
     spans: tuple[slice, ...]
     cycles: Distribution
     energy_nj: Distribution
@@ -26,7 +25,7 @@ class LineDetails(NamedTuple):
 class Line:
     """One statement of the traced path. A loop's passes count together."""
 
-    file: str
+    file: str  # of its outermost macro call, since a macro's own line says little
     line: int
     text: str
     modelled: bool
@@ -50,6 +49,16 @@ class Checkpoint(NamedTuple):
     standard_error_uw: NDArray[np.float32]
 
 
+class Setup(NamedTuple):
+    inputs: dict[str, list[Input]]  # by role
+    coefficient: int | None
+    model: str
+    signals: list[str] | None
+    noise_uw: float
+    until: str | None
+    point: OperatingPoint
+
+
 class Details(NamedTuple):
     """For the reports."""
 
@@ -57,11 +66,7 @@ class Details(NamedTuple):
     examples_uw: NDArray[np.float32]  # a trace of each group
     cycles: Distribution
     energy_nj: Distribution
-    coefficient: int | None
-    inputs: dict[str, list[str]]  # by role
-    model: str
-    noise_uw: float
-    point: OperatingPoint
+    setup: Setup
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -16,6 +16,7 @@ from sapphire_sim.errors import InputError, did_you_mean, shown
 from sapphire_sim.isa.chip import SEED_BYTES, Ring
 from sapphire_sim.runner.arguments import first_ring
 from sapphire_sim.runner.batches import run_span
+from sapphire_sim.runner.disks import full_name
 from sapphire_sim.runner.each import Each
 from sapphire_sim.runner.entropy import entropy_for
 from sapphire_sim.runner.files import file_key
@@ -29,6 +30,7 @@ FIXED, VARY, RANDOM = "fixed", "vary", "random"
 Key = int | str  # a slot, a seed register, or a file's key
 Rows = dict[Key, NDArray[Any]]  # a row for each trace, or one for all; a seed is 32 bytes
 
+_TRIAL_TRACES = 8
 _SEEDS = ("r0", "r1")
 _SLOT = re.compile(r"(?:poly\s*[\[=]?\s*)?([0-9]{1,5})\s*\]?", re.I)
 
@@ -42,6 +44,10 @@ class Value(NamedTuple):
 
     def __str__(self) -> str:
         return f"polynomial {self.key}" if isinstance(self.key, int) else self.key
+
+    @property
+    def name(self) -> str:
+        return str(self.key)
 
     @property
     def keys(self) -> set[Key]:
@@ -134,7 +140,10 @@ def _in_order(inputs: list[tuple[Input, str]]) -> list[tuple[Input, str]]:
                 ordered.append(waiting.pop(index))
                 break
         else:
-            raise InputError("these steps each need another's files, so none can run first")
+            raise InputError(
+                "these steps each need another's files, so none can run first. A -D that has a "
+                "value is passed on to them, so name the traced step without one"
+            )
     return ordered
 
 
@@ -170,6 +179,23 @@ class Inputs:
 
     def with_role(self, role: str) -> list[Input]:
         return [each for each, its_role in self.named if its_role == role]
+
+    @property
+    def keys(self) -> list[Key]:
+        return list(self._reference)
+
+    def feeds_a_step(self, each: Input, *roles: str) -> bool:
+        steps = (step for step, role in self.named if isinstance(step, Step) and role in roles)
+        return any(each.keys & _loaded(step.program).keys() for step in steps)
+
+    def require_variety(self, each: Input, among: set[Key]) -> None:
+        """A step that draws nothing would leave the two groups alike."""
+        rows = self.rows(range(_TRIAL_TRACES))
+        if all((rows[key] == rows[key][0]).all() for key in each.keys & among):
+            raise InputError(
+                f"the step {each} saves the same values every time, so nothing varies: "
+                "it needs a `random`, or an input that varies"
+            )
 
     def _programs(self) -> list[Program]:
         return [self._program, *(each.program for each, _ in self.named if isinstance(each, Step))]
@@ -252,8 +278,9 @@ class Inputs:
 
 def _given_row(each: Value) -> NDArray[Any]:
     given, name = each.given, f"the value for {each}"
-    if isinstance(given, os.PathLike):
-        name = os.fsdecode(given)
+    is_seed_text = isinstance(given, str) and re.fullmatch(r"[0-9a-fA-F]{64}", given)
+    if isinstance(given, (str, os.PathLike)) and not is_seed_text:
+        name = full_name(os.fsdecode(given))
         given = stored.read_value(name)
     if each.ring is None:
         return np.frombuffer(stored.as_seed(given, name), np.uint8)[None]

@@ -1,19 +1,16 @@
 """Where each statement lies in a trace. A first run settles that, and every trace must follow."""
 
 import re
-from collections.abc import Iterable
 from typing import NamedTuple
 
 from sapphire_sim import limits
 from sapphire_sim.analysis.check.bounds import stream_words
-from sapphire_sim.analysis.leakage.inputs import Input, Value
 from sapphire_sim.asm.program import Program, contents_of
 from sapphire_sim.errors import InputError, Location, shown
-from sapphire_sim.isa.forms import Place
 from sapphire_sim.model import timing
 from sapphire_sim.model.timing import Account
 from sapphire_sim.runner.follower import Follower
-from sapphire_sim.runner.runner import executable_for, trail
+from sapphire_sim.runner.runner import executable_for
 
 
 class StopTracing(Exception):
@@ -55,24 +52,14 @@ class Layout(Follower):
         self.windows: list[Window] = []
         self.samples = 0
         self.stopped_at: int | None = None
-        self._program, self._stops = program, stops
+        self._stops = stops
         self._statements = executable_for(program).statements
-        # By entry of the cache, or register: the first statement to use it, and whether it reads.
-        self._first_uses: dict[range | str, tuple[int, bool]] = {}
 
     def reached(self, position: int) -> None:
         if position in self._stops:
             self.stopped_at = position
             raise StopTracing
         self.path.append(position)
-        instruction = self._statements[position].instruction
-        form = instruction.form
-        if form.is_debug and not form.writes:
-            return  # to save or print a value is no use of it that a trace shows
-        for place in instruction.reads():
-            self._first_uses.setdefault(self._span(place), (position, True))
-        for place in () if form.one_coefficient else instruction.writes():
-            self._first_uses.setdefault(self._span(place), (position, False))
 
     def on_cycles(self, account: Account, cycles: int) -> None:
         instruction, ring = self._statements[account.position].instruction, self.core.ring
@@ -86,30 +73,3 @@ class Layout(Follower):
                 f"a trace would have more than {limits.TRACE_SAMPLES:,} samples: "
                 "trace a part of the program, with -D or --until"
             )
-
-    def _span(self, place: Place, n: int = 0) -> range | str:
-        n = n or self.core.ring.n
-        return place if isinstance(place, str) else range(place * n, place * n + n)
-
-    def require_read(self, inputs: Iterable[Input]) -> None:
-        """A test of an input that nothing reads would find nothing, and seem a pass."""
-        for each in inputs:
-            if isinstance(each, Value) and (isinstance(each.key, int) or each.key in ("r0", "r1")):
-                self._require_read(each)
-
-    def _require_read(self, each: Value) -> None:
-        wanted = self._span(each.key, each.ring.n if each.ring else 0)
-        left = set(wanted) if isinstance(wanted, range) else {wanted}
-        writer = None
-        for span, (position, reads) in self._first_uses.items():
-            if touched := left.intersection(span if isinstance(span, range) else [span]):
-                if reads:
-                    return
-                left, writer = left - touched, position if writer is None else writer
-        if writer is None:
-            raise InputError(f"the traced program never reads {each}, so it cannot leak")
-        operands = self._statements[writer].instruction.operands
-        loads = self._statements[writer].instruction.form.mnemonics[:1] == ("load",)
-        cure = f": name the file {operands['file']} instead" if loads else ""
-        place = trail(contents_of(self._program).locations[writer])
-        raise InputError(f"{each} is overwritten at {place} before anything reads it{cure}")

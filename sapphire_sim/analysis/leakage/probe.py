@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from sapphire_sim import limits
-from sapphire_sim.analysis.leakage.findings import Details, Leakage
-from sapphire_sim.analysis.leakage.inputs import FIXED, RANDOM, VARY, Inputs
+from sapphire_sim.analysis.leakage.findings import Details, Leakage, Setup
+from sapphire_sim.analysis.leakage.inputs import FIXED, RANDOM, VARY, Inputs, Step
 from sapphire_sim.analysis.leakage.layout import stopping_positions
+from sapphire_sim.analysis.leakage.reach import Reach
 from sapphire_sim.analysis.leakage.scope import Scope, Traces, default_noise_uw
 from sapphire_sim.analysis.leakage.study import Study
 from sapphire_sim.analysis.leakage.trace_files import saving
@@ -22,6 +23,18 @@ from sapphire_sim.runner.arguments import as_program, whole_number
 from sapphire_sim.runner.entropy import choose_seed
 from sapphire_sim.runner.events import Event
 from sapphire_sim.runner.runner import Options
+
+_CLIPPED = "warning: some samples went past 16 bits, and were cut: this model is too peaked"
+
+
+def _require_effect(inputs: Inputs, reach: Reach, *, whole_run: bool) -> None:
+    for each, role in inputs.named:
+        if role == VARY and not inputs.feeds_a_step(each, VARY, RANDOM):
+            reach.require_shown(each)
+        elif role != VARY and whole_run and not inputs.feeds_a_step(each, FIXED, VARY, RANDOM):
+            reach.require_read(each)
+        if role == VARY and isinstance(each, Step):
+            inputs.require_variety(each, each.keys & reach.shown or each.keys)
 
 
 class Probe:
@@ -55,7 +68,7 @@ class Probe:
     ) -> None:
         source, point, seed = program, operating_point(vdd, fmhz), choose_seed(seed)
         self._program = program = as_program(source, defines, cdt)
-        self._switching, self._model = Switching(point, model, signals), model
+        self._switching = Switching(point, model, signals)
         if noise_uw is None:
             noise_uw = default_noise_uw(point)
         if not isinstance(noise_uw, numbers.Real) or not 0 <= noise_uw <= limits.NOISE_UW:
@@ -64,11 +77,10 @@ class Probe:
             )
         if coefficient is not None:
             coefficient = whole_number("the coefficient", coefficient, 0)
-        self._coefficient: int | None = coefficient
         self._warnings: list[str] = list(program.warnings)
         inputs = Inputs(
             program,
-            Options(point, seed, free_rw),
+            Options(point, seed, free_rw, comparing=False),
             {FIXED: fixed, VARY: vary, RANDOM: random},
             coefficient,
             lambda name: (
@@ -76,11 +88,21 @@ class Probe:
             ),
         )
         first = inputs.job(range(1), inputs.rows(range(1)))
-        tracer = Tracer(first, stopping_positions(program, until), self._switching, self._hear)
-        tracer.layout.require_read(each for each, _ in inputs.named)
+        stops, reach = stopping_positions(program, until), Reach(program, inputs.keys)
+        tracer = Tracer(first, stops, self._switching, self._hear, reach)
+        _require_effect(inputs, reach, whole_run=until is None)
         if signals is not None or callable(model):
             tracer.require_signals(first)
         self._scope: Scope = Scope(inputs, tracer, point, float(noise_uw), seed)
+        self._setup: Setup = Setup(
+            {role: inputs.with_role(role) for role in (VARY, FIXED, RANDOM)},
+            coefficient,
+            model if isinstance(model, str) else "custom",
+            None if signals is None else sorted(self._switching.signals),
+            float(noise_uw),
+            None if until is None else str(until),
+            point,
+        )
 
     def _hear(self, event: Event) -> None:
         if isinstance(event, Diagnostic):
@@ -106,8 +128,10 @@ def run_test(probe: Probe, traces: int, save: object, on_done: Callable[[int], N
     traces = whole_number("traces", traces, limits.FEWEST_TRACES, limits.ITERATIONS)
     if save is not None and not (isinstance(save, (str, os.PathLike)) and os.fspath(save)):
         raise InputError(f"the traces are saved to a folder's path, not {shown(save)}")
-    scope, program = probe._scope, probe._program
-    study = Study(program, scope, probe._switching, of_means=probe._coefficient is not None)
+    scope, program, setup = probe._scope, probe._program, probe._setup
+    if not (setup.inputs[VARY] or setup.inputs[RANDOM]):
+        raise InputError("say which input to vary. Random inputs alone test random against random")
+    study = Study(program, scope, probe._switching, of_means=setup.coefficient is not None)
     with contextlib.ExitStack() as stack:
         keep = (
             stack.enter_context(saving(os.fspath(save), scope, program, traces)) if save else None
@@ -122,16 +146,12 @@ def run_test(probe: Probe, traces: int, save: object, on_done: Callable[[int], N
         difference_uw=study.power.difference * scope.uw_per_step,
         confirmed=study.confirmed,
         lines=tuple(study.lines()),
-        warnings=tuple(probe._warnings),
+        warnings=(*probe._warnings, *[_CLIPPED] * scope.has_clipped),
         _details=Details(
             study.checkpoints,
             study.examples_uw,
             study.cycles[-1],
             study.energies_nj[-1],
-            probe._coefficient,
-            {role: list(map(str, scope.inputs.with_role(role))) for role in (VARY, FIXED, RANDOM)},
-            probe._model if isinstance(probe._model, str) else "custom",
-            scope.noise_uw,
-            scope.point,
+            setup,
         ),
     )

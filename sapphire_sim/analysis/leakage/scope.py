@@ -52,6 +52,7 @@ class Scope:
     ) -> None:
         self.inputs, self.layout, self.point = inputs, tracer.layout, point
         self.noise_uw, self.seed, self._tracer = noise_uw, seed, tracer
+        self.has_clipped = False
         # Wide enough for 32 times the chip's mean power, or for 10 deviations of the noise.
         step = max(power_uw(_CHIP_MEAN_UA, point) / _STEPS_A_MEAN, 10 * noise_uw / _INT16.max)
         self.uw_per_step = float(f"{step:.2g}")
@@ -76,6 +77,7 @@ class Scope:
             steps += powers
             steps *= np.float32(1 / self.uw_per_step)
             row[:] = np.rint(steps, steps).clip(_INT16.min, _INT16.max, steps)
+        self.has_clipped |= bool(samples.max() == _INT16.max)
         traces = Traces(
             samples=samples,
             groups=(np.array(span) % 2).astype(np.uint16),

@@ -93,7 +93,7 @@ class Study:
         for column, position in enumerate(self._positions):
             own = np.flatnonzero(self._owners == column)
             spans = tuple(slice(*self._scope.layout.windows[index][1:]) for index in own)
-            place, cycles = contents.locations[position], self.cycles[column]
+            place, cycles = contents.locations[position].chain()[-1], self.cycles[column]
             yield Line(
                 file=place.file,
                 line=place.line,
@@ -103,7 +103,7 @@ class Study:
                 leaking_samples=sum(int(self.confirmed[span].sum()) for span in spans),
                 constant_time=cycles.least == cycles.greatest,
                 time_leaks=bool(self._slow[column]),
-                _details=LineDetails(place, spans, cycles, self.energies_nj[column]),
+                _details=LineDetails(spans, cycles, self.energies_nj[column]),
             )
 
     def _by_statement(self, by_window: NDArray[Any]) -> NDArray[Any]:

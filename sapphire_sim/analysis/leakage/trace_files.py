@@ -15,9 +15,10 @@ from sapphire_sim.analysis.leakage.inputs import Key
 from sapphire_sim.analysis.leakage.scope import Scope, Traces, as_labels
 from sapphire_sim.asm.program import Program, contents_of
 from sapphire_sim.errors import InputError
+from sapphire_sim.runner.runner import executable_for
 from sapphire_sim.storage import disk
 
-FORMAT = 1
+SCHEMA = 1
 _INDEX = "traces.json"
 
 
@@ -36,9 +37,9 @@ def _file_names(keys: list[Key]) -> dict[Key, str]:
 
 
 def _index(scope: Scope, program: Program, names: dict[Key, str]) -> bytes:
-    locations = contents_of(program).locations
+    locations, statements = contents_of(program).locations, executable_for(program).statements
     document = {
-        "format": FORMAT,
+        "schema": SCHEMA,
         "seed": scope.seed,
         "vdd": scope.point.vdd,
         "fmhz": scope.point.fmhz,
@@ -46,9 +47,10 @@ def _index(scope: Scope, program: Program, names: dict[Key, str]) -> bytes:
         "noise_uw": scope.noise_uw,
         "inputs": {str(key): name for key, name in names.items()},
         "windows": [
-            {"start": start, "stop": stop, "file": place.file, "line": place.line}
+            {"start": start, "stop": stop, "file": place.file, "line": place.line, "text": text}
             for account, start, stop in scope.layout.windows
-            for place in [locations[account.position]]
+            for text in [statements[account.position].instruction.spell()]
+            for place in [locations[account.position].chain()[-1]]
         ],
     }
     return json.dumps(document, indent=1).encode()

@@ -18,7 +18,7 @@ from sapphire_sim.isa.rules import RuleError
 from sapphire_sim.model.timing import Account
 from sapphire_sim.runner.batches import run_in_step
 from sapphire_sim.runner.events import Event
-from sapphire_sim.runner.follower import Follower
+from sapphire_sim.runner.follower import Follower, Followers
 from sapphire_sim.runner.job import Job
 from sapphire_sim.runner.runner import Runner, executable_for
 
@@ -76,13 +76,18 @@ class Tracer:
     """The first trace's run, alone, gives the layout and meets most faults and warnings."""
 
     def __init__(
-        self, job: Job, stops: frozenset[int], switching: Switching, hear: Callable[[Event], None]
+        self,
+        job: Job,
+        stops: frozenset[int],
+        switching: Switching,
+        hear: Callable[[Event], None],
+        also: Follower,
     ) -> None:
         self._switching, self._hear = switching, hear
         self._warned: dict[Any, Any] = {}
         self.layout = Layout(job.program, stops)
         with contextlib.suppress(StopTracing):
-            self._runner(job).execute(0, self.layout)
+            self._runner(job).execute(0, Followers(self.layout, also))
         if not self.layout.samples:
             raise InputError("the traces would end before their first sample")
 
