@@ -67,6 +67,7 @@ class Probe:
         free_rw: bool = False,
     ) -> None:
         source, point, seed = program, operating_point(vdd, fmhz), choose_seed(seed)
+        defines = list(defines) if isinstance(defines, Iterator) else defines  # steps need them too
         self._program = program = as_program(source, defines, cdt)
         self._switching = Switching(point, model, signals)
         if noise_uw is None:
