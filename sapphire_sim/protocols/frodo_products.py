@@ -12,6 +12,7 @@ from sapphire_sim.asm.program import Program
 from sapphire_sim.core.alu import Poly
 from sapphire_sim.host.driver import Host
 from sapphire_sim.protocols.routines import Routines
+from sapphire_sim.protocols.sampling import shake_bytes
 
 NBAR = 8
 _SHORTEST = 64  # of the core's polynomials
@@ -33,7 +34,7 @@ class Parameters:
         return 1 << self.d
 
     def hash(self, host: Host, data: bytes, length: int) -> bytes:
-        return (host.shake128 if self.shake == 128 else host.shake256)(data, length)
+        return shake_bytes(host, self.shake, data, length)
 
 
 def _padded(values: Poly, size: int) -> Poly:

@@ -18,7 +18,7 @@ from sapphire_sim.protocols import qtesla_gaussian as gaussian
 from sapphire_sim.protocols import sampling, signature
 from sapphire_sim.protocols.base import Scheme, chunks, copied, split
 from sapphire_sim.protocols.routines import Routines
-from sapphire_sim.protocols.sampling import SHAKE128_BLOCK, SHAKE256_BLOCK
+from sapphire_sim.protocols.sampling import SHAKE128_BLOCK
 from sapphire_sim.protocols.signature import Signing, Verification
 from sapphire_sim.storage.values import as_bytes
 
@@ -174,8 +174,7 @@ class QTesla(Scheme[Parameters]):
         return self._shake(host, high + digest, _SEED_BYTES)
 
     def _shake(self, host: Host, data: bytes, length: int, customization: bytes = b"") -> bytes:
-        shake = host.shake128 if self._p.shake == 128 else host.shake256
-        return shake(data, length, customization=customization)
+        return sampling.shake_bytes(host, self._p.shake, data, length, customization)
 
     def _sample_secret(self, host: Host, seed: bytes, nonces: Iterator[int], bound: int) -> Poly:
         p = self._p
@@ -199,7 +198,7 @@ class QTesla(Scheme[Parameters]):
     def _sample_mask(self, host: Host, seed: bytes, nonce: int) -> Poly:
         """Where a candidate is refused, the reference code reads past its buffer. This does not."""
         p = self._p
-        block = SHAKE128_BLOCK if p.shake == 128 else SHAKE256_BLOCK
+        block = sampling.shake_block(p.shake)
         lengths = itertools.chain([p.n * _FIELD_BITS // 8], itertools.repeat(block))
         streams = (
             self._shake(host, seed, length, domain)

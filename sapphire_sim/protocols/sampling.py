@@ -12,6 +12,18 @@ from sapphire_sim.host.keccak import MODE_NUMBERS, MODES
 SHAKE128_BLOCK, SHAKE256_BLOCK = (MODES[MODE_NUMBERS[f"shake_{x}"]].rate for x in (128, 256))
 
 
+def shake_block(strength: int) -> int:
+    return SHAKE128_BLOCK if strength == 128 else SHAKE256_BLOCK
+
+
+def shake_bytes(
+    host: Host, strength: int, data: bytes, length: int, customization: bytes = b""
+) -> bytes:
+    """For a scheme whose parameters choose between SHAKE128 and SHAKE256."""
+    start = host.shake128 if strength == 128 else host.shake256
+    return start(data, length, customization=customization)
+
+
 def accept_below(
     host: Host,
     seed: bytes,
@@ -26,10 +38,8 @@ def accept_below(
 
     Blocks are squeezed only as they are needed, and parsing stops at the last value taken.
     """
-    start, block = (
-        (host.shake128, SHAKE128_BLOCK) if shake == 128 else (host.shake256, SHAKE256_BLOCK)
-    )
-    stream = start(seed, -(-count * width // (8 * block)) * block)
+    block = shake_block(shake)
+    stream = shake_bytes(host, shake, seed, -(-count * width // (8 * block)) * block)
     while True:
         values = candidates(bits.unpack(stream, width))
         (accepted,) = (values < bound).nonzero()
