@@ -53,6 +53,7 @@ class Scope:
         self.inputs, self.layout, self.point = inputs, tracer.layout, point
         self.noise_uw, self.seed, self._tracer = noise_uw, seed, tracer
         self.has_clipped = False
+        self._noise_table = _normal_quantiles() * np.float32(noise_uw)
         # Wide enough for 32 times the chip's mean power, or for 10 deviations of the noise.
         step = max(power_uw(_CHIP_MEAN_UA, point) / _STEPS_A_MEAN, 10 * noise_uw / _INT16.max)
         self.uw_per_step = float(f"{step:.2g}")
@@ -69,11 +70,10 @@ class Scope:
         rows = self.inputs.rows(span)
         sampled = self._tracer.sample(self.inputs.job(span, rows), span, only)
         samples = np.empty(sampled.powers_uw.shape, np.int16)
-        noise = _normal_quantiles() * np.float32(self.noise_uw)
         for trace, powers, row in zip(span, sampled.powers_uw, samples, strict=True):
             # A generator for each trace, so that its noise does not depend on the batch.
             words = np.random.PCG64((self.seed, trace)).random_raw(-(-len(row) // 4))
-            steps = noise.take(words.astype("<u8", copy=False).view("<u2")[: len(row)])
+            steps = self._noise_table.take(words.astype("<u8", copy=False).view("<u2")[: len(row)])
             steps += powers
             steps *= np.float32(1 / self.uw_per_step)
             row[:] = np.rint(steps, steps).clip(_INT16.min, _INT16.max, steps)

@@ -89,14 +89,18 @@ def _steps(
     return trips.steps
 
 
-def _savings(study: Study, plan: Plan, workers: Workers) -> dict[str, float]:
-    """Both methods give the same bytes, so with the same seeds they make the same attempts."""
+def _savings(
+    study: Study, plan: Plan, workers: Workers, steady: dict[str, StepSummary] | None
+) -> dict[str, float]:
+    """Both methods give the same bytes, so with the same seeds they make the same attempts.
+
+    `steady` is the plan's own result for `STEADY_SEEDS`, where that has been run already.
+    """
     if not has_papers_method(plan.scheme(0)):
         return {}
-    papers, ours = (
-        _steps(study, plan._replace(papers_method=way), STEADY_SEEDS, workers, lambda done: None)
-        for way in (True, False)
-    )
+    papers = steady or _steps(study, plan, STEADY_SEEDS, workers, lambda done: None)
+    our_plan = plan._replace(papers_method=False)
+    ours = _steps(study, our_plan, STEADY_SEEDS, workers, lambda done: None)
     return {step: 1 - ours[step].mean("cycles") / papers[step].mean("cycles") for step in ours}
 
 
@@ -104,8 +108,9 @@ def rows(
     study: Study, seed: int, signatures: int, workers: Workers, on_done: Callable[[int], None]
 ) -> Iterator[Row]:
     plan = Plan(study.protocol, {}, "chip", POINT, seed, papers_method=True)
-    steps = _steps(study, plan, study.seeds(signatures), workers, on_done)
-    savings, group = _savings(study, plan, workers), study.group
+    seeds, group = study.seeds(signatures), study.group
+    steps = _steps(study, plan, seeds, workers, on_done)
+    savings = _savings(study, plan, workers, steps if seeds == STEADY_SEEDS else None)
     for step, measured in measurements()[study].items():
         cycles, energy = (steps[step].figures[name] for name in ("cycles", "energy_nj"))
         yield Row(
