@@ -58,6 +58,7 @@ class Sponge:
         if self._reads_on:
             return bytes(self._hash.read(count))
         if self.squeezed > len(self._output):
+            # Doubling keeps many small reads from hashing the whole output each time.
             length = max(self.squeezed, 2 * len(self._output))
             fixed = self.mode.digest_bytes
             self._output = self._hash.digest() if fixed else self._hash.digest(length)
