@@ -15,6 +15,14 @@ settings.register_profile("thorough", max_examples=5000, **_COMMON)
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Every test that is not marked slow is selected by `-m quick`."""
+    for item in items:
+        if not item.get_closest_marker("slow"):
+            item.add_marker("quick")
+
+
 class Done(NamedTuple):
     status: int
     out: str

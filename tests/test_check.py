@@ -249,6 +249,7 @@ def test_a_waiver_needs_its_kind_and_a_reason_and_covers_a_macro():
     assert found("save (poly = 3, '# waive unwritten: no')") == [("unwritten", 0)]
 
 
+@pytest.mark.slow
 def test_cycle_bounds_are_those_of_the_runs():
     fork = (
         f"{UNKNOWN_FLAG} if (flag == 1) goto on | noise (0, 0) | keep (0) | on: c0 = 0 | "
@@ -288,6 +289,7 @@ def test_it_ends_on_any_program_and_bounds_its_run_and_foresees_its_junk(text):
         assert "clobbered" in {each.kind for each in findings}
 
 
+@pytest.mark.slow
 def test_it_ends_on_loops_too_long_to_unroll_and_on_a_maze():
     nested = f"c1 = 0 | outer: c0 = 0 | again: {LOOP.format(65535)} | c1 = c1 + 1"
     nested += "| flag = compare (c1, 65535) | if (flag == -1) goto outer"
@@ -326,6 +328,7 @@ def test_a_uniform_row_times_a_scalar_and_a_coefficient_of_a_tile_raise_no_alarm
     assert (kinds(0), kinds(5)) == ([], ["unwritten"])
 
 
+@pytest.mark.slow
 def test_every_protocol_routine_passes_with_three_waivers_in_all(monkeypatch):
     used, assembled = {}, routines._assembled
     monkeypatch.setattr(routines, "_assembled", lambda *key: used.setdefault(key, assembled(*key)))
@@ -345,6 +348,7 @@ def test_every_protocol_routine_passes_with_three_waivers_in_all(monkeypatch):
     assert len({each.location[:2] for each in findings if each.waived_for}) == 3
 
 
+@pytest.mark.slow
 def test_it_flags_nine_in_ten_of_the_mutants_that_fail_to_decrypt():
     *_, (_, broken, flagged) = runpy.run_path(str(ROOT / "tools/mutants.py"))["table"]()
     assert broken > 1000 and flagged >= 0.9 * broken

@@ -154,6 +154,7 @@ def test_the_cdt_sampler_compares_every_entry_for_every_sample():
     assert phase.signals["count_0"][comparing].tolist() == counts
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["distance", "weight"])
 @pytest.mark.parametrize(("statement", "power_class"), STATEMENTS.items())
 def test_the_mean_over_random_data_is_the_measured_power(statement, power_class, model):

@@ -198,6 +198,7 @@ PAST_A_LIMIT = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", PAST_A_LIMIT)
 def test_limits(name):
     body, limit = PAST_A_LIMIT[name]

@@ -33,6 +33,7 @@ def pages_with(*marks):
     return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
 
 
+@pytest.mark.slow
 @pages_with("```asm", "```console", "```pycon")
 def test_examples(cli, page, monkeypatch):
     names = {}
@@ -65,6 +66,7 @@ def test_examples(cli, page, monkeypatch):
             assert language in ("sh", "text")
 
 
+@pytest.mark.slow
 def test_generated_parts_are_fresh():
     """One test for all the pages, since two of them share a long run of `validate`."""
     for page in PAGES:

@@ -38,6 +38,7 @@ def wrong_bit_chance(noise, one):
     return (noise[is_one].sum() + np.roll(noise, one)[~is_one].sum()) / 2
 
 
+@pytest.mark.slow
 def test_independent_bits_fail_as_often_as_the_convolution_says(cli):
     """Each coefficient's noise is a·b + c, so the chance that a run fails is known exactly."""
     draws = "\n".join(
@@ -64,6 +65,7 @@ def test_independent_bits_fail_as_often_as_the_convolution_says(cli):
     assert report["failures"] == run_batch("p.s", 40_000, seed=1).mismatches.sum()
 
 
+@pytest.mark.slow
 def test_weak_kyber_fails_as_often_as_the_convolution_says(cli):
     """The manual's example. The bits of a run share a key, so they are not quite independent."""
     q, k = 7681, 32

@@ -45,6 +45,7 @@ def unpacked(data, bits):
     return np.array([int(text[i : i + bits], 2) for i in range(0, len(text), bits)])
 
 
+@pytest.mark.slow
 @each_size
 def test_the_tiled_form_is_plain_matrix_arithmetic_on_the_cores_streams(n):
     (d, tiles, table), (scheme, keys, sent, _) = SETS[n], exchange(n)
@@ -86,6 +87,7 @@ def test_a_false_ciphertext_is_rejected_implicitly_at_the_same_cost():
     assert rejected.cost.cycles == true.cost.cycles
 
 
+@pytest.mark.slow
 def test_a_long_step_keeps_no_matrix():
     scheme = exchange(640)[0]
     tracemalloc.start()
@@ -95,6 +97,7 @@ def test_a_long_step_keeps_no_matrix():
     assert peak < 640 * 640 * 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sampling", ["standard", "chip"])
 def test_the_products_are_the_cores(sampling, monkeypatch):
     scheme, right = protocols.scheme("Frodo-640", sampling=sampling), alu.modular

@@ -30,6 +30,7 @@ def test_the_first_record(row):
     assert digest(row, 1) == row["count0"]
 
 
+@pytest.mark.slow
 @pytest.mark.records100
 @each_digest
 def test_all_100_records(row):
@@ -88,6 +89,7 @@ def test_a_wrong_inverse_transform_spoils_each_later_step(name, monkeypatch):
         assert not scheme.verify(record["pk"], record["msg"], signature)
 
 
+@pytest.mark.slow
 @needs_vectors
 @pytest.mark.parametrize(
     ("file", "cases"),
@@ -116,6 +118,7 @@ def rsp_file(name):
     return f"{name}-r3" if "Saber" in name else f"{name}-v2.4" if "TESLA" in name else name
 
 
+@pytest.mark.slow
 @needs_vectors
 @pytest.mark.parametrize("name", protocols.names())
 def test_the_authors_files_pass_and_are_recognised(cli, name):

@@ -314,6 +314,7 @@ def test_a_model_that_cannot_be_scaled_is_refused_and_a_peaked_one_warns():
     assert "past 16 bits" in warning
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_the_number_of_traces():
     probe, peaks = Probe(PRODUCT, vary=0, fixed=64, seed=1), []
     for traces in 100, 2000, 8000:
@@ -344,11 +345,13 @@ def test_unmasked_decryption_leaks_at_the_product_with_the_key(cli):
     assert peaks[-1] == pytest.approx(done.json["largest_t"]) and peaks[-1] > 1.5 * peaks[0]
 
 
+@pytest.mark.slow
 def test_random_against_random_confirms_no_leak(cli):
     done = cli("leakage", "newhope_1024", *DECRYPTION, "--random=ENCRYPT", "--traces=10,000")
     assert (done.status, done.json["leaking_samples"]) == (0, 0)
 
 
+@pytest.mark.slow
 def test_masked_decryption_at_10000_traces(cli):
     plots = "--plot=t.png", "--histogram=h.png"
     report = cli("leakage", "newhope_1024_masked", *DECRYPTION, "--vary=ENCRYPT", *plots).json
@@ -363,12 +366,14 @@ def test_masked_decryption_at_10000_traces(cli):
     assert Path("t.png").stat().st_size > 10_000 < Path("h.png").stat().st_size
 
 
+@pytest.mark.slow
 def test_the_masked_sum_itself_shows_nothing(cli):
     options = "--vary=ENCRYPT", "--signals=sum,write_0", "--until=40", "--traces=2000"
     report = cli("leakage", "newhope_1024_masked", *DECRYPTION, *options).json
     assert statements(report)[-2:] == [("ADD", False)] * 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "ciphertexts"), [("newhope_1024", 1), ("newhope_1024_masked", 2)])
 def test_masking_doubles_the_noises_variance(cli, name, ciphertexts):
     """Weakened until it fails: each of 2·1024 products has a variance of (k/2)²."""

@@ -53,6 +53,7 @@ def test_formats_with_an_awkward_title(cli, name, mark):
     assert Path(name).read_bytes().startswith(mark)
 
 
+@pytest.mark.slow
 def test_without_a_display_the_plot_is_saved_beside_an_older_one():
     write("power.png", "mine")
     command = [sys.executable, "-m", "sapphire_sim", write("p.s", "end"), "--plot_power"]

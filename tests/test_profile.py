@@ -135,6 +135,7 @@ def test_a_long_history_stays_small_and_loses_no_charge():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs Debian's chromium on the path")
 def test_the_page_in_chromium(cli, folder):
     name, comment = "<b>&amp;'x'.s", "</td><script>document.title = 'ran'</script><img src=x>"

@@ -28,6 +28,7 @@ PUBLISHED = {
 each_program = pytest.mark.parametrize("name", INSTRUCTIONS)
 
 
+@pytest.mark.slow
 @each_program
 def test_table_1(cli, name):
     point = "--vdd", 0.68, "--fmhz", 12

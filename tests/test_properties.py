@@ -65,6 +65,7 @@ def test_random_tokens(tokens):
     runs_or_is_refused(CONFIG + " ".join(tokens))
 
 
+@pytest.mark.slow
 @given(st.one_of(st.text(), st.binary()), st.sampled_from(["p.s", "p.bin", "p.hex"]))
 def test_random_files(content, name):
     runs_or_is_refused(Path(write(name, content)))

@@ -74,6 +74,7 @@ def test_decompress(q, psi, bits):
         assert (host.read_poly("MESSAGE") == np.floor(y * q / 2**bits + 0.5)).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("d", [13, 14])
 def test_power2round(d):
     t = np.arange(Q)
@@ -83,6 +84,7 @@ def test_power2round(d):
     assert (word % 2**d == 2 ** (d - 1) - t0).all()
 
 
+@pytest.mark.slow
 @GAMMA2S
 def test_decompose_and_use_hint(gamma2):
     r = np.arange(Q)

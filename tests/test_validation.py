@@ -15,6 +15,7 @@ CALIBRATION = {"NewHope-512", "Kyber-v1-512", "Frodo-640", "Dilithium-I", "qTESL
 CAUSES = {(row["protocol"], row["kind"], row["step"]) for row in table("model/misses.csv")}
 
 
+@pytest.mark.slow
 def test_the_whole_report(cli):
     """One test, because the run is long. Signatures get too few seeds here to be judged."""
     done = cli("validate", "--iter", 4, "--json", "--plot", "v.png")
@@ -80,6 +81,7 @@ def test_the_papers_method_gives_our_bytes_for_more_cycles(name):
     assert papers == ours and papers_cycles > our_cycles
 
 
+@pytest.mark.slow
 def test_the_constants_are_the_fits_and_it_sees_five_schemes_alone():
     tool = runpy.run_path(str(ROOT / "tools/fit_host.py"))
     results = tool["calibration_results"]()

@@ -94,6 +94,7 @@ def test_words_in_a_foreign_form_are_not_taken_for_text(cli, name, content, reas
     assert reason in cli(write(name, content)).err
 
 
+@pytest.mark.slow
 @both_formats
 def test_a_file_that_is_cut_off_is_never_half_read(assembled, name):
     whole = Path(name).read_bytes().rstrip(b"\n")

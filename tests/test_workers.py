@@ -22,6 +22,7 @@ from sapphire_sim.runner.record import Record
 from sapphire_sim.runner.runner import Options
 from sapphire_sim.runner.sharing import records_of
 
+pytestmark = pytest.mark.slow
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs process groups and signals")
 
 
