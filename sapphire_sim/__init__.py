@@ -11,14 +11,15 @@ from sapphire_sim.version import VERSION as _VERSION
 
 if TYPE_CHECKING:
     from sapphire_sim import protocols
-    from sapphire_sim.analysis.debugger import Debugger
-    from sapphire_sim.analysis.leakage.probe import Probe
     from sapphire_sim.asm.program import Program, assemble
-    from sapphire_sim.host.driver import Host
-    from sapphire_sim.model.power import OperatingPoint
-    from sapphire_sim.runner.api import run, run_batch
-    from sapphire_sim.runner.batch_result import BatchResult
+    from sapphire_sim.batch.api import run_batch
+    from sapphire_sim.batch.result import BatchResult
+    from sapphire_sim.chip.power import OperatingPoint
+    from sapphire_sim.runner.api import run
     from sapphire_sim.runner.result import Result
+    from sapphire_sim.soc.host.driver import Host
+    from sapphire_sim.tools.debug.debugger import Debugger
+    from sapphire_sim.tools.leakage.probe import Probe
 
 __version__ = _VERSION
 __all__ = [
@@ -41,16 +42,16 @@ __all__ = [
 
 # Imported on first use, so that the command line can prepare the process before NumPy loads.
 _HOMES = {
-    "BatchResult": "runner.batch_result",
-    "Debugger": "analysis.debugger",
-    "Host": "host.driver",
-    "OperatingPoint": "model.power",
-    "Probe": "analysis.leakage.probe",
+    "BatchResult": "batch.result",
+    "Debugger": "tools.debug.debugger",
+    "Host": "soc.host.driver",
+    "OperatingPoint": "chip.power",
+    "Probe": "tools.leakage.probe",
     "Program": "asm.program",
     "Result": "runner.result",
     "assemble": "asm.program",
     "run": "runner.api",
-    "run_batch": "runner.api",
+    "run_batch": "batch.api",
 }
 
 if not TYPE_CHECKING:

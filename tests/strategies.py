@@ -2,7 +2,7 @@
 
 from hypothesis import strategies as st
 
-from sapphire_sim.isa.forms import Instruction, Kind
+from sapphire_sim.isa.spec import Instruction, Kind
 from sapphire_sim.isa.table import FORMS
 
 LABELS = ["a", "b", "end", "3"]

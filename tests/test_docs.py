@@ -14,7 +14,7 @@ from pathlib import Path
 
 import gen_docs
 import pytest
-from support import ROOT, write
+from helpers import ROOT, write
 
 import sapphire_sim
 from sapphire_sim.cli.dispatch import commands
@@ -85,7 +85,8 @@ def test_links_lead_somewhere(page):
 
 def test_every_command_and_option_is_in_the_manual():
     manual = text_of(ROOT / "docs/command-line.md")
-    for name, command in commands.commands.items():
+    for name in commands.list_commands(None):
+        command = commands.get_command(None, name)
         assert f"`{name} " in manual
         options = [option.opts[0] for option in command.params if option.opts[0].startswith("-")]
         assert [option for option in options if option not in manual] == []

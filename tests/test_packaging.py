@@ -5,7 +5,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from support import ROOT
+from helpers import ROOT
 
 
 @pytest.mark.slow
@@ -17,7 +17,7 @@ def test_the_wheel_carries_all_that_it_needs(folder):
         archive.extractall("site")
     script = (
         "import sapphire_sim as s\n"
-        "from sapphire_sim import bundle\n"
+        "from sapphire_sim.support import bundle\n"
         "for name in 'ML-KEM-512', 'ML-DSA-44', 'NewHope-512', 'Saber', 'qTESLA-I':\n"
         "    assert s.protocols.scheme(name).keygen().public_key\n"
         "print(bundle.ROOT, sum(s.run(name).matches for name in bundle.programs()))"

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import ROOT, SHARED, needs_shared, table
+from helpers import ROOT, SHARED, needs_shared, table
 
 import sapphire_sim
 from sapphire_sim.storage.cdt import gaussian_cdt, read_cdt

@@ -1,7 +1,7 @@
 """Known-answer records, made as NIST's generator makes them."""
 
 from sapphire_sim import protocols
-from sapphire_sim.analysis.kat.drbg import Drbg
+from sapphire_sim.tools.kat.drbg import Drbg
 
 KEMS = [name for name in protocols.names() if "encaps" in protocols.scheme(name).STEPS]
 SIGNATURES = [name for name in protocols.names() if name not in KEMS]

@@ -6,11 +6,11 @@ from collections.abc import Callable
 
 from doc_tables import table
 
-from sapphire_sim.analysis.validation.protocol_rows import measurements
-from sapphire_sim.analysis.validation.whole import Validation, errors_of, validate
-from sapphire_sim.cli.validate import SEED, SIGNATURES
-from sapphire_sim.report import validation_text as text
-from sapphire_sim.runner.workers import Workers
+from sapphire_sim.support.workers import Workers
+from sapphire_sim.tools.validate import text_report as text
+from sapphire_sim.tools.validate.command import SEED, SIGNATURES
+from sapphire_sim.tools.validate.protocol_rows import measurements
+from sapphire_sim.tools.validate.validation import Validation, errors_of, validate
 
 
 @functools.cache

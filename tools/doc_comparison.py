@@ -3,10 +3,10 @@
 from doc_tables import table
 
 import sapphire_sim
-from sapphire_sim import bundle
-from sapphire_sim.analysis.round_trips import Plan, RoundTrips, StepSummary
-from sapphire_sim.model.power import OperatingPoint
-from sapphire_sim.runner.workers import Workers
+from sapphire_sim.chip.power import OperatingPoint
+from sapphire_sim.support import bundle
+from sapphire_sim.support.workers import Workers
+from sapphire_sim.targets.round_trips import Plan, RoundTrips, StepSummary
 
 SEED, ITERATIONS = 1, 100
 SAMPLINGS = ("standard", "chip")

@@ -13,13 +13,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sapphire_sim import bundle
-from sapphire_sim.analysis.validation.figures import CALIBRATION, POINT, Work
-from sapphire_sim.analysis.validation.protocol_rows import Row, measurements
-from sapphire_sim.analysis.validation.whole import Validation, validate
-from sapphire_sim.cli.validate import SEED, SIGNATURES
-from sapphire_sim.model.host_costs import ACTIONS
-from sapphire_sim.runner.workers import Workers
+from sapphire_sim.soc.host.actions import ACTIONS
+from sapphire_sim.support import bundle
+from sapphire_sim.support.workers import Workers
+from sapphire_sim.tools.validate.command import SEED, SIGNATURES
+from sapphire_sim.tools.validate.figures import CALIBRATION, POINT, Work
+from sapphire_sim.tools.validate.protocol_rows import Row, measurements
+from sapphire_sim.tools.validate.validation import Validation, validate
 
 TABLE = Path(__file__).resolve().parent.parent / "data/model/host.csv"
 DIGITS, ROUNDS = 3, 100

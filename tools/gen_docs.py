@@ -13,18 +13,18 @@ import doc_comparison
 from doc_tables import table
 
 import sapphire_sim
-from sapphire_sim import bundle, limits
-from sapphire_sim.analysis.check.findings import KINDS
-from sapphire_sim.cli.debug_session import HELP
+from sapphire_sim.chip.timing import FORMULAS, PREFIX_LOAD_CYCLES, Formula
 from sapphire_sim.cli.dispatch import execute
 from sapphire_sim.datapath.signals import SIGNALS, Signal
 from sapphire_sim.isa import codec
-from sapphire_sim.isa.forms import Form, Kind, Operand
 from sapphire_sim.isa.rules import describe_allowed
+from sapphire_sim.isa.spec import Form, Kind, Operand
 from sapphire_sim.isa.table import FORMS, GROUPS
-from sapphire_sim.model.host_costs import ACTIONS
-from sapphire_sim.model.timing import FORMULAS, PREFIX_LOAD_CYCLES, Formula
-from sapphire_sim.report.validation_plot import save_validation_plot
+from sapphire_sim.soc.host.actions import ACTIONS
+from sapphire_sim.support import bundle, limits
+from sapphire_sim.tools.check.findings import KINDS
+from sapphire_sim.tools.debug.shell import HELP
+from sapphire_sim.tools.validate.plot import save_validation_plot
 
 ROOT = Path(__file__).resolve().parent.parent
 SCHEMES_COMMAND = "sapphire-sim protocol --table --iter 100 --seed 1"

@@ -11,9 +11,9 @@ from collections import Counter
 from collections.abc import Iterator
 
 import sapphire_sim
-from sapphire_sim import bundle
-from sapphire_sim.analysis.check import check
 from sapphire_sim.asm.program import Program
+from sapphire_sim.support import bundle
+from sapphire_sim.tools.check.checker import check
 
 STEPS = ("KEYGEN", "ENCRYPT", "DECRYPT")
 MODES = ("DIF_NTT", "DIF_INTT", "DIT_NTT", "DIT_INTT")

@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-from sapphire_sim import limits
 from sapphire_sim.asm import flow, hints
 from sapphire_sim.asm.contents import Contents, Port
 from sapphire_sim.asm.matcher import LabelUse, Match, UnknownInstructionError, match_statement
@@ -11,11 +10,12 @@ from sapphire_sim.asm.source import DIRECTIVES, Line
 from sapphire_sim.asm.syntax import LineError, Node
 from sapphire_sim.errors import AssemblyError, Diagnostic, Location, did_you_mean
 from sapphire_sim.isa import rules
-from sapphire_sim.isa.chip import CACHE_ENTRIES
-from sapphire_sim.isa.forms import Instruction
+from sapphire_sim.isa.architecture import CACHE_ENTRIES
 from sapphire_sim.isa.image import Statement, build_image
+from sapphire_sim.isa.spec import Instruction
 from sapphire_sim.isa.table import FORMS, MNEMONICS
 from sapphire_sim.storage.cdt import check_cdt, read_cdt
+from sapphire_sim.support import limits
 
 _MOST_ERRORS = 20
 

@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from sapphire_sim import limits
 from sapphire_sim.asm.source import Line
 from sapphire_sim.errors import AssemblyError
+from sapphire_sim.support import limits
 
 _CLOSER = {"if": "endif", "ifdef": "endif", "ifndef": "endif", "macro": "endmacro", "for": "endfor"}
 _BELONGS_TO = {

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from sapphire_sim.isa import rules
-from sapphire_sim.isa.chip import Ring
+from sapphire_sim.isa.architecture import Ring
 from sapphire_sim.isa.image import Statement
 
 # With more than this many possible, the core's own check at run time is left to decide.

@@ -8,9 +8,9 @@ from sapphire_sim.asm import hints
 from sapphire_sim.asm.scope import FUNCTIONS, NotConstantError, Quotient, Scope
 from sapphire_sim.asm.syntax import LineError, Node
 from sapphire_sim.errors import did_you_mean, one_of
-from sapphire_sim.isa.chip import REGISTERS
-from sapphire_sim.isa.forms import Form, Instruction, Kind, Operand
+from sapphire_sim.isa.architecture import REGISTERS
 from sapphire_sim.isa.rules import describe_allowed
+from sapphire_sim.isa.spec import Form, Instruction, Kind, Operand
 from sapphire_sim.isa.table import FORMS, MNEMONICS, OPERATOR_NAMES
 
 _COUNTERS = ("c0", "c1")

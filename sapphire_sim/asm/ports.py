@@ -4,7 +4,7 @@ from sapphire_sim.asm.contents import DOMAINS, Port
 from sapphire_sim.asm.scope import Scope
 from sapphire_sim.asm.syntax import LineError, Node
 from sapphire_sim.errors import Location, one_of
-from sapphire_sim.isa.chip import CACHE_ENTRIES, DIMENSIONS, REGISTERS
+from sapphire_sim.isa.architecture import CACHE_ENTRIES, DIMENSIONS, REGISTERS
 
 
 def _word(node: Node, scope: Scope) -> str:

@@ -10,7 +10,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from sapphire_sim import limits
 from sapphire_sim.asm import hints
 from sapphire_sim.asm.blocks import Block, nest
 from sapphire_sim.asm.contents import Port
@@ -20,9 +19,9 @@ from sapphire_sim.asm.scope import Binding, Scope
 from sapphire_sim.asm.source import Line, clean, logical_lines
 from sapphire_sim.asm.syntax import LineError, Node, ParsedLine, parse_line
 from sapphire_sim.errors import AssemblyError, Diagnostic, InputError, Location, did_you_mean
-from sapphire_sim.isa.chip import REGISTERS
+from sapphire_sim.isa.architecture import REGISTERS
 from sapphire_sim.isa.table import MNEMONICS
-from sapphire_sim.storage import disk, text
+from sapphire_sim.support import disk, limits, text
 
 Defines = Mapping[str, int | str | None]
 

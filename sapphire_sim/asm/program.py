@@ -7,14 +7,13 @@ import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from sapphire_sim import bundle, limits
 from sapphire_sim.asm import word_files
 from sapphire_sim.asm.contents import Contents
 from sapphire_sim.asm.disassembler import disassemble
 from sapphire_sim.errors import Diagnostic, InputError, Location, did_you_mean
 from sapphire_sim.isa import rules
-from sapphire_sim.storage import disk, text
 from sapphire_sim.storage.cdt import check_cdt, read_cdt
+from sapphire_sim.support import bundle, disk, limits, text
 
 Source = str | os.PathLike[str]
 DefinesOption = Mapping[str, int | str | None] | Iterable[str] | None

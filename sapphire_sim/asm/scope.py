@@ -7,10 +7,10 @@ import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from sapphire_sim import limits
 from sapphire_sim.asm.syntax import LineError, Node, parse_line
 from sapphire_sim.errors import did_you_mean
-from sapphire_sim.isa.chip import REGISTERS
+from sapphire_sim.isa.architecture import REGISTERS
+from sapphire_sim.support import limits
 
 _BINARY: dict[str, Callable[[int, int], Any]] = {
     "+": operator.add, "-": operator.sub, "*": operator.mul, "//": operator.floordiv,

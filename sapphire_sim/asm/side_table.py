@@ -6,14 +6,14 @@ import zlib
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
-from sapphire_sim import limits
 from sapphire_sim.asm.contents import Contents
 from sapphire_sim.errors import InputError, Location
 from sapphire_sim.isa import rules
-from sapphire_sim.isa.forms import Instruction, Kind
 from sapphire_sim.isa.image import Image
+from sapphire_sim.isa.spec import Instruction, Kind
 from sapphire_sim.isa.table import FORMS
 from sapphire_sim.storage.cdt import check_cdt
+from sapphire_sim.support import limits
 
 T = TypeVar("T")
 

@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from sapphire_sim import limits
 from sapphire_sim.errors import Diagnostic, Location
-from sapphire_sim.storage.text import PLAIN_CHARACTERS, PLAIN_LIGATURES_AND_DASHES, split_lines
+from sapphire_sim.support import limits
+from sapphire_sim.support.text import PLAIN_CHARACTERS, PLAIN_LIGATURES_AND_DASHES, split_lines
 
 DIRECTIVES = (
     *("define", "undef", "ifdef", "ifndef", "if", "elif", "elsif", "else", "endif"),

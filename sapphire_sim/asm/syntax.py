@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from lark import Lark, Token, Transformer, UnexpectedInput, v_args
 
-from sapphire_sim import limits
+from sapphire_sim.support import limits
 
 _PRECEDENCE = {
     operator: level

@@ -5,13 +5,13 @@ import struct
 import zlib
 from typing import NamedTuple
 
-from sapphire_sim import limits
 from sapphire_sim.asm import flow, side_table
 from sapphire_sim.asm.contents import Contents
 from sapphire_sim.errors import AssemblyError, Diagnostic, InputError, Location
 from sapphire_sim.isa.codec import DecodeError
 from sapphire_sim.isa.image import Image
-from sapphire_sim.storage.text import split_lines
+from sapphire_sim.support import limits
+from sapphire_sim.support.text import split_lines
 
 FORMAT_VERSION = 1
 

@@ -1,35 +1,43 @@
 """Chooses the command for a command line, and turns bad input into a message."""
 
+import importlib
 import os
 import sys
 from collections.abc import Sequence
 
 import click
 
-from sapphire_sim import __version__, bundle
-from sapphire_sim.cli import (
-    BAD_INPUT,
-    failures,
-    files,
-    leakage,
-    run,
-    schemes,
-    sweep,
-    tools,
-    validate,
-)
+from sapphire_sim import __version__
+from sapphire_sim.cli import BAD_INPUT
 from sapphire_sim.errors import InputError, SapphireError, did_you_mean
+from sapphire_sim.support import bundle
 
 _OWN_OPTIONS = ("-h", "--help", "--version")
 
+# Each command is the function of its name, in the `command` module of this tool.
+_TOOLS = {
+    name: name
+    for name in (
+        *("run", "protocol", "kat", "sweep", "failures", "validate", "leakage"),
+        *("check", "profile", "debug", "asm", "examples", "cdt"),
+    )
+} | {"disasm": "asm"}
+
+
+class _Commands(click.Group):
+    """Imports a tool only when it is asked for, so that no command waits for the others."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(_TOOLS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+        module = importlib.import_module(f"sapphire_sim.tools.{_TOOLS[cmd_name]}.command")
+        command: click.Command = getattr(module, cmd_name)
+        return command
+
 
 @click.group(
-    commands=[
-        *(run.run, schemes.protocol, schemes.kat, sweep.sweep, failures.failures),
-        *(validate.validate, leakage.leakage),
-        *(tools.check, tools.profile, tools.debug),
-        *(files.asm, files.disasm, files.examples, files.cdt),
-    ],
+    cls=_Commands,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="sapphire-sim")
@@ -56,7 +64,7 @@ def _with_plain_dashes(argument: str) -> str:
 
 def _refuse_misspelt_command(word: str) -> None:
     if word.isalpha() and not os.path.exists(word) and not bundle.find_program(word):
-        nearest = did_you_mean(word, [*commands.commands, *bundle.programs()])
+        nearest = did_you_mean(word, [*_TOOLS, *bundle.programs()])
         raise InputError(f"there is no command, file or bundled program '{word}'{nearest}")
 
 
@@ -64,7 +72,7 @@ def execute(arguments: Sequence[str]) -> int:
     """Run one command line, and give its exit status."""
     arguments = [_with_plain_dashes(argument) for argument in arguments] or ["--help"]
     try:
-        if arguments[0] not in (*commands.commands, *_OWN_OPTIONS):
+        if arguments[0] not in (*_TOOLS, *_OWN_OPTIONS):
             _refuse_misspelt_command(arguments[0])
             arguments = ["run", *arguments]
         with commands.make_context("sapphire-sim", list(arguments)) as context:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sapphire_sim.isa.chip import ENTRY_BITS, ENTRY_MASK
+from sapphire_sim.isa.architecture import ENTRY_BITS, ENTRY_MASK
 
 Poly = NDArray[np.int64]
 

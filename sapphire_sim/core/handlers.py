@@ -14,7 +14,7 @@ from sapphire_sim.core import alu, ntt, samplers
 from sapphire_sim.core.hazards import Core
 from sapphire_sim.core.sha3 import Message
 from sapphire_sim.core.state import DivergenceError, Notice
-from sapphire_sim.isa.chip import COUNTER_BITS, SEED_BYTES, UNITS, Ring
+from sapphire_sim.isa.architecture import COUNTER_BITS, SEED_BYTES, UNITS, Ring
 
 Handler = Callable[..., Any]
 HANDLERS: dict[str, Handler] = {}

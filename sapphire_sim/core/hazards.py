@@ -12,8 +12,8 @@ import numpy as np
 
 from sapphire_sim.core.alu import Poly
 from sapphire_sim.core.state import EARLIER_PROGRAM, Notice, State
-from sapphire_sim.isa.chip import CACHE_ENTRIES, DIMENSIONS
-from sapphire_sim.isa.forms import Instruction, Place
+from sapphire_sim.isa.architecture import CACHE_ENTRIES, DIMENSIONS
+from sapphire_sim.isa.spec import Instruction, Place
 
 # Bytes that depend on the run's seed and a label, and on nothing else.
 Entropy = Callable[[str, int], bytes]

@@ -4,14 +4,14 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
+from sapphire_sim.chip import timing
+from sapphire_sim.chip.timing import Account, Log
 from sapphire_sim.core.handlers import HANDLERS, Handler
 from sapphire_sim.core.hazards import Core, effects_of
 from sapphire_sim.core.state import NO_RING, DivergenceError
 from sapphire_sim.isa import rules
-from sapphire_sim.isa.chip import Ring
+from sapphire_sim.isa.architecture import Ring
 from sapphire_sim.isa.image import Image, Statement
-from sapphire_sim.model import timing
-from sapphire_sim.model.timing import Account, Log
 
 # What follows a handler. Plain integers, as an enum is slow in the innermost loop.
 _NEXT, _CHARGE_STREAM, _BRANCH, _CHANGE_MODE, _STOP = range(5)

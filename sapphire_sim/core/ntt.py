@@ -25,7 +25,7 @@ from numpy.typing import NDArray
 
 from sapphire_sim.core import alu
 from sapphire_sim.core.alu import Poly
-from sapphire_sim.isa.chip import Ring
+from sapphire_sim.isa.architecture import Ring
 
 Floats = NDArray[np.float64]
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from Crypto.Hash import SHAKE128, SHAKE256
 
-from sapphire_sim.model.moduli import barrett_constants, rejection_bound
+from sapphire_sim.chip.moduli import barrett_constants, rejection_bound
 
 
 def barrett_reduce(z: int, q: int) -> int:

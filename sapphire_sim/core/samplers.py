@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from sapphire_sim.chip.moduli import rejection_bound
 from sapphire_sim.core.alu import Poly, boxed, residue
 from sapphire_sim.core.sha3 import Seeds
-from sapphire_sim.model.moduli import rejection_bound
 
 Words = NDArray[np.uint32]
 Stream = Callable[[int], Words]  # the first so many words, with shape (..., count)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from sapphire_sim.core.alu import Poly
 from sapphire_sim.core.sha3 import Message, Seeds
-from sapphire_sim.isa.chip import CACHE_ENTRIES, SEED_BYTES, Ring
+from sapphire_sim.isa.architecture import CACHE_ENTRIES, SEED_BYTES, Ring
 
 NO_RING = Ring(0, 0)  # before the first `config`
 # Rows that lie a power of two apart would all compete for the same lines of the processor's cache.

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from sapphire_sim.chip.moduli import barrett_constants
 from sapphire_sim.datapath.signals import Values
-from sapphire_sim.isa.chip import ENTRY_BITS, ENTRY_MASK
-from sapphire_sim.model.moduli import barrett_constants
+from sapphire_sim.isa.architecture import ENTRY_BITS, ENTRY_MASK
 
 
 def _less_q_if_it_fits(values: Values, q: int) -> Values:

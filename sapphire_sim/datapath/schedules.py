@@ -10,13 +10,13 @@ from collections.abc import Callable
 
 import numpy as np
 
+from sapphire_sim.chip import timing
 from sapphire_sim.core import alu, ntt, samplers
 from sapphire_sim.core.state import State
 from sapphire_sim.datapath import arithmetic
 from sapphire_sim.datapath.signals import READS, WRITES, Entries, Phase, Values
-from sapphire_sim.isa.chip import Ring
-from sapphire_sim.isa.forms import Instruction
-from sapphire_sim.model import timing
+from sapphire_sim.isa.architecture import Ring
+from sapphire_sim.isa.spec import Instruction
 
 _SET_UP = 3
 _SAME_BANK_STEP = 3  # a read, a cycle in `tmp`, and a write

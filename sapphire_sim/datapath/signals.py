@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sapphire_sim.isa.chip import BANK_ENTRIES, ENTRY_BITS
+from sapphire_sim.isa.architecture import BANK_ENTRIES, ENTRY_BITS
 
 Values = NDArray[np.unsignedinteger[Any]]  # of shape (..., cycles)
 Entries = NDArray[np.intp]  # places in the cache

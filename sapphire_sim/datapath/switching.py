@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from sapphire_sim.chip import power
+from sapphire_sim.chip.currents import current_ua
+from sapphire_sim.chip.power import OperatingPoint
 from sapphire_sim.core.hazards import Core
 from sapphire_sim.core.state import State
 from sapphire_sim.datapath.schedules import SCHEDULES
 from sapphire_sim.datapath.signals import SIGNALS, Phase, Values
 from sapphire_sim.errors import InputError, did_you_mean, one_of, shown
-from sapphire_sim.isa.chip import SEED_BYTES
-from sapphire_sim.isa.forms import Instruction
-from sapphire_sim.model import power
-from sapphire_sim.model.currents import current_ua
-from sapphire_sim.model.power import OperatingPoint
+from sapphire_sim.isa.architecture import SEED_BYTES
+from sapphire_sim.isa.spec import Instruction
 
 Model = str | Callable[[Mapping[str, Values]], Any]
 Powers = NDArray[np.float32]

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from sapphire_sim.isa.forms import Form, Instruction, Prefix
 from sapphire_sim.isa.operands import PREFIXES
 from sapphire_sim.isa.rules import RuleError, check_operands
+from sapphire_sim.isa.spec import Form, Instruction, Prefix
 from sapphire_sim.isa.table import FORMS
 
 _OPCODE_SHIFT = 24

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from sapphire_sim.isa.codec import DecodeError, decode, encode
-from sapphire_sim.isa.forms import Instruction
+from sapphire_sim.isa.spec import Instruction
 
 
 class Statement(NamedTuple):

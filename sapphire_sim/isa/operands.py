@@ -1,7 +1,7 @@
 """The operands that the instruction table's rows share, with their bit fields."""
 
-from sapphire_sim.isa.chip import CACHE_ENTRIES, COUNTER_BITS, DIMENSIONS, ENTRY_BITS
-from sapphire_sim.isa.forms import Field, Kind, Operand, Prefix
+from sapphire_sim.isa.architecture import CACHE_ENTRIES, COUNTER_BITS, DIMENSIONS, ENTRY_BITS
+from sapphire_sim.isa.spec import Field, Kind, Operand, Prefix
 
 C0_PREFIX = Prefix(0xF0, loads="c0")
 C1_PREFIX = Prefix(0xF1, loads="c1")

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from sapphire_sim import limits
 from sapphire_sim.errors import one_of
-from sapphire_sim.isa.chip import DIMENSIONS, PROGRAM_MEMORY_WORDS, Ring, is_prime
-from sapphire_sim.isa.forms import Instruction, Kind, Operand
+from sapphire_sim.isa.architecture import DIMENSIONS, PROGRAM_MEMORY_WORDS, Ring, is_prime
+from sapphire_sim.isa.spec import Instruction, Kind, Operand
+from sapphire_sim.support import limits
 
 
 class RuleError(Exception):

@@ -6,9 +6,7 @@ from here. Opcodes and fields are stored in users' files: add to them, never cha
 
 from typing import Any
 
-from sapphire_sim import limits
-from sapphire_sim.isa.chip import DIMENSIONS, ENTRY_BITS, REGISTERS, UNITS
-from sapphire_sim.isa.forms import Field, Form, Kind, Operand
+from sapphire_sim.isa.architecture import DIMENSIONS, ENTRY_BITS, REGISTERS, UNITS
 from sapphire_sim.isa.operands import (
     COUNTER,
     COUNTER_VALUE,
@@ -30,6 +28,8 @@ from sapphire_sim.isa.operands import (
     number,
     slot,
 )
+from sapphire_sim.isa.spec import Field, Form, Kind, Operand
+from sapphire_sim.support import limits
 
 
 def _form(name: str, opcode: int | None, summary: str, *operands: Operand, **facts: Any) -> Form:

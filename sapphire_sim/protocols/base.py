@@ -8,11 +8,11 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
+from sapphire_sim.chip.power import OperatingPoint
 from sapphire_sim.errors import InputError, one_of, shown
-from sapphire_sim.host.driver import Host
-from sapphire_sim.host.ledger import Cost
-from sapphire_sim.model.power import OperatingPoint
 from sapphire_sim.runner.entropy import RandomBytes
+from sapphire_sim.soc.host.driver import Host
+from sapphire_sim.soc.host.ledger import Cost
 from sapphire_sim.storage.values import as_bytes
 
 SAMPLINGS = ("standard", "chip")

@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from sapphire_sim.chip.power import NOMINAL_VDD, OperatingPoint
 from sapphire_sim.errors import InputError, did_you_mean, one_of
-from sapphire_sim.model.power import NOMINAL_VDD, OperatingPoint
 from sapphire_sim.protocols import dilithium, frodo, kyber, ml_dsa, ml_kem, newhope, qtesla, saber
 from sapphire_sim.protocols.base import Scheme, Setting
 from sapphire_sim.runner.entropy import RandomBytes, random_source

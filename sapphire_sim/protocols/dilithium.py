@@ -10,12 +10,12 @@ import numpy as np
 
 from sapphire_sim.core.alu import Poly
 from sapphire_sim.errors import InputError
-from sapphire_sim.host import bits
-from sapphire_sim.host.driver import Host
 from sapphire_sim.protocols import sampling
 from sapphire_sim.protocols.base import split
 from sapphire_sim.protocols.lattice_signature import LatticeSignature, Parameters, Q
 from sapphire_sim.protocols.signature import Signing, Verification
+from sapphire_sim.soc.host import bits
+from sapphire_sim.soc.host.driver import Host
 from sapphire_sim.storage.values import as_bytes
 
 _GAMMA1 = (Q - 1) // 16

@@ -10,11 +10,11 @@ from typing import Any, ClassVar
 import numpy as np
 
 from sapphire_sim.core.alu import Poly
-from sapphire_sim.host.driver import Host
 from sapphire_sim.protocols import sampling
 from sapphire_sim.protocols.base import copied, split
 from sapphire_sim.protocols.frodo_products import NBAR, Blocks, Parameters, Tiles
 from sapphire_sim.protocols.kem import Kem, chosen, digit_margins
+from sapphire_sim.soc.host.driver import Host
 
 _SEED_A_BYTES = 16
 _S_BITS = 16

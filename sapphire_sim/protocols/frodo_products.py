@@ -10,9 +10,9 @@ import numpy as np
 
 from sapphire_sim.asm.program import Program
 from sapphire_sim.core.alu import Poly
-from sapphire_sim.host.driver import Host
 from sapphire_sim.protocols.routines import Routines
 from sapphire_sim.protocols.sampling import shake_bytes
+from sapphire_sim.soc.host.driver import Host
 
 NBAR = 8
 _SHORTEST = 64  # of the core's polynomials

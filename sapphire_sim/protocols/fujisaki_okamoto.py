@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from typing import Protocol
 
 from sapphire_sim.core.alu import Poly
-from sapphire_sim.host.driver import Host
 from sapphire_sim.protocols.base import P, split
 from sapphire_sim.protocols.kem import SECRET_BYTES, Kem, chosen
 from sapphire_sim.protocols.routines import sha3_of_seeds
+from sapphire_sim.soc.host.driver import Host
 
 
 class Encryption(Protocol):

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from sapphire_sim.core.alu import Poly
-from sapphire_sim.host.driver import Host
+from sapphire_sim.soc.host.driver import Host
 
 _Q = 8380417
 

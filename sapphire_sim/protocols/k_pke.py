@@ -8,13 +8,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sapphire_sim.core import encodings
 from sapphire_sim.core.alu import Poly
 from sapphire_sim.errors import InputError
-from sapphire_sim.host.driver import Host
 from sapphire_sim.protocols import sampling
 from sapphire_sim.protocols.base import ANY_SIZE, copied, split
 from sapphire_sim.protocols.routines import Routines, sha3_of_seeds
-from sapphire_sim.runner import encodings
+from sapphire_sim.soc.host.driver import Host
 
 N = 256
 VARIABLE = {

@@ -6,9 +6,9 @@ programs/protocols/kyber_paper.s.
 
 import numpy as np
 
-from sapphire_sim.host.driver import Host
 from sapphire_sim.protocols.base import copied, split
 from sapphire_sim.protocols.k_pke import KPke, N, Parameters
+from sapphire_sim.soc.host.driver import Host
 
 
 class PapersKPke(KPke):

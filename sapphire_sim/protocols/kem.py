@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from sapphire_sim.core.alu import Poly
-from sapphire_sim.host.driver import Host
-from sapphire_sim.host.ledger import Cost
 from sapphire_sim.protocols.base import P, Scheme, copied
+from sapphire_sim.soc.host.driver import Host
+from sapphire_sim.soc.host.ledger import Cost
 
 SECRET_BYTES = 32
 

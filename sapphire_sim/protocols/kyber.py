@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from sapphire_sim.host.driver import Host
 from sapphire_sim.protocols import k_pke
 from sapphire_sim.protocols.fujisaki_okamoto import SubmittedKem
 from sapphire_sim.protocols.k_pke_paper import PapersKPke
 from sapphire_sim.protocols.kem import SECRET_BYTES
+from sapphire_sim.soc.host.driver import Host
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -14,11 +14,11 @@ import numpy as np
 
 from sapphire_sim.core.alu import Poly
 from sapphire_sim.errors import InputError
-from sapphire_sim.host.driver import Host
 from sapphire_sim.protocols import hints, sampling, signature
 from sapphire_sim.protocols.base import ANY_SIZE, Scheme, chunks, copied, split
 from sapphire_sim.protocols.routines import Routines
 from sapphire_sim.protocols.signature import Signing, Verification
+from sapphire_sim.soc.host.driver import Host
 from sapphire_sim.storage.values import as_bytes
 
 N, Q = 256, 8380417

@@ -5,12 +5,12 @@ from typing import Any, ClassVar
 
 from sapphire_sim.core.alu import Poly
 from sapphire_sim.errors import InputError
-from sapphire_sim.host.driver import Host
 from sapphire_sim.protocols import prehash as prehashes
 from sapphire_sim.protocols import sampling
 from sapphire_sim.protocols.base import split
 from sapphire_sim.protocols.lattice_signature import LatticeSignature, N, Parameters, Q
 from sapphire_sim.protocols.signature import Signing, Verification
+from sapphire_sim.soc.host.driver import Host
 from sapphire_sim.storage.values import as_bytes
 
 MU_BYTES = 64

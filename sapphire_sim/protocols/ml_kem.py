@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from sapphire_sim.errors import InputError
-from sapphire_sim.host.driver import Host
 from sapphire_sim.protocols import k_pke
 from sapphire_sim.protocols.base import split
 from sapphire_sim.protocols.fujisaki_okamoto import ModuleKem
 from sapphire_sim.protocols.kem import SECRET_BYTES, chosen
+from sapphire_sim.soc.host.driver import Host
 
 
 @dataclass(frozen=True, kw_only=True)

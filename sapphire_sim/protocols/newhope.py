@@ -9,13 +9,13 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from sapphire_sim.core import encodings
 from sapphire_sim.core.alu import Poly
-from sapphire_sim.host.driver import Host
 from sapphire_sim.protocols import sampling
 from sapphire_sim.protocols.base import copied, split
 from sapphire_sim.protocols.kem import SECRET_BYTES, Kem, chosen
 from sapphire_sim.protocols.routines import Routines
-from sapphire_sim.runner import encodings
+from sapphire_sim.soc.host.driver import Host
 
 Q = 12289
 _COEFFICIENT_BITS, _V_BITS = 14, 3

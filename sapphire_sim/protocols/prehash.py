@@ -4,7 +4,7 @@ import hashlib
 import re
 
 from sapphire_sim.errors import InputError, shown
-from sapphire_sim.host.driver import Host
+from sapphire_sim.soc.host.driver import Host
 
 _OID_STEM = bytes.fromhex("06096086480165030402")  # 2.16.840.1.101.3.4.2, in DER
 # In the order of their object identifiers' last numbers, from 1.

@@ -12,14 +12,14 @@ import numpy as np
 
 from sapphire_sim.core.alu import Poly
 from sapphire_sim.errors import InputError
-from sapphire_sim.host import bits
-from sapphire_sim.host.driver import Host
 from sapphire_sim.protocols import qtesla_gaussian as gaussian
 from sapphire_sim.protocols import sampling, signature
 from sapphire_sim.protocols.base import Scheme, chunks, copied, split
 from sapphire_sim.protocols.routines import Routines
 from sapphire_sim.protocols.sampling import SHAKE128_BLOCK
 from sapphire_sim.protocols.signature import Signing, Verification
+from sapphire_sim.soc.host import bits
+from sapphire_sim.soc.host.driver import Host
 from sapphire_sim.storage.values import as_bytes
 
 _SEED_BYTES, _DIGEST_BYTES = 32, 64

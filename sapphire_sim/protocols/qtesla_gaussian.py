@@ -12,7 +12,7 @@ import itertools
 import numpy as np
 
 from sapphire_sim.core.alu import Poly
-from sapphire_sim.host.driver import Host
+from sapphire_sim.soc.host.driver import Host
 
 CHUNK = 512  # samples from one call of cSHAKE
 _LIMB_BYTES, _LIMB_BITS = 8, 63

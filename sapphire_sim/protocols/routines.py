@@ -2,10 +2,10 @@
 
 import functools
 
-from sapphire_sim import bundle
 from sapphire_sim.asm.program import Program, assemble
 from sapphire_sim.errors import AssemblyError, InputError
-from sapphire_sim.host.driver import Host
+from sapphire_sim.soc.host.driver import Host
+from sapphire_sim.support import bundle
 
 FOLDER = bundle.ROOT / "programs" / "protocols"
 

@@ -11,12 +11,12 @@ import numpy as np
 
 from sapphire_sim.core.alu import Poly
 from sapphire_sim.errors import InputError
-from sapphire_sim.host.driver import Host
 from sapphire_sim.protocols import sampling
 from sapphire_sim.protocols.base import ANY_SIZE, copied, split
 from sapphire_sim.protocols.fujisaki_okamoto import SubmittedKem
 from sapphire_sim.protocols.kem import digit_margins
 from sapphire_sim.protocols.routines import Routines
+from sapphire_sim.soc.host.driver import Host
 
 N = 256
 PRIME = 16770049  # saber.s's P

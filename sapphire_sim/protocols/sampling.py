@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from sapphire_sim.core.alu import Poly
-from sapphire_sim.host import bits
-from sapphire_sim.host.driver import Host
-from sapphire_sim.host.keccak import MODE_NUMBERS, MODES
+from sapphire_sim.soc.host import bits
+from sapphire_sim.soc.host.driver import Host
+from sapphire_sim.soc.keccak import MODE_NUMBERS, MODES
 
 SHAKE128_BLOCK, SHAKE256_BLOCK = (MODES[MODE_NUMBERS[f"shake_{x}"]].rate for x in (128, 256))
 

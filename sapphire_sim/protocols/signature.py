@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from sapphire_sim.errors import RunError
-from sapphire_sim.host.ledger import Cost
+from sapphire_sim.soc.host.ledger import Cost
 
 STEPS = ("keygen", "sign", "verify")
 MOST_ATTEMPTS = 1000  # FIPS 204, Appendix C, allows a limit of 814 or more

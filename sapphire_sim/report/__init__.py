@@ -1,1 +1,1 @@
-"""Results as text, JSON and plots."""
+"""What the reports of all tools share: units, tables, colours, figures and progress."""

@@ -1,4 +1,4 @@
-"""Histograms of cycles and of noise margins. Import this only to draw."""
+"""Histograms of cycles and of other integers. Import this only to draw."""
 
 from collections.abc import Mapping
 
@@ -8,7 +8,7 @@ from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 from sapphire_sim.report.colours import BLUE, RED
 from sapphire_sim.report.plot import save_figure, title_text
-from sapphire_sim.runner.distribution import Distribution
+from sapphire_sim.support.distribution import Distribution
 
 _BINS = 60
 
@@ -41,22 +41,4 @@ def save_cycle_histograms(path: str, subject: str, spreads: Mapping[str, Distrib
         axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, frameon=False, fontsize=9)
     title = f"{title_text(subject)}: {spread.count:,} iterations"
     figure.suptitle(title, x=0.01, ha="left", parse_math=False)
-    save_figure(path, figure)
-
-
-def save_margin_histograms(
-    path: str, subject: str, verdict: str, worst: Distribution, bits: Distribution
-) -> None:
-    figure = Figure(figsize=(11, 4.2), layout="constrained")
-    panels = ("Margin of each bit", "Bits", bits), ("Worst margin of a run", "Runs", worst)
-    for axes, (across, up, spread) in zip(figure.subplots(1, 2), panels, strict=True):
-        draw_histogram(axes, spread)
-        left, right = axes.get_xlim()
-        left = min(left, -0.08 * right)
-        axes.axvspan(left, 0.5, color=RED, alpha=0.2, lw=0, zorder=0, label="Decryption fails")
-        axes.set(xlabel=across, ylabel=up, xlim=(left, max(right, -0.08 * left)))
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper right", frameon=False)
-    figure.suptitle(
-        f"{title_text(subject)}\nFailure rate {verdict}", x=0.01, ha="left", parse_math=False
-    )
     save_figure(path, figure)

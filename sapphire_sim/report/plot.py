@@ -1,116 +1,17 @@
-"""Power against time. Import this only to draw: matplotlib takes longer to load than most runs."""
+"""What all plots share. Import this only to draw: matplotlib loads slower than most runs."""
 
 import io
 import warnings
 from pathlib import Path
 
-import numpy as np
-from matplotlib.artist import Artist
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.patches import Patch
-from matplotlib.ticker import StrMethodFormatter
-from numpy.typing import NDArray
 
-from sapphire_sim.model.currents import current_ua
-from sapphire_sim.model.power import power_uw
-from sapphire_sim.report.colours import BLUE, GREEN, GREY, ORANGE, PINK, RED, SKY, YELLOW
-from sapphire_sim.report.text import energy_text, point_text, power_text
-from sapphire_sim.runner.result import Result
-from sapphire_sim.runner.timeline import Timeline
-from sapphire_sim.storage import disk
-
-_COLOURS = {
-    "Transform": BLUE,
-    "Multiply by ψ": SKY,
-    "Sampling": ORANGE,
-    "Polynomial arithmetic": GREEN,
-    "Copy and reorder": YELLOW,
-    "SHA-3": RED,
-    "Polynomial transfer": PINK,
-    "Control and registers": GREY,
-}
-_KIND_OF_CLASS = {
-    "transform": "Transform",
-    "mult_psi": "Multiply by ψ",
-    "polynomial_transfer": "Polynomial transfer",
-    **dict.fromkeys(("copy", "init", "bitrev", "shift_poly"), "Copy and reorder"),
-    **dict.fromkeys(("sha3", "sha3_polynomial"), "SHA-3"),
-    **dict.fromkeys(("control", "register_alu", "coefficient_access"), "Control and registers"),
-}
-_SIZE_INCHES = (11, 4.8)
-_MOST_STRETCHES = 2000  # more than the picture has pixels across
-_SLICES = 200  # of a run with more stretches than that
-
-Floats = NDArray[np.float64]
-
-
-def _kind(power_class: str) -> str:
-    default = "Sampling" if "sample" in power_class else "Polynomial arithmetic"
-    return _KIND_OF_CLASS.get(power_class, default)
-
-
-def _stretches(result: Result, timeline: Timeline) -> tuple[Floats, Floats]:
-    """The edges in cycles, and each kind's power in µW between them: shape (kinds, stretches)."""
-    numbers, cycles = np.asarray(timeline.kind_numbers), np.asarray(timeline.cycles)
-    powers = np.array([power_uw(current_ua(*key), result.point) for key in timeline.kinds])
-    kinds = np.array([list(_COLOURS).index(_kind(name)) for name, _ in timeline.kinds])
-    ends = np.concatenate(([0.0], np.cumsum(cycles)))
-    edges = ends if len(cycles) <= _MOST_STRETCHES else np.linspace(0, ends[-1], _SLICES + 1)
-    shares = np.zeros((len(_COLOURS), len(edges) - 1))
-    for kind in set(kinds):
-        spent = np.cumsum(np.where(kinds == kind, powers, 0)[numbers] * cycles)
-        shares[kind] = np.diff(np.interp(edges, ends, np.concatenate(([0], spent))))
-    return edges, shares / np.diff(edges)
+from sapphire_sim.support import disk
 
 
 def title_text(text: str, width: int = 100) -> str:
     """Users' text, for a label that is drawn with `parse_math` off."""
     return "".join(c if c.isprintable() else "?" for c in text[:width])
-
-
-def draw_power(figure: Figure, result: Result, timeline: Timeline, name: str) -> Axes:
-    edges, shares = _stretches(result, timeline)
-    unit, scale = ("mW", 1e-3) if result.power_uw >= 1000 else ("µW", 1.0)
-    time_unit, time_scale = ("ms", 1e-3) if result.time_us >= 10_000 else ("µs", 1.0)
-    per_cycle = time_scale / result.point.fmhz
-    axes = figure.subplots()
-    legend: list[Artist] = []
-    floor = np.zeros(len(edges) - 1)
-    for (kind, colour), share in zip(_COLOURS.items(), shares * scale, strict=True):
-        if share.any():
-            axes.stairs(
-                floor + share, edges * per_cycle, baseline=floor, fill=True, color=colour, lw=0
-            )
-            floor = floor + share
-            legend.append(Patch(color=colour, label=kind))
-    mean = f"Mean, {power_text(result.power_uw).replace('uW', 'µW')}"
-    legend.append(axes.axhline(result.power_uw * scale, color="black", ls="--", lw=1.2, label=mean))
-    averaged = f", in {_SLICES} averaged slices" if len(timeline.cycles) > _MOST_STRETCHES else ""
-    axes.set(
-        xlabel=f"Time ({time_unit}){averaged}",
-        ylabel=f"Power ({unit})",
-        xlim=(0, result.cycles * per_cycle),
-        ylim=(0, floor.max() * 1.08),
-    )
-    cycle_axis = axes.secondary_xaxis(
-        "top", (lambda t: np.divide(t, per_cycle), lambda c: np.multiply(c, per_cycle))
-    )
-    cycle_axis.set_xlabel("Cycles")
-    cycle_axis.xaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
-    energy = energy_text(result.energy_nj).replace("uJ", "µJ")
-    estimated = " (estimated)" if result.estimated_moduli else ""
-    shown = title_text(name, 60)
-    title = f"{shown} at {point_text(result.point)}: {result.cycles:,} cycles, {energy}{estimated}"
-    axes.set_title(title, loc="left", pad=12, parse_math=False)  # a file's name may hold a $
-    figure.legend(handles=legend, loc="outside lower center", ncols=5, frameon=False)
-    return axes
-
-
-def save_power_plot(path: str, result: Result, timeline: Timeline, name: str) -> None:
-    figure = Figure(figsize=_SIZE_INCHES, layout="constrained")
-    draw_power(figure, result, timeline, name)
-    save_figure(path, figure)
 
 
 def save_figure(path: str, figure: Figure) -> None:
@@ -119,19 +20,3 @@ def save_figure(path: str, figure: Figure) -> None:
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure.savefig(buffer, format=Path(path).suffix[1:].lower(), dpi=150)
     disk.write_bytes(path, buffer.getvalue())
-
-
-def show_power_plot(result: Result, timeline: Timeline, name: str) -> bool:
-    """Open a window and wait for it to close. False where there is no display."""
-    from matplotlib import pyplot
-
-    try:
-        figure = pyplot.figure("Sapphire-Sim", figsize=_SIZE_INCHES, layout="constrained")
-    except Exception:  # each window toolkit has its own way to say that it cannot start
-        return False
-    if not figure.canvas.required_interactive_framework:
-        pyplot.close(figure)
-        return False
-    draw_power(figure, result, timeline, name)
-    pyplot.show()
-    return True

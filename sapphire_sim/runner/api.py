@@ -1,25 +1,20 @@
-"""`run` and `run_batch`: a program, from Python."""
+"""`run`: one iteration of a program, from Python."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
-from sapphire_sim import limits
 from sapphire_sim.asm.program import CdtOption, DefinesOption, Program, Source
+from sapphire_sim.chip.power import NOMINAL_VDD, operating_point
 from sapphire_sim.errors import InputError
-from sapphire_sim.model.power import NOMINAL_VDD, operating_point
-from sapphire_sim.runner.arguments import as_program, first_ring, instruction_limit, whole_number
-from sapphire_sim.runner.batch_result import BatchResult, batch_result
-from sapphire_sim.runner.each import mark_rows
+from sapphire_sim.runner.arguments import as_program, first_ring, instruction_limit
 from sapphire_sim.runner.entropy import choose_seed
 from sapphire_sim.runner.events import Event
 from sapphire_sim.runner.files import Files
-from sapphire_sim.runner.job import Job, Keepable
-from sapphire_sim.runner.pools import open_workers
 from sapphire_sim.runner.presets import Presets
-from sapphire_sim.runner.record import Record
 from sapphire_sim.runner.result import Result
 from sapphire_sim.runner.runner import Options, Runner
-from sapphire_sim.runner.sharing import records_of
+from sapphire_sim.support import limits
+from sapphire_sim.support.arguments import whole_number
 
 
 def run(
@@ -71,60 +66,16 @@ def runner_for(
     emit: Callable[[Event], None] = lambda event: None,
 ) -> tuple[Runner, int]:
     """From `run`'s arguments: its runner, and the iteration."""
-    program, options = _checked(program, defines, cdt, vdd, fmhz, seed, free_rw, max_instructions)
-    presets = _presets(program, _mapping("polys", polys), _mapping("registers", registers))
-    files = Files(_mapping("inputs", inputs), write=write_files, numbered=iteration is not None)
+    program, options = checked_options(
+        program, defines, cdt, vdd, fmhz, seed, free_rw, max_instructions
+    )
+    presets = presets_for(program, as_mapping("polys", polys), as_mapping("registers", registers))
+    files = Files(as_mapping("inputs", inputs), write=write_files, numbered=iteration is not None)
     number = 0 if iteration is None else whole_number("iteration", iteration, 0, limits.ITERATIONS)
     return Runner(program, options, files, emit, presets), number
 
 
-def run_batch(
-    program: Program | Source,
-    iterations: int,
-    *,
-    vdd: float = NOMINAL_VDD,
-    fmhz: float | None = None,
-    seed: int | None = None,
-    defines: DefinesOption = None,
-    cdt: CdtOption = None,
-    polys: Mapping[int, Any] | None = None,
-    registers: Mapping[str, Any] | None = None,
-    inputs: Mapping[str, Any] | None = None,
-    keep: Iterable[int | str] = (),
-    write_files: bool = False,
-    free_rw: bool = False,
-    max_instructions: int = limits.DEFAULT_MAX_INSTRUCTIONS,
-    jobs: int = 1,
-    scheduler: str | None = None,
-) -> BatchResult:
-    """Run many iterations at once. Entry i is exactly `run(..., seed=seed, iteration=i)`.
-
-    A polynomial or a seed in `polys`, `registers` or `inputs` may have a row for each iteration.
-    `keep` names the slots, registers and saved files whose last values are wanted. `jobs` is the
-    number of processes, or 0 for one on each core; `scheduler` is a dask scheduler's address.
-    """
-    count = whole_number("iterations", iterations, 1, limits.BATCH_ITERATIONS)
-    program, options = _checked(program, defines, cdt, vdd, fmhz, seed, free_rw, max_instructions)
-    given = {"polys": polys, "registers": registers, "inputs": inputs}
-    polys_, registers_, inputs_ = (mark_rows(_mapping(*each), count) for each in given.items())
-    presets = _presets(program, polys_, registers_)
-    job = Job(
-        program,
-        options,
-        count,
-        write_files,
-        inputs_,
-        presets,
-        _keepables(keep),
-        numbered=True,
-    )
-    warnings = list(program.warnings)
-    with open_workers(jobs, scheduler) as workers:
-        records = list(records_of(job, workers, lambda warning: warnings.append(str(warning))))
-    return batch_result(Record.joined(0, records), options.point, options.seed, tuple(warnings))
-
-
-def _checked(
+def checked_options(
     program: Program | Source,
     defines: DefinesOption,
     cdt: CdtOption,
@@ -140,21 +91,13 @@ def _checked(
     )
 
 
-def _mapping(name: str, given: object) -> Mapping[Any, Any]:
+def as_mapping(name: str, given: object) -> Mapping[Any, Any]:
     if given is not None and not isinstance(given, (dict, Mapping)):
         raise InputError(f"`{name}` must be a dictionary, not {type(given).__name__}")
     return given or {}
 
 
-def _presets(
+def presets_for(
     program: Program, polys: Mapping[int, Any], registers: Mapping[str, Any]
 ) -> Presets | None:
     return Presets(first_ring(program), polys, registers) if polys or registers else None
-
-
-def _keepables(keep: object) -> tuple[Keepable, ...]:
-    items = keep if isinstance(keep, Iterable) and not isinstance(keep, str) else [keep]
-    return tuple(
-        item if isinstance(item, str) else whole_number("a slot in `keep`", item, 0)
-        for item in items
-    )

@@ -1,11 +1,10 @@
 """What Python callers pass to `run` and to a `Host`, checked."""
 
-import numbers
-
 from sapphire_sim.asm.program import CdtOption, DefinesOption, Program, Source, assemble
-from sapphire_sim.errors import InputError, shown
-from sapphire_sim.isa.chip import Ring
+from sapphire_sim.errors import InputError
+from sapphire_sim.isa.architecture import Ring
 from sapphire_sim.runner.runner import executable_for
+from sapphire_sim.support.arguments import whole_number
 
 
 def as_program(program: Program | Source, defines: DefinesOption, cdt: CdtOption) -> Program:
@@ -23,15 +22,6 @@ def first_ring(program: Program) -> Ring | None:
         if form.name == "config":
             return Ring(**operands)
     return None
-
-
-def whole_number(name: str, value: object, least: int, most: int | None = None) -> int:
-    # `int` comes first because it is the quicker test.
-    if isinstance(value, (int, numbers.Integral)) and least <= int(value) <= (most or int(value)):
-        return int(value)
-    wanted = f"an integer from {least} to {most:,}" if most else f"an integer of {least} or more"
-    wanted = "a positive integer" if (least, most) == (1, None) else wanted
-    raise InputError(f"{name} must be {wanted}, not {shown(value)}")
 
 
 def instruction_limit(limit: object) -> int:

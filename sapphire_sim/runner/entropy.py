@@ -7,10 +7,10 @@ import numbers
 import os
 from collections.abc import Callable
 
-from sapphire_sim import limits
 from sapphire_sim.core.hazards import Entropy
 from sapphire_sim.errors import InputError
 from sapphire_sim.storage.values import as_bytes
+from sapphire_sim.support import limits
 
 RandomBytes = Callable[[int], bytes]  # NIST's `randombytes`
 

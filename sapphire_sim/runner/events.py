@@ -3,8 +3,8 @@
 from typing import Any, NamedTuple
 
 from sapphire_sim.core.alu import Poly
+from sapphire_sim.core.encodings import Bytes
 from sapphire_sim.errors import Diagnostic
-from sapphire_sim.runner.encodings import Bytes
 
 
 class Traced(NamedTuple):

@@ -14,7 +14,7 @@ from sapphire_sim.core.lanes import Lanes, NotInBatchError, of_lanes
 from sapphire_sim.core.sha3 import Seeds
 from sapphire_sim.errors import InputError
 from sapphire_sim.runner.disks import Disk, full_name, path_of
-from sapphire_sim.runner.each import Each, for_iteration, rows_of
+from sapphire_sim.runner.per_iteration import Each, for_iteration, rows_of
 from sapphire_sim.storage import values
 
 

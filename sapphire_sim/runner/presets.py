@@ -8,8 +8,8 @@ from sapphire_sim.core.hazards import Core
 from sapphire_sim.core.lanes import Lanes
 from sapphire_sim.core.state import Notice
 from sapphire_sim.errors import InputError
-from sapphire_sim.isa.chip import Ring
-from sapphire_sim.runner.each import Each, for_iteration, rows_of
+from sapphire_sim.isa.architecture import Ring
+from sapphire_sim.runner.per_iteration import Each, for_iteration, rows_of
 from sapphire_sim.runner.registers import register_value
 from sapphire_sim.storage.values import as_polynomial, as_rows
 

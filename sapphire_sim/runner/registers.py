@@ -3,7 +3,7 @@
 import numbers
 
 from sapphire_sim.errors import InputError, one_of
-from sapphire_sim.isa.chip import COUNTER_BITS, ENTRY_BITS, REGISTERS
+from sapphire_sim.isa.architecture import COUNTER_BITS, ENTRY_BITS, REGISTERS
 from sapphire_sim.storage.values import as_seed
 
 _REGISTER_RANGES = {

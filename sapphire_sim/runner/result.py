@@ -13,11 +13,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from sapphire_sim.chip.power import NOMINAL_VDD, OperatingPoint, estimated_moduli, price
+from sapphire_sim.chip.timing import Log
 from sapphire_sim.core.hazards import Core
 from sapphire_sim.core.state import NO_RING
 from sapphire_sim.errors import InputError
-from sapphire_sim.model.power import NOMINAL_VDD, OperatingPoint, estimated_moduli, price
-from sapphire_sim.model.timing import Log
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -4,23 +4,23 @@ import weakref
 from collections.abc import Callable
 from typing import NamedTuple
 
-from sapphire_sim import limits
 from sapphire_sim.asm import disassembler
 from sapphire_sim.asm.program import Program, contents_of
+from sapphire_sim.chip.power import OperatingPoint, price
 from sapphire_sim.core.hazards import Core
 from sapphire_sim.core.interpreter import Executable, Execution
 from sapphire_sim.core.sha3 import Message
 from sapphire_sim.core.state import Notice
 from sapphire_sim.errors import AssemblyError, Diagnostic, InputError, Location, RunError
 from sapphire_sim.isa import rules
-from sapphire_sim.model.power import OperatingPoint, price
 from sapphire_sim.runner.entropy import entropy_for
 from sapphire_sim.runner.events import Event, Progressed, Traced
 from sapphire_sim.runner.files import Files
-from sapphire_sim.runner.follower import Follower, Followers
+from sapphire_sim.runner.observer import Follower, Followers
 from sapphire_sim.runner.presets import Presets
 from sapphire_sim.runner.result import Result
 from sapphire_sim.runner.services import Services
+from sapphire_sim.support import limits
 
 _SLICE = 2000  # instructions between two reports of progress
 

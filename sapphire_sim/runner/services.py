@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from sapphire_sim.core import encodings
 from sapphire_sim.core.alu import Poly
 from sapphire_sim.core.handlers import Handler
 from sapphire_sim.core.hazards import Core
 from sapphire_sim.core.sha3 import Seeds
 from sapphire_sim.core.state import Notice
-from sapphire_sim.isa.chip import SEED_BYTES
-from sapphire_sim.runner import encodings
+from sapphire_sim.isa.architecture import SEED_BYTES
 from sapphire_sim.runner.disks import full_name
 from sapphire_sim.runner.events import Compared, Event, Printed
 from sapphire_sim.runner.files import Files, LaneFiles

@@ -7,10 +7,10 @@ import os
 from collections.abc import Iterable
 from typing import cast
 
-from sapphire_sim import limits
 from sapphire_sim.errors import InputError
-from sapphire_sim.storage import disk, npy, text
+from sapphire_sim.storage import npy
 from sapphire_sim.storage.number_lists import Entry, read_numbers
+from sapphire_sim.support import disk, limits, text
 
 _MAX_PRECISION = 32
 _LARGEST_ENTRY = 1 << (_MAX_PRECISION - 1)

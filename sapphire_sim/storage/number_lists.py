@@ -9,7 +9,7 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from sapphire_sim.errors import InputError, Location
-from sapphire_sim.storage.text import PLAIN_CHARACTERS, split_lines
+from sapphire_sim.support.text import PLAIN_CHARACTERS, split_lines
 
 # A spreadsheet's #N/A or #DIV/0! is no comment.
 _COMMENT = re.compile(

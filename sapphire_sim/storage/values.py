@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sapphire_sim import limits
 from sapphire_sim.errors import InputError
-from sapphire_sim.storage import disk, npy
+from sapphire_sim.storage import npy
+from sapphire_sim.support import disk, limits
 
 _COEFFICIENT_LIMIT = 1 << 24
 _ENTRY = np.dtype(np.int64)

@@ -1,1 +1,0 @@
-"""Simulated power traces, and the chip paper's tests for leakage."""

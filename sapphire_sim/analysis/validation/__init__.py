@@ -1,1 +1,0 @@
-"""The model beside the chip's measurements."""

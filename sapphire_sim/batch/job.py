@@ -1,0 +1,75 @@
+"""Iterations of one program, described so that any process can run a span of them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from sapphire_sim.asm.program import Program, contents_of
+from sapphire_sim.runner.disks import Disk, Parcel
+from sapphire_sim.runner.files import Files
+from sapphire_sim.runner.per_iteration import for_span
+from sapphire_sim.runner.presets import Presets
+from sapphire_sim.runner.runner import Options, executable_for
+
+Keepable = int | str  # a slot, a register or a saved file
+
+_READING = ("load_seed", "load_poly", "encode_compare")
+_SAVING = ("save_seed", "save_poly", "random_poly")
+
+
+def _file_names(operands: Mapping[str, Any]) -> set[str]:
+    return {operands[name] for name in ("file", "first", "second") if name in operands}
+
+
+def _named_by(program: Program, forms: tuple[str, ...]) -> set[str]:
+    debug = (instruction for _, instruction in contents_of(program).image.debug)
+    return set().union(*(_file_names(operands) for form, operands in debug if form.name in forms))
+
+
+def files_saved(program: Program) -> set[str]:
+    return _named_by(program, _SAVING)
+
+
+def files_read(program: Program) -> set[str]:
+    """Those that may come from the disk: all but what is surely saved before it is read."""
+    saved: set[str] = set()
+    read: set[str] = set()
+    branched = False
+    for _, (form, operands), target in executable_for(program).statements:
+        branched |= target is not None
+        if form.name in _READING:
+            read |= _file_names(operands) - saved
+        elif form.name in _SAVING and not branched:
+            saved |= _file_names(operands)
+    return read
+
+
+class Job(NamedTuple):
+    program: Program
+    options: Options
+    iterations: int
+    write: bool = False
+    inputs: Mapping[Any, Any] = {}
+    presets: Presets | None = None
+    # What to record, beside the cost:
+    keep: tuple[Keepable, ...] = ()
+    verdicts: bool = False  # each `encode_compare`'s, in order
+    margins: bool = False
+    disk: Disk | None = None
+    numbered: bool | None = None  # whether each has its own files; by default, if there are several
+
+    def files(self) -> Files:
+        numbered = self.iterations > 1 if self.numbered is None else self.numbered
+        return Files(self.inputs, write=self.write, numbered=numbered, disk=self.disk)
+
+    def for_span(self, span: range, *, remote: bool) -> Job:
+        presets, disk = self.presets, self.disk or Disk()
+        if presets:
+            polys, registers = for_span(presets.polys, span), for_span(presets.registers, span)
+            presets = presets._replace(polys=polys, registers=registers)
+        return self._replace(
+            inputs=for_span(self.inputs, span),
+            presets=presets,
+            disk=Parcel(disk, files_read(self.program), span) if remote else disk,
+        )

@@ -1,0 +1,126 @@
+"""What consecutive iterations cost and left behind, as arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sapphire_sim.batch.job import Job, Keepable
+from sapphire_sim.chip import power
+from sapphire_sim.chip.timing import Log
+from sapphire_sim.core import encodings
+from sapphire_sim.core.hazards import Core
+from sapphire_sim.core.lanes import Lanes
+from sapphire_sim.core.state import NO_RING, Notice
+from sapphire_sim.errors import Diagnostic, InputError, Location, SapphireError
+from sapphire_sim.isa.architecture import REGISTERS
+from sapphire_sim.runner.events import Compared
+from sapphire_sim.runner.files import file_key
+from sapphire_sim.support.distribution import Distribution
+
+FIGURES = ("instructions", "cycles", "time_us", "power_uw", "energy_nj")
+NO_MARGIN = np.iinfo(np.int64).max  # of an iteration that compares nothing
+
+_ARRAYS = ("instructions", "cycles", "charge", "matches", "mismatches", "worst_margins")
+
+
+class Record:
+    """`rows` are places in the span: one for a run alone, or an array for the lanes of a batch."""
+
+    def __init__(self, span: range) -> None:
+        self.span = span
+        zeros = np.zeros((4, len(span)), dtype=np.int64)
+        self.instructions, self.cycles, self.matches, self.mismatches = zeros
+        self.charge = np.zeros(len(span))
+        self.worst_margins = np.full(len(span), NO_MARGIN)
+        self.bit_margins = Distribution()
+        self.verdicts = [b""] * len(span)
+        self.kept: dict[Keepable, NDArray[Any]] = {}
+        self.estimated_moduli: set[int] = set()
+        self.warnings: dict[tuple[str, Location], Diagnostic] = {}
+        self.last_registers: Mapping[str, Any] = {}
+        self.error: SapphireError | None = None  # in the iteration after the span
+
+    @staticmethod
+    def joined(start: int, records: Sequence[Record]) -> Record:
+        whole = Record(range(start, start + sum(len(record.span) for record in records)))
+        if not records:
+            return whole
+        for name in _ARRAYS:
+            setattr(whole, name, np.concatenate([getattr(record, name) for record in records]))
+        for what in records[0].kept:
+            whole.kept[what] = _stacked(what, [record.kept[what] for record in records])
+        whole.verdicts = [verdict for record in records for verdict in record.verdicts]
+        for record in records:
+            whole.bit_margins.merge(record.bit_margins)
+            whole.estimated_moduli |= record.estimated_moduli
+        whole.last_registers = records[-1].last_registers
+        return whole
+
+    def figures(self, point: power.OperatingPoint) -> dict[str, NDArray[Any]]:
+        price = power.price_charge(self.cycles, self.charge, point)
+        return {"instructions": self.instructions, **price._asdict()}
+
+    def compared(self, job: Job, rows: Lanes, event: Compared) -> None:
+        match = np.broadcast_to(event.match, rows.shape)
+        self.matches[rows] += match
+        self.mismatches[rows] += ~match
+        if job.verdicts:
+            for row, agrees in zip(rows.tolist(), match.tolist(), strict=True):
+                self.verdicts[row] += b"\1" if agrees else b"\0"
+        if job.margins:
+            margins = encodings.margins(event.messages[0], event.polys[1], event.encoding, event.q)
+            margins = np.broadcast_to(margins, (len(rows), margins.shape[-1]))
+            self.worst_margins[rows] = np.minimum(self.worst_margins[rows], margins.min(axis=-1))
+            self.bit_margins.add_all(margins)
+
+    def finished(self, rows: Lanes, instructions: int, log: Log) -> None:
+        self.instructions[rows] = instructions
+        self.cycles[rows] = sum(log.values())
+        self.charge[rows] = power.charge_of(log)
+        self.estimated_moduli |= power.estimated_moduli(log)
+
+    def keep(self, what: Keepable, rows: Lanes, core: Core, saved: Mapping[str, Any]) -> None:
+        value = _value_of(what, core, saved)
+        if isinstance(value, (bytes, list)):
+            value = np.frombuffer(value if isinstance(value, bytes) else b"".join(value), np.uint8)
+            value = value.reshape(len(rows), -1)
+        elif what in REGISTERS:
+            value = np.broadcast_to(np.ravel(value), rows.shape).astype(np.int64)
+        else:
+            value = value.reshape(len(rows), -1)
+        if what not in self.kept:
+            self.kept[what] = np.zeros((len(self.span), *value.shape[1:]), value.dtype)
+        _stacked(what, [self.kept[what][:0], value[:0]])
+        self.kept[what][rows] = value
+
+
+def _value_of(what: Keepable, core: Core, saved: Mapping[str, Any]) -> Any:
+    if isinstance(what, int):
+        if core.ring is NO_RING or not 0 <= what < core.ring.slots:
+            raise InputError(f"cannot keep polynomial {what}: the last `config` has no such slot")
+        _warn_of_junk(what, core)
+        return core.poly(what)
+    if what in REGISTERS:
+        _warn_of_junk(what, core)
+        return core.registers[what]
+    if file_key(what) not in saved:
+        raise InputError(
+            f"cannot keep '{what}': it is no register, and an iteration did not save it"
+        )
+    return saved[file_key(what)]
+
+
+def _warn_of_junk(what: Keepable, core: Core) -> None:
+    if core.reveal(what):
+        message = f"{what!r} is kept, but was clobbered, so it is junk"
+        core.notify(Notice(f"kept {what}", core.position - 1, message))
+
+
+def _stacked(what: Keepable, parts: list[NDArray[Any]]) -> NDArray[Any]:
+    if len({part.shape[1:] for part in parts}) > 1:
+        raise InputError(f"cannot keep {what!r}: its size differs between iterations")
+    return np.concatenate(parts)

@@ -1,0 +1,188 @@
+"""Runs a span of iterations, as many at once as fit the processor's cache.
+
+A batch does the common case only. If a lane meets a fault, a new warning or junk, its chunk is run
+again an iteration at a time, so that those have one implementation and one order.
+"""
+
+from collections import deque
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from sapphire_sim.batch.job import Job, files_saved
+from sapphire_sim.batch.record import Record
+from sapphire_sim.core.interpreter import Execution
+from sapphire_sim.core.lanes import LaneCore, Lanes, NotInBatchError, carry_on
+from sapphire_sim.core.state import DivergenceError, Notice
+from sapphire_sim.errors import SapphireError
+from sapphire_sim.isa.rules import RuleError
+from sapphire_sim.runner.entropy import entropy_for_lanes
+from sapphire_sim.runner.events import Compared, Event
+from sapphire_sim.runner.files import LaneFiles
+from sapphire_sim.runner.observer import Follower
+from sapphire_sim.runner.runner import Runner, executable_for
+from sapphire_sim.runner.services import Services
+
+_CHUNK_COEFFICIENTS = 1 << 15  # of one polynomial, over all lanes: 256 KiB
+_MOST_LANES = 128
+_FEWEST_LANES, _FEW_SPLITS = 3, 20  # in the mean group; and what is always allowed
+_MOST_SETBACKS = 2  # in a row, before the rest of a span goes an iteration at a time
+_ONE_ROW = np.zeros(1, dtype=np.intp)
+
+
+class _Group(NamedTuple):
+    """Lanes that have taken the same branches."""
+
+    rows: Lanes
+    core: LaneCore
+    files: LaneFiles
+    services: Services
+    execution: Execution
+
+
+def run_span(job: Job, span: range, lanes: int | None = None) -> Record:
+    """A fault ends the record early, and is left in it."""
+    return _SpanRunner(job).run(span, lanes or _lanes_for(job))
+
+
+def run_in_step(job: Job, span: range, runner: Runner, follower: Follower) -> None:
+    """For a follower of all the lanes. It raises whatever a batch cannot do, parting included."""
+    iterations, executable = np.array(span), executable_for(job.program)
+    core = _lane_core(job, iterations, runner)
+    entropy = entropy_for_lanes(job.options.seed, list(span))
+    services = Services(LaneFiles(job.files(), iterations), entropy, lambda event: None)
+    follower.started(core, span.start)
+    execution = Execution(
+        executable,
+        core,
+        services.handlers(printing=False, comparing=job.options.comparing),
+        free_transfers=job.options.free_rw,
+        on_statement=follower.on_statement,
+        on_cycles=follower.on_cycles,
+    )
+    execution.advance(job.options.max_instructions)
+    if not execution.finished:
+        raise NotInBatchError("too many instructions")
+
+
+def _lane_core(job: Job, iterations: Lanes, runner: Runner) -> LaneCore:
+    def notice(notice: Notice) -> None:
+        if not runner.has_warned(notice):
+            raise NotInBatchError("a new warning")
+
+    core = LaneCore(executable_for(job.program).cdt, _no_junk, notice, len(iterations))
+    if job.presets:
+        job.presets.place_in_lanes(core, iterations)
+    return core
+
+
+def _lanes_for(job: Job) -> int:
+    if job.write and files_saved(job.program):
+        return 1  # files must appear in order, and the disk sets the pace anyway
+    statements = executable_for(job.program).statements
+    sizes = [operands["n"] for _, (form, operands), _ in statements if form.name == "config"]
+    return min(_MOST_LANES, _CHUNK_COEFFICIENTS // max(sizes, default=1))
+
+
+class _SpanRunner:
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._files = job.files()
+        self._runner = Runner(job.program, job.options, self._files, self._hear, job.presets)
+        self._record = Record(range(0))
+
+    def run(self, span: range, lanes: int) -> Record:
+        records: list[Record] = []
+        error = None
+        try:
+            records.extend(self._records(span, lanes))
+        except SapphireError as caught:
+            error = caught
+        whole = Record.joined(span.start, records)
+        whole.warnings, whole.error = self._runner.warned, error
+        return whole
+
+    def _records(self, span: range, lanes: int) -> Iterator[Record]:
+        start, last, setbacks = span.start, self._job.iterations - 1, 0
+        while start < span.stop:
+            # The first goes alone, to meet an endless loop at little cost. So does the last, whose
+            # registers are reported, junk and all.
+            stop = start + 1 if start in (0, last) else min(start + lanes, span.stop, last)
+            chunk, start = range(start, stop), stop
+            if len(chunk) > 1 and setbacks < _MOST_SETBACKS:
+                try:
+                    yield self._together(chunk)
+                    setbacks = 0
+                    continue
+                except (NotInBatchError, SapphireError, RuleError):
+                    setbacks += 1
+            yield from map(self._alone, chunk)
+
+    def _hear(self, event: Event) -> None:
+        if isinstance(event, Compared):
+            self._record.compared(self._job, _ONE_ROW, event)
+
+    def _alone(self, iteration: int) -> Record:
+        record = self._record = Record(range(iteration, iteration + 1))
+        execution, _ = self._runner.execute(iteration)
+        record.finished(_ONE_ROW, execution.instructions, execution.log)
+        for what in self._job.keep:
+            record.keep(what, _ONE_ROW, execution.core, self._files.saved)
+        if iteration == self._job.iterations - 1:
+            execution.core.reveal("tmp")
+            record.last_registers = execution.core.registers
+        return record
+
+    def _together(self, chunk: range) -> Record:
+        job, record = self._job, Record(chunk)
+        self._record = record
+        rows = np.arange(len(chunk))
+        core = _lane_core(job, chunk.start + rows, self._runner)
+        # The oldest group goes first, so that a chunk that splinters does so before much is done.
+        waiting = deque([self._group(rows, core, LaneFiles(self._files, chunk.start + rows))])
+        splits_left = max(_FEW_SPLITS, len(chunk) // _FEWEST_LANES)
+        while waiting:
+            group = waiting.popleft()
+            execution = group.execution
+            try:
+                execution.advance(job.options.max_instructions - execution.instructions)
+            except DivergenceError as fork:
+                if not (splits_left := splits_left - 1):
+                    raise NotInBatchError("the groups are too small to gain anything") from None
+                waiting += [
+                    self._part(group, np.flatnonzero(way)) for way in (fork.taken, ~fork.taken)
+                ]
+                continue
+            if not execution.finished:
+                raise NotInBatchError("too many instructions")
+            record.finished(group.rows, execution.instructions, execution.log)
+            for what in job.keep:
+                record.keep(what, group.rows, group.core, group.files.saved)
+        return record
+
+    def _group(self, rows: Lanes, core: LaneCore, files: LaneFiles) -> _Group:
+        job, record = self._job, self._record
+
+        def hear(event: Event) -> None:
+            assert isinstance(event, Compared)
+            record.compared(job, rows, event)
+
+        entropy = entropy_for_lanes(job.options.seed, (record.span.start + rows).tolist())
+        services = Services(files, entropy, hear)
+        handlers = services.handlers(printing=False, comparing=job.options.comparing)
+        executable = executable_for(job.program)
+        execution = Execution(executable, core, handlers, free_transfers=job.options.free_rw)
+        return _Group(rows, core, files, services, execution)
+
+    def _part(self, whole: _Group, lanes: Lanes) -> _Group:
+        part = self._group(
+            whole.rows[lanes], whole.core.of_lanes(lanes), whole.files.of_lanes(lanes)
+        )
+        part.services.draws = whole.services.draws
+        carry_on(whole.execution, part.execution, lanes)
+        return part
+
+
+def _no_junk(label: str, size: int) -> bytes:
+    raise NotInBatchError("junk is read")

@@ -1,0 +1,1 @@
+"""Abstract interpretation: what is known of the core's contents without their values."""

@@ -1,0 +1,44 @@
+"""What each slot of the cache holds as a run goes, by the rules that `check` has."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sapphire_sim.asm.contents import Port
+from sapphire_sim.dataflow.paths import Control
+from sapphire_sim.dataflow.state import FROM_OUTSIDE, Value
+from sapphire_sim.dataflow.transfer import Effects, with_inputs
+from sapphire_sim.errors import Location
+from sapphire_sim.isa.architecture import Ring
+from sapphire_sim.isa.image import Statement
+
+JUNK = "junk"
+
+
+class Slot(NamedTuple):
+    domain: str
+    written_at: Location | None  # None: before the run
+
+
+class SlotTracker:
+    def __init__(
+        self, statements: Sequence[Statement], locations: Sequence[Location], ports: Sequence[Port]
+    ) -> None:
+        self._locations = locations
+        self._effects, self._known = Effects(statements, locations), with_inputs(ports)
+
+    def preset(self, slot: int, n: int) -> None:
+        if not self._known.get(slot, n).writers:
+            self._known.put(slot, n, Value(frozenset({FROM_OUTSIDE})))
+
+    def ran(self, position: int, ring: Ring) -> None:
+        self._effects.apply(self._known, position, Control(ring if ring.n else None, c0=None))
+
+    def slot(self, slot: int, n: int) -> Slot | None:
+        """None if it has never been written."""
+        value = self._known.get(slot, n)
+        if value.clobberers:
+            return Slot(JUNK, self._locations[max(value.clobberers)])
+        if not value.writers:
+            return None
+        writer = max(value.writers)
+        return Slot(str(min(value.domains)), self._locations[writer] if writer >= 0 else None)

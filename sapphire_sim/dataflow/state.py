@@ -1,0 +1,135 @@
+"""What is known of each part of the core at a point of a program, over all paths to it."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable
+from typing import NamedTuple
+
+from sapphire_sim.dataflow.domains import MUDDLED, UNKNOWN, Domain
+from sapphire_sim.isa.architecture import CACHE_ENTRIES, DIMENSIONS, REGISTERS
+from sapphire_sim.isa.spec import Place
+
+BLOCK = min(DIMENSIONS)
+# In place of a position:
+NEVER_WRITTEN, FROM_OUTSIDE = -1, -2
+
+# Where a register's contents came from: equal for those that are surely the same.
+Origin = tuple[Hashable, ...]
+
+
+class Stream(NamedTuple):
+    seed: Origin
+    prng: str
+    c0: int | Origin
+    c1: int | Origin
+
+    def stems_from(self, event: Hashable) -> bool:
+        return event in self.seed or (event,) in (self.c0, self.c1)
+
+
+NOTHING: frozenset[int] = frozenset()
+
+
+class Value(NamedTuple):
+    writers: frozenset[int] = NOTHING  # the positions whose result it may be
+    spoilers: frozenset[int] = NOTHING  # those that may have clobbered it, or NEVER_WRITTEN
+    domains: frozenset[Domain] = frozenset({UNKNOWN})
+    secret: bool | None = None  # None: nothing says
+    origin: Origin | None = None
+    draws: frozenset[int] = NOTHING  # the positions of the random draws that it is made from
+    # The streams of the uniform polynomials that it is a sum of products of.
+    entries: frozenset[Stream] = frozenset()
+
+    @property
+    def clobberers(self) -> frozenset[int]:
+        return self.spoilers - {NEVER_WRITTEN}
+
+
+BLANK = Value(spoilers=frozenset({NEVER_WRITTEN}), domains=frozenset(), origin=("zero",))
+
+
+def secrecy(each: Iterable[bool | None]) -> bool | None:
+    """Of what is made from these."""
+    found = set(each)
+    return True if True in found else None if None in found else False
+
+
+def joined(values: Iterable[Value]) -> Value:
+    first, *others = distinct = set(values)
+    if not others:
+        return first
+    writers, spoilers, domains, secrets, origins, draws, entries = zip(*distinct, strict=True)
+    return Value(
+        NOTHING.union(*writers),
+        NOTHING.union(*spoilers),
+        frozenset().union(*domains),
+        secrecy(secrets),
+        origins[0] if len(set(origins)) == 1 else None,
+        NOTHING.union(*draws),
+        frozenset.intersection(*entries),
+    )
+
+
+class Knowledge:
+    def __init__(self) -> None:
+        self.blocks = [BLANK] * (CACHE_ENTRIES // BLOCK)
+        # Registers; the message being hashed; and ("file", name) for what has been saved.
+        self.named: dict[Hashable, Value] = dict.fromkeys(REGISTERS, BLANK)
+        # Streams drawn, each with the position, and whether it was noise.
+        self.drawn: dict[Stream, tuple[int, bool]] = {}
+
+    def copy(self) -> Knowledge:
+        twin = Knowledge.__new__(Knowledge)
+        twin.blocks, twin.named, twin.drawn = self.blocks[:], dict(self.named), dict(self.drawn)
+        return twin
+
+    def get(self, place: Place, n: int) -> Value:
+        if isinstance(place, str):
+            return self.named[place]
+        parts = set(self.blocks[place * n // BLOCK : (place + 1) * n // BLOCK])
+        value = joined(parts)
+        # Parts that were made under a smaller n may rightly differ.
+        mixed = len({part.domains for part in parts}) > 1
+        return value._replace(domains=frozenset({MUDDLED})) if mixed else value
+
+    def has_part(self, slot: int, n: int) -> bool:
+        """Whether some part of it, made under a smaller n, is surely sound."""
+        parts = self.blocks[slot * n // BLOCK : (slot + 1) * n // BLOCK]
+        return not all(part.spoilers for part in parts)
+
+    def put(self, place: Place, n: int, value: Value) -> None:
+        if isinstance(place, str):
+            self.named[place] = value
+        else:
+            self.blocks[place * n // BLOCK : (place + 1) * n // BLOCK] = [value] * (n // BLOCK)
+
+    def rename(self, register: str, position: int) -> Origin:
+        """Give its contents an origin of their own. In a loop the same statement gives new
+        contents, so all about its last is dropped."""
+        event = position, register
+        if stale := {stream for stream in self.drawn if stream.stems_from(event)}:
+            self.drawn = {key: each for key, each in self.drawn.items() if key not in stale}
+            self.blocks = [each._replace(entries=each.entries - stale) for each in self.blocks]
+        for name, value in self.named.items():
+            if value.origin and event in value.origin:
+                self.named[name] = value._replace(origin=None)
+        self.named[register] = self.named[register]._replace(origin=(event,))
+        return (event,)
+
+    def origin_of(self, register: str, position: int) -> Origin:
+        return self.named[register].origin or self.rename(register, position)
+
+    def absorb(self, other: Knowledge) -> bool:
+        """Take in another path's knowledge, and say whether that changed anything."""
+        before = self.blocks, self.named, len(self.drawn)
+        if self.blocks != other.blocks:
+            merged = {
+                pair: joined(pair) for pair in set(zip(self.blocks, other.blocks, strict=True))
+            }
+            self.blocks = [merged[pair] for pair in zip(self.blocks, other.blocks, strict=True)]
+        self.named = {
+            name: joined(each.get(name, Value()) for each in (self.named, other.named))
+            for name in self.named.keys() | other.named.keys()
+        }
+        self.drawn = other.drawn | self.drawn
+        return before != (self.blocks, self.named, len(self.drawn))

@@ -1,0 +1,160 @@
+"""The options that several commands share."""
+
+import os
+import re
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import click
+from click.core import ParameterSource
+
+from sapphire_sim.asm.program import FileName, Program, assemble
+from sapphire_sim.chip.power import NOMINAL_VDD
+from sapphire_sim.errors import InputError
+from sapphire_sim.support import limits
+
+
+class Count(click.IntRange):
+    """A million may be written 1e6 or 1,000,000."""
+
+    name = "whole number"
+
+    def convert(self, value: Any, param: Any, ctx: Any) -> Any:
+        if match := re.fullmatch(r"([0-9]{1,12})e([0-9]{1,2})", str(value), re.I):
+            value = int(match[1]) * 10 ** int(match[2])
+        elif re.fullmatch(r"[0-9]{1,3}(,[0-9]{3})+", str(value)):
+            value = value.replace(",", "")
+        return super().convert(value, param, ctx)
+
+
+define_option = click.option(
+    "-D",
+    "defines",
+    multiple=True,
+    metavar="NAME[=VALUE]",
+    help="Define a name, over any `define of it in the source.",
+)
+cdt_option = click.option(
+    "--cdt", metavar="FILE", help="The table for cdt_sample, over any that the program names."
+)
+vdd_option = click.option(
+    "--vdd",
+    type=float,
+    default=NOMINAL_VDD,
+    metavar="V",
+    help="Supply in volts, 0.68 to 1.21.  [default: 1.1]",
+)
+fmhz_option = click.option(
+    "--fmhz", type=float, metavar="F", help="Clock in MHz.  [default: the highest for the supply]"
+)
+seed_option = click.option(
+    "--seed", type=int, metavar="N", help="Repeat a run.  [default: a fresh seed, reported]"
+)
+free_rw_option = click.option(
+    "--free_rw", "--free-rw", is_flag=True, help="Charge nothing for load, save and random."
+)
+max_instructions_option = click.option(
+    "--max-instructions",
+    "--max_instructions",
+    type=click.IntRange(min=1),
+    metavar="N",
+    default=limits.DEFAULT_MAX_INSTRUCTIONS,
+    show_default=True,
+    help="Stop a run that goes on for longer.",
+)
+sampling_option = click.option(
+    "--sampling",
+    type=click.Choice(("standard", "chip"), case_sensitive=False),
+    help="A scheme's: byte for byte, or with the core's own samplers.  [default: standard]",
+)
+jobs_option = click.option(
+    "--jobs",
+    "-j",
+    type=int,
+    default=1,
+    metavar="N",
+    help="Use N processes, or with 0 one for each core. The results are the same.",
+)
+scheduler_option = click.option(
+    "--scheduler", metavar="ADDRESS", help="Use the workers of this dask scheduler."
+)
+AS_TEXT = "-"
+histogram_option = click.option(
+    "--histogram",
+    is_flag=False,
+    flag_value=AS_TEXT,
+    metavar="[FILE]",
+    help="Show how the cycles are spread: in the report, or drawn as PNG, SVG or PDF.",
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Report as one JSON object.")
+
+
+def iter_option(meaning: str, default: int = 1) -> Callable[[Any], Any]:
+    return click.option(
+        "--iter",
+        "iterations",
+        type=Count(1, limits.ITERATIONS),
+        default=default,
+        show_default=default > 1,
+        metavar="N",
+        help=meaning,
+    )
+
+
+def load_program(name: str, defines: Sequence[str] = (), cdt: str | None = None) -> Program:
+    program = assemble(FileName(name), defines=defines, cdt=cdt)
+    for warning in program.warnings:
+        print(warning, file=sys.stderr)
+    return program
+
+
+def drawn_to(histogram: str | None) -> str | None:
+    """The file that --histogram names, if it names one."""
+    path = None if histogram == AS_TEXT else histogram
+    try:
+        check_plot_name(path)
+    except InputError as error:
+        raise InputError(f"{error.message}. For text, put --histogram after the name") from None
+    return path
+
+
+def check_plot_name(path: str | None) -> None:
+    if path is not None and os.path.splitext(path)[1].lower() not in (".png", ".svg", ".pdf"):
+        raise InputError(f"cannot draw '{path}': its name must end in .png, .svg or .pdf")
+
+
+def refuse_overwriting(output: str, *inputs: str | None) -> None:
+    for name in inputs:
+        if (
+            name
+            and os.path.exists(name)
+            and os.path.exists(output)
+            and os.path.samefile(name, output)
+        ):
+            raise InputError(f"{output} is also the input: choose another name for the output")
+
+
+def require_a_file_each(options: str, *outputs: str | None) -> None:
+    paths = [os.path.abspath(output) for output in outputs if output]
+    if len(set(paths)) < len(paths):
+        raise click.UsageError(f"{options} need a file each")
+
+
+def given_options() -> dict[str | None, str]:
+    """The parameters that the command line names, each with its spelling."""
+    context = click.get_current_context()
+    return {
+        parameter.name: parameter.opts[0]
+        for parameter in context.command.params
+        if context.get_parameter_source(parameter.name or "") is ParameterSource.COMMANDLINE
+    }
+
+
+def refuse_what_does_not_apply(scheme: str | None) -> None:
+    """For a command that takes a program or a scheme."""
+    misfits = ("cdt", "free_rw", "max_instructions") if scheme else ("sampling", "step")
+    for name, option in given_options().items():
+        if name in misfits:
+            kind = "a program" if scheme else "a scheme, such as ML-KEM-768"
+            raise click.UsageError(f"{option} is only for {kind}")

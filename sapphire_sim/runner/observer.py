@@ -1,0 +1,60 @@
+"""Follows a run a statement at a time: for a trace, a profile or the debugger."""
+
+from sapphire_sim.chip.timing import Account
+from sapphire_sim.core.hazards import Core
+
+
+class Follower:
+    """A subclass overrides what it needs. A statement that faults is never `finished`."""
+
+    core: Core
+    _position: int | None = None
+    _cycles = 0
+
+    def started(self, core: Core, iteration: int) -> None:
+        self.core, self._position = core, None
+
+    def reached(self, position: int) -> None:
+        """The statement is about to run. An exception leaves the run ready to go on from it."""
+
+    def finished(self, position: int, cycles: int) -> None:
+        """It has run."""
+
+    def on_statement(self, position: int) -> None:
+        self.flush()
+        self.reached(position)
+        self._position, self._cycles = position, 0
+
+    def on_cycles(self, account: Account, cycles: int) -> None:
+        self._cycles += cycles
+
+    def flush(self) -> None:
+        position, self._position = self._position, None
+        if position is not None:
+            self.finished(position, self._cycles)
+
+
+class Followers(Follower):
+    """Several at once."""
+
+    def __init__(self, *each: Follower | None) -> None:
+        self._each = [follower for follower in each if follower]
+
+    def __bool__(self) -> bool:
+        return bool(self._each)
+
+    def started(self, core: Core, iteration: int) -> None:
+        for follower in self._each:
+            follower.started(core, iteration)
+
+    def on_statement(self, position: int) -> None:
+        for follower in self._each:
+            follower.on_statement(position)
+
+    def on_cycles(self, account: Account, cycles: int) -> None:
+        for follower in self._each:
+            follower.on_cycles(account, cycles)
+
+    def flush(self) -> None:
+        for follower in self._each:
+            follower.flush()

@@ -1,0 +1,1 @@
+"""The system around the core: a bus, its devices, and the masters that drive them."""

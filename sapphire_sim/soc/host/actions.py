@@ -1,0 +1,56 @@
+"""What the RISC-V host's actions cost. data/model/host.csv gives each constant's source."""
+
+from typing import NamedTuple
+
+from sapphire_sim.chip.constants import CONSTANTS
+from sapphire_sim.support import bundle
+
+HOST_CONSTANTS = {row["name"]: float(row["value"]) for row in bundle.read_table("model/host.csv")}
+
+PARTS = ("core", "keccak", "bus", "host")
+
+
+class Action(NamedTuple):
+    part: str
+    priced_as: str  # its own name, or that of the constant which it borrows
+    power: str
+    meaning: str
+
+    @property
+    def cycles(self) -> float:
+        return HOST_CONSTANTS[self.priced_as]
+
+    @property
+    def current_ua(self) -> float:
+        """At the nominal operating point."""
+        return HOST_CONSTANTS[self.power] * 1000 / CONSTANTS["nominal_vdd"]
+
+
+_TRANSFER, _HASHING, _SORTING = "transfer_power", "hashing_power", "sorting_power"
+
+# The measurements cannot tell the last three from the others, so each borrows the nearest constant.
+ACTIONS = {
+    "keccak_block": Action(
+        "keccak", "keccak_block", _HASHING, "A permutation, with the software that feeds it"
+    ),
+    "bus_word": Action("bus", "bus_word", _TRANSFER, "A coefficient or a register's word, moved"),
+    "program_word": Action("bus", "program_word", _TRANSFER, "A program's word, loaded"),
+    "launch": Action("bus", "launch", _TRANSFER, "Starting the core, and waking when it ends"),
+    "pack": Action("host", "pack", _TRANSFER, "A value put into a string of bits, beyond its read"),
+    "unpack": Action(
+        "host", "unpack", _TRANSFER, "A value taken from one, and scaled or offset on the way"
+    ),
+    "compress": Action("host", "compress", _TRANSFER, "A coefficient rounded"),
+    "byte": Action("host", "byte", _HASHING, "A byte copied or compared"),
+    "exchange": Action(
+        "host", "exchange", _SORTING, "Two words compared and exchanged, in constant time"
+    ),
+    "adjust": Action(
+        "host", "adjust", _TRANSFER, "A range test, an offset or a store of one value"
+    ),
+    "arithmetic": Action(
+        "host", "unpack", _TRANSFER, "A few operations on one value: a bit count, a reduction"
+    ),
+    "random_byte": Action("host", "byte", _HASHING, "A byte from the random number generator"),
+    "sha2_block": Action("host", "keccak_block", _HASHING, "64 bytes of SHA-2, in software"),
+}

@@ -1,0 +1,298 @@
+"""`Host`: the RISC-V's software, written in Python."""
+
+import numbers
+import warnings
+from typing import Any
+
+import numpy as np
+
+from sapphire_sim.asm.program import CdtOption, DefinesOption, Program, Source
+from sapphire_sim.chip.power import NOMINAL_VDD, OperatingPoint
+from sapphire_sim.core.alu import Poly
+from sapphire_sim.core.state import EARLIER_PROGRAM, Notice
+from sapphire_sim.errors import (
+    Diagnostic,
+    InputError,
+    Location,
+    RunError,
+    did_you_mean,
+    one_of,
+    shown,
+)
+from sapphire_sim.isa.architecture import (
+    CACHE_ENTRIES,
+    DIMENSIONS,
+    ENTRY_BITS,
+    ENTRY_MASK,
+    SEED_BYTES,
+    Ring,
+)
+from sapphire_sim.runner.arguments import as_program, instruction_limit
+from sapphire_sim.runner.entropy import RandomBytes, choose_seed, entropy_for, random_source
+from sapphire_sim.runner.registers import register_value
+from sapphire_sim.runner.runner import trail
+from sapphire_sim.soc import address_map as at
+from sapphire_sim.soc.bus import Bus, BusError
+from sapphire_sim.soc.host import bits as bit_strings
+from sapphire_sim.soc.host.actions import ACTIONS
+from sapphire_sim.soc.host.ledger import Cost, Ledger
+from sapphire_sim.soc.host.loadable import Loadable, loadable
+from sapphire_sim.soc.keccak import MODE_NUMBERS
+from sapphire_sim.storage.values import as_bytes, as_fields, as_polynomials, as_seed
+from sapphire_sim.support import limits
+from sapphire_sim.support.arguments import whole_number
+
+Slot = int | str
+
+_SHA3_WIDTHS = (224, 256, 384, 512)
+
+
+class Host:
+    """A chip just powered up. Every method reaches the core through the bus, and is charged.
+
+    `seed` makes `random_bytes` repeatable; `randombytes(count)` replaces its source.
+    """
+
+    def __init__(
+        self,
+        *,
+        vdd: float = NOMINAL_VDD,
+        fmhz: float | None = None,
+        seed: int | None = None,
+        randombytes: RandomBytes | None = None,
+        max_instructions: int = limits.DEFAULT_MAX_INSTRUCTIONS,
+    ) -> None:
+        self._point = OperatingPoint(vdd=vdd, fmhz=fmhz)
+        self._random = random_source(seed, randombytes)
+        self._notices: list[Notice] = []
+        junk = entropy_for(choose_seed(seed), 0)
+        self._bus = Bus(junk, self._notices.append, instruction_limit(max_instructions))
+        self._program: Loadable | None = None
+        self._ring: Ring | None = None
+
+    # ---- Programs ----
+
+    def load(
+        self, program: Program | Source, *, defines: DefinesOption = None, cdt: CdtOption = None
+    ) -> None:
+        """Put a program and its CDT in the core, unless they are there. The cache is kept."""
+        assembled = as_program(program, defines, cdt)
+        new, old = loadable(assembled), self._program
+        if new is old:
+            return
+        if assembled is not program:
+            for warning in assembled.warnings:
+                warnings.warn(warning, RuntimeWarning, stacklevel=2)
+        if old is None or old.words.tobytes() != new.words.tobytes():
+            self._bus.write(at.PROGRAM, new.words)
+        if len(new.cdt) and (old is None or old.cdt.tobytes() != new.cdt.tobytes()):
+            self._bus.write(at.CDT, new.cdt)
+        self._program, self._ring = new, new.ring or self._ring
+
+    def launch(self) -> None:
+        """Run the loaded program from its first word to its `end`."""
+        program = self._program
+        if program is None:
+            raise InputError("there is no program to launch: call load() first")
+        try:
+            lengths = len(program.cdt) << at.CDT_LENGTH_SHIFT | len(program.words)
+            self._bus.write_word(at.START, lengths)
+        except BusError as error:
+            raise RunError(str(error), self._location(error.position)) from None
+        finally:
+            self._warn()
+
+    # ---- Polynomials, seeds and registers ----
+
+    def write_poly(
+        self, slot: Slot, values: Any, *, n: int | None = None, q: int | None = None
+    ) -> None:
+        """Write a polynomial, or rows of them to consecutive slots. Negatives are taken modulo q.
+
+        A slot is a number, or a name that the loaded program defines. `n` and `q` are by default
+        those of the program's first `config`.
+        """
+        n = self._dimension(n)
+        q = self._modulus() if q is None else whole_number("q", q, 2, ENTRY_MASK)
+        coefficients = as_polynomials(values, "the polynomial", n, q)
+        self._bus.write(self._address(slot, n, len(coefficients) // n), coefficients)
+
+    def read_poly(self, slot: Slot, *, count: int | None = None, n: int | None = None) -> Poly:
+        """A polynomial, or with `count` that many from consecutive slots, as rows."""
+        n = self._dimension(n)
+        rows = 1 if count is None else whole_number("count", count, 0, CACHE_ENTRIES)
+        words = self._bus.read(self._address(slot, n, rows), rows * n)
+        self._warn()
+        return words if count is None else words.reshape(rows, n)
+
+    def write_seed(self, register: str, seed: Any) -> None:
+        address, data = _seed_address(register), as_seed(seed, f"the seed for {register}")
+        self._count("pack", SEED_BYTES)  # bytes into big-endian words
+        self._bus.write(address, np.frombuffer(data, ">u4").astype(np.int64))
+
+    def read_seed(self, register: str) -> bytes:
+        words = self._bus.read(_seed_address(register), SEED_BYTES // at.WORD_BYTES)
+        self._count("pack", SEED_BYTES)
+        return words.astype(">u4").tobytes()
+
+    def write_register(self, register: str, value: int) -> None:
+        address, checked = _register_address(register), register_value(register, value)
+        self._bus.write_word(address, int(checked) % (1 << 32))
+
+    def read_register(self, register: str) -> int:
+        word = self._bus.read_word(_register_address(register))
+        self._warn()
+        return word - (word >> 31 << 32)  # `flag` is signed
+
+    # ---- The Keccak core alone ----
+
+    def sha3(self, bits: int, data: bytes) -> bytes:
+        if not isinstance(bits, numbers.Integral) or bits not in _SHA3_WIDTHS:
+            raise InputError(f"SHA-3 has {one_of(_SHA3_WIDTHS)} bits, not {shown(bits)}")
+        return self._hash(f"sha3_{int(bits)}", data, int(bits) // 8)
+
+    def shake128(self, data: bytes, length: int, *, customization: bytes = b"") -> bytes:
+        """With a customization string, cSHAKE128."""
+        return self._hash("shake_128", data, length, customization)
+
+    def shake256(self, data: bytes, length: int, *, customization: bytes = b"") -> bytes:
+        return self._hash("shake_256", data, length, customization)
+
+    def squeeze(self, length: int) -> bytes:
+        """The next bytes of the last SHAKE. There is one state, so a launch or a hash ends it."""
+        try:
+            return self._bus.read_port(at.KECCAK_DATA, _length(length))
+        except BusError as error:
+            raise InputError(str(error)) from None
+
+    def _hash(self, mode: str, data: bytes, length: int, customization: bytes = b"") -> bytes:
+        data, length = as_bytes(data, "the data to hash"), _length(length)
+        customization = as_bytes(customization, "the customization")
+        self._bus.write_word(at.KECCAK_MODE, MODE_NUMBERS[mode])
+        if customization:
+            self._bus.write_port(at.KECCAK_CUSTOMIZATION, customization)
+        self._bus.write_port(at.KECCAK_DATA, data)
+        self._warn(stacklevel=4)
+        return self._bus.read_port(at.KECCAK_DATA, length)
+
+    # ---- Software ----
+
+    def random_bytes(self, count: int) -> bytes:
+        data = self._random(_length(count))
+        self._count("random_byte", count)
+        return data
+
+    def pack(self, values: Any, bits: int, *, compress: bool = False) -> bytes:
+        """Values of so many bits, the least significant first. `compress` rounds from modulo q."""
+        bits = whole_number("bits", bits, 1, ENTRY_BITS)
+        fields = as_fields(values, self._modulus() if compress else 1 << bits)
+        if compress:
+            fields = bit_strings.compress(fields, bits, self._modulus())
+            self._count("compress", len(fields))
+        self._count("pack", len(fields))
+        return bit_strings.pack(fields, bits)
+
+    def unpack(self, data: bytes, bits: int, *, decompress: bool = False) -> Poly:
+        """Undo `pack`. Bits at the end that make no whole value are left."""
+        bits = whole_number("bits", bits, 1, ENTRY_BITS)
+        fields = bit_strings.unpack(as_bytes(data, "the data to unpack"), bits)
+        if decompress:
+            fields = bit_strings.decompress(fields, bits, self._modulus()) % self._modulus()
+        self._count("unpack", len(fields))
+        return fields
+
+    def equal(self, first: bytes, second: bytes) -> bool:
+        """Compare every byte, as constant-time code does."""
+        first, second = (as_bytes(data, "the data to compare") for data in (first, second))
+        self._count("byte", min(len(first), len(second)))
+        return first == second
+
+    def charge(self, action: str, count: int) -> None:
+        """Account for software that your own code stands for, such as `charge("byte", 32)`."""
+        if not isinstance(action, str) or action not in ACTIONS:
+            raise InputError(f"an action is {one_of(ACTIONS)}, not {shown(action)}")
+        self._count(action, whole_number("count", count, 0, limits.CHARGED_ACTIONS))
+
+    def cost(self, *, reset: bool = False) -> Cost:
+        """The cost since power-up, or since the last call with `reset`."""
+        totals = self._bus.ledger.close(self._bus.cache_entries_written())
+        if reset:
+            self._bus.ledger = Ledger()
+            self._bus.ledger.largest_program = len(self._program.words) if self._program else 0
+        return totals.priced(self._point)
+
+    def _count(self, action: str, count: int) -> None:
+        self._bus.ledger.counts[action] += int(count)
+
+    def _first_ring(self) -> Ring:
+        if self._ring is None:
+            raise InputError("n and q are not known yet: first load a program that has a `config`")
+        return self._ring
+
+    def _modulus(self) -> int:
+        return self._first_ring().q
+
+    def _dimension(self, n: int | None) -> int:
+        if n is not None and not (isinstance(n, numbers.Integral) and n in DIMENSIONS):
+            raise InputError(f"n must be {one_of(DIMENSIONS)}, not {shown(n)}")
+        return self._first_ring().n if n is None else int(n)
+
+    def _address(self, slot: Slot, n: int, count: int) -> int:
+        if isinstance(slot, str):
+            names = self._program.constants if self._program else {}
+            if slot not in names:
+                raise InputError(
+                    f"the loaded program defines no number '{slot}'{did_you_mean(slot, names)}"
+                )
+            slot = names[slot]
+        first = whole_number("a slot", slot, 0, 1 << ENTRY_BITS) * n
+        if first + count * n > CACHE_ENTRIES:
+            raise InputError(
+                f"{count} polynomial(s) of {n} coefficients from slot {slot} need "
+                f"{first + count * n:,} entries, and the cache holds {CACHE_ENTRIES:,}"
+            )
+        return at.CACHE + first * at.WORD_BYTES
+
+    def _location(self, position: int) -> Location | None:
+        return self._program.locations[position] if self._program and position >= 0 else None
+
+    def _warn(self, stacklevel: int = 3) -> None:
+        if not self._notices:
+            return
+        notices = {(notice.kind, notice.position): notice for notice in self._notices}
+        self._notices.clear()
+        for _, position, message, cause in notices.values():
+            if cause == EARLIER_PROGRAM:
+                message = message.replace("at {cause}", "in an earlier program")
+            elif cause is not None and (place := self._location(cause)):
+                message = message.replace("{cause}", trail(place))
+            text = str(Diagnostic("warning", message, self._location(position)))
+            warnings.warn(text, RuntimeWarning, stacklevel=stacklevel)
+
+
+# For a profile: functions, so that they are no part of `Host`'s public face.
+
+
+def bus_of(host: Host) -> Bus:
+    return host._bus
+
+
+def program_in(host: Host) -> Loadable | None:
+    return host._program
+
+
+def _length(length: object) -> int:
+    return whole_number("a length", length, 0, limits.HOST_OUTPUT_BYTES)
+
+
+def _seed_address(register: str) -> int:
+    if not isinstance(register, str) or register not in at.SEEDS:
+        raise InputError(f"a seed register is {one_of(at.SEEDS)}, not {shown(register)}")
+    return at.SEEDS[register]
+
+
+def _register_address(register: str) -> int:
+    if not isinstance(register, str) or register not in at.REGISTERS:
+        hint = "; it has read_seed and write_seed" if str(register) in at.SEEDS else ""
+        raise InputError(f"a register is {one_of(at.REGISTERS)}, not {shown(register)}{hint}")
+    return at.REGISTERS[register]

@@ -1,0 +1,1 @@
+"""Plumbing that knows nothing of lattices: limits, files, text, workers and statistics."""

@@ -1,0 +1,100 @@
+"""Workers on a dask.distributed cluster, which runs a task again if its worker is lost."""
+
+import asyncio
+import contextlib
+import logging
+import time
+from collections.abc import Callable
+from concurrent.futures import CancelledError
+from typing import Any
+
+from sapphire_sim.errors import InputError, RunError, SapphireError, shown
+from sapphire_sim.support.workers import QueueingWorkers
+from sapphire_sim.version import VERSION
+
+_CONNECT_SECONDS = 2
+_NO_WORKER_SECONDS = 30  # time for a cluster to start one, or to replace its last
+_POLL_SECONDS = 1
+
+
+def _checked_call(version: str, function: Callable[..., Any], task: tuple[Any, ...]) -> Any:
+    if version != VERSION:
+        raise RunError(
+            f"a worker has sapphire-sim {VERSION}, and this is {version}: make them equal"
+        )
+    return function(*task)
+
+
+class Cluster(QueueingWorkers):
+    remote = True
+
+    def __init__(self, address: object) -> None:
+        # Given no address, dask would start a cluster of its own.
+        if not isinstance(address, str) or not address.strip():
+            example = "such as tcp://127.0.0.1:8786"
+            raise InputError(f"a scheduler is an address, {example}; not {shown(address)}")
+        try:
+            from distributed import Client
+        except ImportError:
+            message = "a scheduler needs dask.distributed: pip install 'dask[distributed]'"
+            raise InputError(message) from None
+        self._address = address = address.strip()
+        # These log a traceback for what is reported here.
+        loggers = map(logging.getLogger, ("distributed", "distributed.client"))
+        self._log_levels = {logger: logger.level for logger in loggers}
+        for logger in self._log_levels:
+            logger.setLevel(logging.CRITICAL)
+        try:
+            connect: Any = Client
+            self._client = connect(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        except Exception as error:  # each transport fails in its own way
+            self._restore_logs()
+            reason = "no answer" if isinstance(error, OSError) else str(error)[:200]
+            raise InputError(f"there is no dask scheduler at {address}: {reason}") from None
+        self._deserted_since: float | None = None
+        self._count_threads()
+
+    def _restore_logs(self) -> None:
+        for logger, level in self._log_levels.items():
+            logger.setLevel(level)
+
+    def _count_threads(self) -> None:
+        threads = sum(self._client.nthreads().values())
+        self.count = max(1, threads)
+        self._deserted_since = None if threads else self._deserted_since or time.monotonic()
+        if self._deserted_since and time.monotonic() - self._deserted_since > _NO_WORKER_SECONDS:
+            raise RunError(
+                f"the scheduler at {self._address} has had no workers for {_NO_WORKER_SECONDS} "
+                f"seconds: start some with `dask worker {self._address}`"
+            )
+
+    def _submit(self, function: Callable[..., Any], task: tuple[Any, ...]) -> Any:
+        # In a closure, so that dask does not search the task for futures and rebuild its tuples.
+        version = VERSION
+        try:
+            return self._client.submit(lambda: _checked_call(version, function, task), pure=False)
+        except Exception as error:
+            raise self._failure(error) from None
+
+    def _result(self, future: Any) -> Any:
+        try:
+            while True:
+                try:
+                    return future.result(timeout=_POLL_SECONDS)
+                except (TimeoutError, asyncio.TimeoutError):
+                    self._count_threads()
+        except SapphireError:
+            raise
+        except (Exception, CancelledError) as error:
+            raise self._failure(error) from None
+
+    def _failure(self, error: BaseException) -> RunError:
+        return RunError(
+            f"the cluster at {self._address} failed ({type(error).__name__}: {str(error)[:200]}). "
+            "Is its scheduler still there, and has every machine this version of sapphire-sim?"
+        )
+
+    def close(self) -> None:
+        with contextlib.suppress(Exception):  # the scheduler may be gone
+            self._client.close(timeout=_CONNECT_SECONDS)
+        self._restore_logs()

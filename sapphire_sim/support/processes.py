@@ -1,0 +1,125 @@
+"""Workers that are processes on this machine.
+
+Each has a pipe of its own. The standard pools share one for results, and can wait on it for ever
+if a worker ends in the middle of a message, as it may after a fault or Ctrl-C.
+"""
+
+import contextlib
+import multiprocessing
+import os
+import pickle
+import signal
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from multiprocessing.connection import Connection, wait
+from typing import Any
+
+from sapphire_sim.errors import InputError, RunError
+from sapphire_sim.support.workers import QueueingWorkers
+
+_LOST = (
+    "a worker process ended unexpectedly. If memory ran out, use fewer jobs; "
+    'a script may need its work under `if __name__ == "__main__":`'
+)
+
+
+def _end_with_the_parent() -> None:
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    parent.join()
+    os._exit(1)
+
+
+def _serve(pipe: Connection) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to handle
+    threading.Thread(target=_end_with_the_parent, daemon=True).start()
+    with contextlib.suppress(EOFError, OSError):
+        while True:
+            function, task = pipe.recv()
+            outcome: tuple[Any, Exception | None]
+            try:
+                outcome = function(*task), None
+            except Exception as error:
+                outcome = None, error
+            pipe.send(outcome)
+
+
+@contextlib.contextmanager
+def _interrupts_held() -> Iterator[None]:
+    """A new worker inherits this, so Ctrl-C cannot catch it before it is ready."""
+    if not hasattr(signal, "pthread_sigmask"):
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+@dataclass
+class _Future:
+    message: bytes
+    outcome: tuple[Any, Exception | None] | None = None
+
+
+class Processes(QueueingWorkers):
+    """A worker starts when there is a task for it."""
+
+    def __init__(self, count: int) -> None:
+        self.count = count
+        # Forking is instant and asks nothing of the caller's script, but is safe only so.
+        forks = sys.platform == "linux" and threading.active_count() == 1
+        self._context: Any = multiprocessing.get_context("fork" if forks else "spawn")
+        self._workers: dict[Any, Any] = {}  # by pipe
+        self._running: dict[Any, _Future] = {}  # likewise
+        self._waiting: deque[_Future] = deque()
+
+    def _submit(self, function: Callable[..., Any], task: tuple[Any, ...]) -> _Future:
+        try:
+            future = _Future(pickle.dumps((function, task)))
+        except (TypeError, AttributeError, pickle.PicklingError) as error:
+            raise InputError(f"an input is no array, list or bytes: {error}") from None
+        self._waiting.append(future)
+        self._exchange(timeout=0)
+        return future
+
+    def _result(self, future: _Future) -> Any:
+        while future.outcome is None:
+            self._exchange(timeout=None)
+        result, error = future.outcome
+        if error:
+            raise error
+        return result
+
+    def _exchange(self, timeout: float | None) -> None:
+        """Take the results that are ready, and give each idle worker a task."""
+        try:
+            ready: list[Any] = wait(list(self._running), timeout) if self._running else []
+            for pipe in ready:
+                self._running.pop(pipe).outcome = pipe.recv()
+            while self._waiting and len(self._running) < self.count:
+                idle = next((each for each in self._workers if each not in self._running), None)
+                idle = idle or self._start()
+                self._running[idle] = self._waiting.popleft()
+                idle.send_bytes(self._running[idle].message)
+        except (EOFError, OSError):
+            raise RunError(_LOST) from None
+
+    def _start(self) -> Any:
+        ours, theirs = self._context.Pipe()
+        worker = self._context.Process(target=_serve, args=(theirs,), daemon=True)
+        with theirs, _interrupts_held():
+            worker.start()
+            self._workers[ours] = worker
+        return ours
+
+    def close(self) -> None:
+        for worker in self._workers.values():
+            worker.kill()
+        for pipe, worker in self._workers.items():
+            worker.join()
+            pipe.close()

@@ -1,0 +1,1 @@
+"""What a tool works on: a program or a scheme."""

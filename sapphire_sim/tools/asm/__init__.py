@@ -1,0 +1,1 @@
+"""`asm` and `disasm` turn source into words, and back."""

@@ -1,0 +1,36 @@
+"""`sapphire-sim asm` and `sapphire-sim disasm`."""
+
+import click
+
+from sapphire_sim.options import cdt_option, define_option, load_program, refuse_overwriting
+from sapphire_sim.support import disk
+
+
+@click.command(short_help="Assemble a program to a .bin or .hex file.")
+@click.argument("prog")
+@click.option("-o", "--output", required=True, metavar="FILE", help="A .bin or .hex file.")
+@define_option
+@cdt_option
+def asm(prog: str, output: str, defines: tuple[str, ...], cdt: str | None) -> None:
+    """Assemble PROG to 32-bit words: .bin (little-endian) or .hex (for $readmemh).
+
+    The debug instructions and the CDT travel with the words, so the file runs without its source.
+    """
+    refuse_overwriting(output, prog, cdt)
+    program = load_program(prog, defines, cdt)
+    program.save(output)
+    print(f"{output}: {len(program.words)} words")
+
+
+@click.command(short_help="Print the assembly for a .bin or .hex file.")
+@click.argument("file")
+@click.option("-o", "--output", metavar="FILE", help="Write it to a file instead.")
+@define_option
+def disasm(file: str, output: str | None, defines: tuple[str, ...]) -> None:
+    """Print assembly that gives the same words as FILE. Given source, this shows its expansion."""
+    source = load_program(file, defines).disassemble()
+    if output is None:
+        print(source, end="")
+    else:
+        refuse_overwriting(output, file)
+        disk.write_bytes(output, source.encode())

@@ -1,0 +1,1 @@
+"""`cdt` writes a Gaussian table."""

@@ -1,0 +1,1 @@
+"""`check` finds a program's faults without running it."""

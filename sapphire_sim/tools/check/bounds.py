@@ -1,0 +1,72 @@
+"""The least and the greatest cycles over all paths."""
+
+import functools
+import graphlib
+import heapq
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sapphire_sim.chip import timing
+from sapphire_sim.chip.timing import stream_words
+from sapphire_sim.dataflow.paths import Graph
+from sapphire_sim.isa.architecture import Ring
+from sapphire_sim.isa.image import Statement
+
+
+class Bounds(NamedTuple):
+    least: int | None
+    greatest: int | None
+    why_unbounded: str = ""
+
+
+def cycle_bounds(
+    statements: Sequence[Statement], graph: Graph, cdt: Sequence[int] | None, free_rw: bool
+) -> Bounds:
+    @functools.cache
+    def cost(position: int, ring: Ring | None) -> tuple[int, bool]:
+        instruction = statements[position].instruction
+        if instruction.form.is_debug and free_rw:
+            return 0, False
+        cycles = sum(spent for _, spent in timing.fixed_cycles(instruction, ring, cdt))
+        if ring and (stream := timing.stream_cost(instruction)):
+            words, rejects = stream_words(instruction, ring)
+            return cycles + stream.cycles(words), rejects
+        return cycles, False
+
+    blocks = graph.blocks
+    costs = [[cost(position, control.ring) for position, control in b.steps] for b in blocks]
+    cycles = [sum(spent for spent, _ in each) for each in costs]
+    ends = [not block.successors and not block.fault for block in blocks]
+    least = _shortest(graph, cycles, ends) if graph.whole else None
+    if least is None:
+        return Bounds(None, None)
+    if any(rejects for each in costs for _, rejects in each):
+        return Bounds(least, None, "a sampler may reject any number of words")
+    try:
+        order = graphlib.TopologicalSorter(dict(enumerate(b.successors for b in blocks)))
+        longest: dict[int, int] = {}  # from a block to an end
+        for number in order.static_order():
+            onward = [longest[each] for each in blocks[number].successors if each in longest]
+            if onward or ends[number]:
+                longest[number] = cycles[number] + max(onward, default=0)
+    except graphlib.CycleError:
+        why = (
+            "a loop has no fixed count"
+            if graph.forgot_at is None
+            else "a loop is too long to follow"
+        )
+        return Bounds(least, None, why)
+    return Bounds(least, longest[0])
+
+
+def _shortest(graph: Graph, cycles: list[int], ends: list[bool]) -> int | None:
+    frontier, seen = [(cycles[0], 0)], set()
+    while frontier:
+        spent, number = heapq.heappop(frontier)
+        if ends[number]:
+            return spent
+        if number not in seen:
+            seen.add(number)
+            for successor in graph.blocks[number].successors:
+                heapq.heappush(frontier, (spent + cycles[successor], successor))
+    return None

@@ -1,0 +1,164 @@
+"""Finds a program's faults without running it, by following what is known along every path."""
+
+import heapq
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from sapphire_sim.asm.program import Program, contents_of
+from sapphire_sim.dataflow import domains
+from sapphire_sim.dataflow.paths import Control, Graph, explore
+from sapphire_sim.dataflow.state import NEVER_WRITTEN, Knowledge
+from sapphire_sim.dataflow.transfer import Effects, name_of, with_inputs
+from sapphire_sim.isa import rules
+from sapphire_sim.tools.check.bounds import Bounds, cycle_bounds
+from sapphire_sim.tools.check.findings import Finding, bad_waivers, waived
+
+# In statements: how far loops are unrolled for the findings, and for the cycles alone.
+_UNROLLING, _COUNTING = 8_000, 300_000
+_MOST_STEPS = 300_000  # of following what is known
+
+
+class Report(NamedTuple):
+    findings: list[Finding]  # in the program's order, waived ones too
+    words: int
+    bounds: Bounds
+
+    @property
+    def passed(self) -> bool:
+        return all(each.waived_for or each.severity == "note" for each in self.findings)
+
+
+def check(program: Program, *, free_rw: bool = False) -> Report:
+    return _Checker(program).report(free_rw)
+
+
+class _Checker:
+    def __init__(self, program: Program) -> None:
+        self._contents = contents = contents_of(program)
+        self._statements = contents.image.statements()
+        self._found: dict[tuple[int, str], str] = {}
+        self._effects = Effects(self._statements, contents.locations, self._find)
+        inputs = {port.place for port in contents.ports if not port.is_output}
+        unknown: dict[str, Any] = {name: None for name in Control._fields if name in inputs}
+        self._start = Control(**unknown)
+
+    def _find(self, kind: str, position: int, message: str) -> None:
+        self._found.setdefault((position, kind), message)
+
+    def report(self, free_rw: bool) -> Report:
+        contents, statements = self._contents, self._statements
+        graph = explore(statements, self._start, _UNROLLING)
+        last, whole = self._follow(graph)
+        if self._effects.steered:  # now that it is known what the secrets steer
+            last, whole = self._follow(graph)
+        on_outputs = list(self._check_outputs(last)) if last else []
+        reached = {position for block in graph.blocks for position, _ in block.steps}
+        for number, position in graph.fault_positions.items():
+            self._find("fault", position, f"on some path, {graph.blocks[number].fault}")
+        if not (whole and graph.whole):
+            message = "there are too many paths, so not all were followed: check it in parts"
+            self._find("unfinished", 0, message)
+        elif not graph.fault_positions:
+            self._check_unused(reached, last)
+            self._check_unreachable(reached, last)
+        self._check_size()
+        if graph.forgot_at is not None:
+            self._find(
+                "long-loop",
+                graph.forgot_at,
+                "this loop is too long to unroll, so the registers are unknown from here on, and a "
+                "finding may be missed or false: check it with a smaller count too",
+            )
+            graph = explore(statements, self._start, _COUNTING)
+        bounds = cycle_bounds(statements, graph, contents.cdt, free_rw)
+        tabled = self._check_tables(reached)
+        findings = [*self._findings(), *on_outputs, *bad_waivers(contents.locations)]
+        distinct = {(each.kind, each.location): each for each in reversed(findings)}
+        return Report(
+            [waived(each) for each in findings if distinct[each.kind, each.location] is each],
+            len(contents.image.words),
+            bounds if tabled else Bounds(None, None),
+        )
+
+    def _findings(self) -> Iterator[Finding]:
+        for (position, kind), message in sorted(self._found.items()):
+            yield Finding(kind, message, self._contents.locations[position])
+
+    def _follow(self, graph: Graph) -> tuple[Knowledge | None, bool]:
+        """What is known at the ends, and whether that is final."""
+        arriving = {0: with_inputs(self._contents.ports)}
+        waiting, queued, steps = [0], {0}, 0
+        last: Knowledge | None = None
+        while waiting and steps < _MOST_STEPS:
+            queued.remove(number := heapq.heappop(waiting))
+            block, known = graph.blocks[number], arriving[number].copy()
+            steps += len(block.steps) + 1
+            for position, control in block.steps:
+                self._effects.apply(known, position, control)
+            if block.steps and not (block.successors or block.fault):
+                last = last or known
+                last.absorb(known)
+            for successor in block.successors:
+                if successor not in arriving:
+                    arriving[successor] = known.copy()
+                elif not arriving[successor].absorb(known) or successor in queued:
+                    continue
+                queued.add(successor)
+                heapq.heappush(waiting, successor)
+        return last, not waiting
+
+    def _check_outputs(self, last: Knowledge) -> Iterator[Finding]:
+        """A path that stops early may rightly leave an output out, so one path is enough."""
+        for port in (port for port in self._contents.ports if port.is_output):
+            value, name = last.get(port.place, port.n), name_of(port.place)
+            self._effects.used |= value.writers
+            declared = domains.DECLARED[port.domain]
+            complaints = [domains.as_declared(name, each, declared) for each in value.domains]
+            if value.spoilers and not value.writers:
+                blank = value.spoilers == {NEVER_WRITTEN}
+                kind, state = (
+                    ("unwritten", "never written") if blank else ("clobbered", "clobbered")
+                )
+                message = f"the output {name} is {state} at the end: check its slot"
+                yield Finding(kind, message, port.location)
+            elif complaints and all(complaints):
+                yield Finding(*min(filter(None, complaints)), port.location)
+
+    def _check_unused(self, reached: set[int], last: Knowledge | None) -> None:
+        instructions = {at: self._statements[at].instruction for at in sorted(reached)}
+        results = [at for at, each in instructions.items() if each.form.writes]
+        # A program that hands nothing over is taken to leave its last result for the caller.
+        hands_over = any(port.is_output for port in self._contents.ports) or any(
+            each.form.is_debug and each.form.reads for each in instructions.values()
+        )
+        for position in results if hands_over or not last else results[:-1]:
+            instruction = instructions[position]
+            if position not in self._effects.used and instruction.form.name != "random_poly":
+                name = name_of(instruction.writes()[0])
+                cure = "drop it, check the slot, or save or declare it as an `output"
+                self._find("unused", position, f"what this leaves in {name} is never used: {cure}")
+
+    def _check_unreachable(self, reached: set[int], last: Knowledge | None) -> None:
+        if last is None:
+            self._find("fault", max(reached), "no path reaches an `end`: mend the endless loop")
+        for position, statement in enumerate(self._statements):
+            first_of_a_stretch = position not in reached and position - 1 in reached
+            if first_of_a_stretch and statement.instruction.form.name != "end":
+                message = "no path reaches this: drop it, or mend the branch or the `end` above"
+                self._find("unreachable", position, message)
+
+    def _check_size(self) -> None:
+        if excess := rules.too_long(self._contents.image.words):
+            last = len(self._statements) - 1
+            self._find("too-long", last, f"{excess}: roll up a loop, or split it")
+
+    def _check_tables(self, reached: set[int]) -> bool:
+        """Whether every `cdt_sample` has a table that suits it."""
+        cdt, suits = self._contents.cdt, True
+        for position in reached:
+            try:
+                rules.check_table(self._statements[position].instruction, cdt)
+            except rules.RuleError as error:
+                self._find("fault" if cdt else "no-cdt", position, str(error))
+                suits = False
+        return suits

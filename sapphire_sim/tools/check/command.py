@@ -1,0 +1,35 @@
+"""`sapphire-sim check`."""
+
+import sys
+
+import click
+
+from sapphire_sim import options
+from sapphire_sim.asm.program import FileName, assemble
+from sapphire_sim.isa import rules
+from sapphire_sim.tools.check import checker
+from sapphire_sim.tools.check.report import check_json, check_text
+
+
+@click.command(short_help="Find a program's faults without running it.")
+@click.argument("prog")
+@options.define_option
+@options.cdt_option
+@options.free_rw_option
+@options.json_option
+def check(
+    *, prog: str, defines: tuple[str, ...], cdt: str | None, free_rw: bool, as_json: bool
+) -> int:
+    """Follow every path of PROG. Errors and warnings exit with 1, and notes with 0.
+
+    To waive a finding, end its line with `# waive KIND: REASON`.
+    """
+
+    program = assemble(FileName(prog), defines=defines, cdt=cdt)
+    excess = rules.too_long(program.words)
+    for warning in program.warnings:
+        if not (excess and excess in warning):  # that one is a finding
+            print(warning, file=sys.stderr)
+    report = checker.check(program, free_rw=free_rw)
+    print(check_json(report) if as_json else check_text(report))
+    return 0 if report.passed else 1

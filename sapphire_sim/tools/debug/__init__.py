@@ -1,0 +1,1 @@
+"""`debug` and `Debugger` step through a program."""

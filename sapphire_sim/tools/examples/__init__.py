@@ -1,0 +1,1 @@
+"""`examples` lists the bundled programs, and copies one out."""

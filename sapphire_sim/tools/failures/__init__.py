@@ -1,0 +1,1 @@
+"""`failures` measures how often decryption fails, and its noise margin."""

@@ -1,0 +1,1 @@
+"""`kat` checks files of known answers on the simulated chip."""

@@ -1,0 +1,54 @@
+"""The verdicts on a known-answer file, as text and as JSON."""
+
+import json
+from collections import Counter
+
+from sapphire_sim.errors import printable
+from sapphire_sim.report.json_report import SCHEMA
+from sapphire_sim.tools.kat.cases import Status
+from sapphire_sim.tools.kat.verdicts import Verdicts
+
+_STATUSES: tuple[Status, ...] = ("passed", "failed", "skipped")
+_MOST_LINES = 20  # of failures, and of reasons for skipping
+_LINE_WIDTH = 240  # names and reasons quote the file
+
+
+def _counts(verdicts: Verdicts, scheme: str | None = None) -> dict[str, int]:
+    return {status: verdicts.total(status, scheme) for status in _STATUSES}
+
+
+def _counts_text(counts: dict[str, int]) -> str:
+    return ", ".join(f"{count:,} {status}" for status, count in counts.items())
+
+
+def _at_most(lines: list[str]) -> list[str]:
+    more = len(lines) - _MOST_LINES
+    return lines[:_MOST_LINES] + [f"... and {more:,} more; --json lists them all"] * (more > 0)
+
+
+def kat_text(verdicts: Verdicts) -> str:
+    failures = [o for o in verdicts.outcomes if o.status == "failed"]
+    skips = [o for o in verdicts.outcomes if o.status == "skipped"]
+    firsts = {o.reason: o for o in reversed(skips)}
+    lines = _at_most([f"FAILED {o.scheme}, {o.case}: {o.reason}" for o in failures])
+    lines += _at_most(
+        [
+            f"Skipped {count:,}, from {firsts[reason].case}: {reason}"
+            for reason, count in Counter(o.reason for o in skips).items()
+        ]
+    )
+    schemes = verdicts.schemes()
+    lines += _at_most([f"{name}: {_counts_text(_counts(verdicts, name))}" for name in schemes])
+    if len(schemes) > 1:
+        lines.append(f"In all: {_counts_text(_counts(verdicts))}")
+    return "\n".join(printable(line[:_LINE_WIDTH]) for line in lines)
+
+
+def kat_json(verdicts: Verdicts) -> str:
+    report = {
+        "schema": SCHEMA,
+        **_counts(verdicts),
+        "schemes": {name: _counts(verdicts, name) for name in verdicts.schemes()},
+        "problems": [o._asdict() for o in verdicts.outcomes if o.status != "passed"],
+    }
+    return json.dumps(report, indent=2)

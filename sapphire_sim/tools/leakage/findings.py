@@ -1,0 +1,97 @@
+"""What a leakage test finds, for each statement and for the whole run."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sapphire_sim.chip.power import OperatingPoint
+from sapphire_sim.support.distribution import Distribution
+from sapphire_sim.tools.leakage.inputs import Input
+from sapphire_sim.tools.leakage.moments import Floats
+
+
+class LineDetails(NamedTuple):
+    spans: tuple[slice, ...]
+    cycles: Distribution
+    energy_nj: Distribution
+
+
+@dataclass(frozen=True, kw_only=True)
+class Line:
+    """One statement of the traced path. A loop's passes count together."""
+
+    file: str  # of its outermost macro call, since a macro's own line says little
+    line: int
+    text: str
+    modelled: bool
+    largest_t: float
+    leaking_samples: int  # confirmed on the second set
+    constant_time: bool
+    time_leaks: bool  # whether its mean cycles differ between the groups, in both sets
+    _details: LineDetails = field(repr=False, compare=False)
+
+    @property
+    def leaks(self) -> bool:
+        return self.leaking_samples > 0 or self.time_leaks
+
+
+class Checkpoint(NamedTuple):
+    """The first set's statistics, after so many traces."""
+
+    traces: int
+    threshold: float
+    t: NDArray[np.float32]
+    standard_error_uw: NDArray[np.float32]
+
+
+class Setup(NamedTuple):
+    inputs: dict[str, list[Input]]  # by role
+    coefficient: int | None
+    model: str
+    signals: list[str] | None
+    noise_uw: float
+    until: str | None
+    point: OperatingPoint
+
+
+class Details(NamedTuple):
+    """For the reports."""
+
+    checkpoints: Sequence[Checkpoint]
+    examples_uw: NDArray[np.float32]  # a trace of each group
+    cycles: Distribution
+    energy_nj: Distribution
+    setup: Setup
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Leakage:
+    """The result of a test. Arrays have an entry for each sample, and are the first set's."""
+
+    traces: int  # in each set
+    seed: int
+    threshold: float
+    t: Floats = field(repr=False)
+    difference_uw: Floats = field(repr=False)
+    confirmed: NDArray[np.bool_] = field(repr=False)
+    lines: tuple[Line, ...] = field(repr=False)
+    warnings: tuple[str, ...] = field(repr=False)
+    _details: Details = field(repr=False)
+
+    @property
+    def leaks(self) -> bool:
+        return any(line.leaks for line in self.lines)
+
+
+def details_of(result: Leakage) -> Details:
+    """Functions, so that they are no part of the results' public faces."""
+    return result._details
+
+
+def line_details(line: Line) -> LineDetails:
+    return line._details

@@ -1,0 +1,307 @@
+"""What a test fixes and what it draws afresh: slots, seeds, files, and steps that make files."""
+
+from __future__ import annotations
+
+import numbers
+import os
+import re
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sapphire_sim.asm.program import Program, contents_of, name_of
+from sapphire_sim.batch.job import Job, files_read, files_saved
+from sapphire_sim.batch.spans import run_span
+from sapphire_sim.errors import InputError, did_you_mean, shown
+from sapphire_sim.isa.architecture import SEED_BYTES, Ring
+from sapphire_sim.runner.arguments import first_ring
+from sapphire_sim.runner.disks import full_name
+from sapphire_sim.runner.entropy import entropy_for
+from sapphire_sim.runner.files import file_key
+from sapphire_sim.runner.per_iteration import Each
+from sapphire_sim.runner.presets import Presets
+from sapphire_sim.runner.runner import Options, executable_for
+from sapphire_sim.storage import values as stored
+
+FIXED, VARY, RANDOM = "fixed", "vary", "random"
+
+Key = int | str  # a slot, a seed register, or a file's key
+Rows = dict[Key, NDArray[Any]]  # a row for each trace, or one for all; a seed is 32 bytes
+
+_TRIAL_TRACES = 8
+_SEEDS = ("r0", "r1")
+_SLOT = re.compile(r"(?:poly\s*[\[=]?\s*)?([0-9]{1,5})\s*\]?", re.I)
+
+
+class Value(NamedTuple):
+    """An input that is drawn uniformly: a polynomial, or without a ring a seed."""
+
+    key: Key
+    ring: Ring | None
+    given: Any = None
+
+    def __str__(self) -> str:
+        return f"polynomial {self.key}" if isinstance(self.key, int) else self.key
+
+    @property
+    def name(self) -> str:
+        return str(self.key)
+
+    @property
+    def keys(self) -> set[Key]:
+        return {self.key}
+
+
+class Step(NamedTuple):
+    """A program that is run untraced, for the files that it saves."""
+
+    name: str
+    program: Program
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def keys(self) -> set[Key]:
+        return set(map(file_key, files_saved(self.program)))
+
+
+Input = Value | Step
+
+
+def _loaded(program: Program) -> dict[str, Ring | None]:
+    """Each file that comes from outside: the last `config` before it, or None for a seed."""
+    outside, ring = set(map(file_key, files_read(program))), None
+    found: dict[str, Ring | None] = {}
+    for _, (form, operands), _ in executable_for(program).statements:
+        if form.name == "config":
+            ring = Ring(**operands)
+        elif form.mnemonics[:1] == ("load",) and file_key(operands["file"]) in outside:
+            found.setdefault(file_key(operands["file"]), ring if "poly" in operands else None)
+    return found
+
+
+def _largest_modulus(program: Program) -> int:
+    instructions = (statement.instruction for statement in executable_for(program).statements)
+    return max(int(operands.get("q", 0)) for _, operands in instructions)
+
+
+def _resolve(
+    name: object, given: Any, program: Program, step_for: Callable[[str], Program | None]
+) -> Input:
+    if isinstance(name, Program):
+        return Step(name_of(name), name)
+    if isinstance(name, bool) or not isinstance(name, (str, numbers.Integral, os.PathLike)):
+        raise InputError(f"an input is a slot, r0, r1, a file or a step, not {shown(name)}")
+    text = (str(name) if isinstance(name, numbers.Integral) else os.fspath(name)).strip()
+    constants, files, ring = contents_of(program).constants, _loaded(program), first_ring(program)
+    if text.lower() in _SEEDS:
+        return Value(text.lower(), None, given)
+    key = file_key(text)
+    matching = [key] if key in files else [file for file in files if file.endswith(f"/{key}")]
+    if len(matching) > 1:
+        raise InputError(f"the program loads {' and '.join(matching)}: say which of them")
+    if matching:
+        return Value(matching[0], files[matching[0]], given)
+    if (number := _SLOT.fullmatch(text)) or text in constants:
+        slot = int(number[1]) if number else constants[text]
+        if ring is None or not 0 <= slot < ring.slots:
+            raise InputError(f"there is no polynomial {slot} under the program's first `config`")
+        return Value(slot, ring, given)
+    if step := step_for(text):
+        if given is not None:
+            raise InputError(f"{text} is a step, which makes its own values")
+        return Step(text, step)
+    loads = f"it loads {', '.join(files)}" if files else "it loads no file from outside"
+    raise InputError(
+        f"{shown(text)} is no slot, seed register, loaded file or step of this program; {loads}"
+        + did_you_mean(text, [*constants, *(file.rpartition("/")[2][:-4] for file in files)])
+    )
+
+
+def _named(option: object) -> list[tuple[object, Any]]:
+    if isinstance(option, Mapping):
+        return list(option.items())
+    if option is None:
+        return []
+    several = isinstance(option, Iterable) and not isinstance(option, (str, bytes))
+    return [(name, None) for name in (option if several else [option])]  # type: ignore[attr-defined]
+
+
+def _in_order(inputs: list[tuple[Input, str]]) -> list[tuple[Input, str]]:
+    """A step comes after whatever makes the files that it loads."""
+    ordered, waiting = [], list(inputs)
+    while waiting:
+        for index, (each, _) in enumerate(waiting):
+            needs = set(_loaded(each.program)) if isinstance(each, Step) else set()
+            if not any(needs & other.keys for other, _ in waiting if other is not each):
+                ordered.append(waiting.pop(index))
+                break
+        else:
+            raise InputError(
+                "these steps each need another's files, so none can run first. A -D that has a "
+                "value is passed on to them, so name the traced step without one"
+            )
+    return ordered
+
+
+class Inputs:
+    """Even traces are the fixed group's, and odd ones the random group's."""
+
+    def __init__(
+        self,
+        program: Program,
+        options: Options,
+        roles: Mapping[str, object],
+        coefficient: int | None,
+        step_for: Callable[[str], Program | None],
+    ) -> None:
+        self._program, self._options, self._coefficient = program, options, coefficient
+        self.named = _in_order(
+            [
+                (_resolve(name, given, program, step_for), role)
+                for role, option in roles.items()
+                for name, given in _named(option)
+            ]
+        )
+        self._check()
+        self._reference: Rows = {}
+        for number, (each, _) in enumerate(self.named):
+            self._reference |= self._draw(each, f"fixed {number}", range(1), self._reference)
+        modulus = max(map(_largest_modulus, self._programs()))
+        # Of each input's values, for choosing an integer type that holds them all.
+        self.largest = {
+            key: 255 if row.dtype == np.uint8 else max(int(row.max()), modulus - 1)
+            for key, row in self._reference.items()
+        }
+
+    def with_role(self, role: str) -> list[Input]:
+        return [each for each, its_role in self.named if its_role == role]
+
+    @property
+    def keys(self) -> list[Key]:
+        return list(self._reference)
+
+    def feeds_a_step(self, each: Input, *roles: str) -> bool:
+        steps = (step for step, role in self.named if isinstance(step, Step) and role in roles)
+        return any(each.keys & _loaded(step.program).keys() for step in steps)
+
+    def require_variety(self, each: Input, among: set[Key]) -> None:
+        """A step that draws nothing would leave the two groups alike."""
+        rows = self.rows(range(_TRIAL_TRACES))
+        if all((rows[key] == rows[key][0]).all() for key in each.keys & among):
+            raise InputError(
+                f"the step {each} saves the same values every time, so nothing varies: "
+                "it needs a `random`, or an input that varies"
+            )
+
+    def _programs(self) -> list[Program]:
+        return [self._program, *(each.program for each, _ in self.named if isinstance(each, Step))]
+
+    def _check(self) -> None:
+        wanted = set().union(*map(_loaded, self._programs()))
+        seen: set[Key] = set()
+        for each, role in self.named:
+            if seen & each.keys:
+                raise InputError(f"{each} is named twice, or gives a file that is named too")
+            seen |= each.keys
+            if isinstance(each, Step) and not each.keys & wanted:
+                raise InputError(
+                    f"the step {each} saves no file that the program loads from outside. "
+                    "Choose the step to trace with -D, as in -D DECRYPT"
+                )
+            if isinstance(each, Value) and each.given is not None and role == RANDOM:
+                raise InputError(f"{each} is random, so it takes no value")
+        if self._coefficient is None:
+            return
+        varied = self.with_role(VARY)
+        rings = [each.ring for each in varied if isinstance(each, Value) and each.given is None]
+        if len(varied) != 1 or not rings or rings[0] is None:
+            raise InputError("the difference of means varies one polynomial, and takes no value")
+        if self._coefficient >= rings[0].n:
+            raise InputError(f"the coefficient must be 0 to {rings[0].n - 1}")
+
+    def rows(self, span: range) -> Rows:
+        """Those that differ between traces."""
+        rows: Rows = {}
+        for number, (each, role) in enumerate(self.named):
+            fresh = each._replace(given=None) if isinstance(each, Value) else each
+            if role == VARY and self._coefficient is None:
+                rows |= self._fresh_in_odd_traces(fresh, str(number), span, rows)
+            elif role != FIXED:
+                rows |= self._draw(fresh, str(number), span, self._reference | rows)
+            if role == VARY and self._coefficient is not None:
+                assert isinstance(each, Value) and each.ring
+                rows[each.key][:, self._coefficient] = np.array(span) % 2 * (each.ring.q - 1)
+        return rows
+
+    def _fresh_in_odd_traces(self, each: Input, label: str, span: range, known: Rows) -> Rows:
+        rows = {key: self._reference[key].repeat(len(span), axis=0) for key in sorted(each.keys)}
+        odd, pairs = slice(1 - span.start % 2, None, 2), range(span.start // 2, span.stop // 2)
+        if pairs:
+            theirs = self._reference | {key: values[odd] for key, values in known.items()}
+            for key, drawn in self._draw(each, label, pairs, theirs).items():
+                rows[key][odd] = drawn
+        return rows
+
+    @property
+    def constant(self) -> Rows:
+        """Those that are the same in every trace."""
+        keys = set().union(*(each.keys for each in self.with_role(FIXED)))
+        return {key: row for key, row in self._reference.items() if key in keys}
+
+    def job(self, span: range, rows: Rows) -> Job:
+        return _job(self._program, self._options, span, self._reference | rows)
+
+    def _draw(self, each: Input, label: str, span: range, known: Rows) -> Rows:
+        seed = self._options.seed
+        if isinstance(each, Step):
+            # A seed of its own, or the step would draw what the traced program draws.
+            own = int.from_bytes(entropy_for(seed, 0)(f"step {label}", 16), "big")
+            files = {key: row for key, row in known.items() if _is_file(key)}
+            job = _job(each.program, self._options._replace(seed=own), span, files)
+            record = run_span(job._replace(keep=tuple(sorted(each.keys))), span)
+            if record.error:
+                raise record.error
+            return dict(record.kept)
+        if each.given is not None:
+            return {each.key: _given_row(each)}
+        size = 8 * each.ring.n if each.ring else SEED_BYTES
+        data = b"".join(entropy_for(seed, trace)(f"input {label}", size) for trace in span)
+        if each.ring is None:
+            return {each.key: np.frombuffer(data, np.uint8).reshape(len(span), -1)}
+        words = np.frombuffer(data, "<u8").reshape(len(span), -1)
+        return {each.key: (words % each.ring.q).astype(np.int64)}
+
+
+def _given_row(each: Value) -> NDArray[Any]:
+    given, name = each.given, f"the value for {each}"
+    is_seed_text = isinstance(given, str) and re.fullmatch(r"[0-9a-fA-F]{64}", given)
+    if isinstance(given, (str, os.PathLike)) and not is_seed_text:
+        name = full_name(os.fsdecode(given))
+        given = stored.read_value(name)
+    if each.ring is None:
+        return np.frombuffer(stored.as_seed(given, name), np.uint8)[None]
+    return stored.as_polynomial(given, name, each.ring.n, each.ring.q)[0][None]
+
+
+def _is_file(key: Key) -> bool:
+    return isinstance(key, str) and key not in _SEEDS
+
+
+def _job(program: Program, options: Options, span: range, rows: Rows) -> Job:
+    def for_runs(array: NDArray[Any]) -> Any:
+        each = [row.tobytes() for row in array] if array.dtype == np.uint8 else array
+        return each[0] if len(each) == 1 else Each(each, span.start)
+
+    given = {key: for_runs(array) for key, array in rows.items()}
+    presets = Presets(
+        first_ring(program),
+        {key: value for key, value in given.items() if isinstance(key, int)},
+        {key: value for key, value in given.items() if key in _SEEDS},
+    )
+    files = {key: value for key, value in given.items() if _is_file(key)}
+    # Not numbered: the copies that an earlier --iter has left must not vary the inputs.
+    return Job(program, options, span.stop + 1, inputs=files, presets=presets, numbered=False)

@@ -1,0 +1,87 @@
+"""The oscilloscope: it adds noise to a span of traces, and rounds them to 16 bits."""
+
+import functools
+from collections.abc import Container, Iterator, Mapping
+from dataclasses import dataclass, field
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sapphire_sim.chip.power import NOMINAL_VDD, OperatingPoint, power_uw
+from sapphire_sim.tools.leakage.inputs import Inputs, Key
+from sapphire_sim.tools.leakage.tracing import Sampled, Tracer
+
+_CHIP_MEAN_UA = 8000 / NOMINAL_VDD  # the chip paper's 8 mW
+_STEPS_A_MEAN = 1000
+_DEFAULT_NOISE = 0.1  # of the chip's mean power
+_BATCH_SAMPLES, _MOST_TRACES = 1 << 20, 64
+_INT16 = np.iinfo(np.int16)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Traces:
+    """A batch, with a row for each trace."""
+
+    samples: NDArray[np.int16] = field(repr=False)
+    groups: NDArray[np.uint16] = field(repr=False)  # 0: fixed; 1: random
+    inputs: Mapping[Key, NDArray[Any]] = field(repr=False)
+    uw_per_step: float
+
+
+def as_labels(rows: NDArray[Any], largest: int) -> NDArray[Any]:
+    """SCALib takes 16 bits, which not every modulus fits."""
+    return rows.astype(np.uint16 if largest < 1 << 16 else np.uint32)
+
+
+def default_noise_uw(point: OperatingPoint) -> float:
+    return float(f"{_DEFAULT_NOISE * power_uw(_CHIP_MEAN_UA, point):.2g}")
+
+
+@functools.cache
+def _normal_quantiles() -> NDArray[np.float32]:
+    """Drawing from these is quicker than NumPy's normal, whose stream may also change."""
+    count = 1 << 16
+    return np.array([NormalDist().inv_cdf((i + 0.5) / count) for i in range(count)], np.float32)
+
+
+class Scope:
+    def __init__(
+        self, inputs: Inputs, tracer: Tracer, point: OperatingPoint, noise_uw: float, seed: int
+    ) -> None:
+        self.inputs, self.layout, self.point = inputs, tracer.layout, point
+        self.noise_uw, self.seed, self._tracer = noise_uw, seed, tracer
+        self.has_clipped = False
+        self._noise_table = _normal_quantiles() * np.float32(noise_uw)
+        # Wide enough for 32 times the chip's mean power, or for 10 deviations of the noise.
+        step = max(power_uw(_CHIP_MEAN_UA, point) / _STEPS_A_MEAN, 10 * noise_uw / _INT16.max)
+        self.uw_per_step = float(f"{step:.2g}")
+
+    def batches(
+        self, span: range, only: Container[int] | None = None
+    ) -> Iterator[tuple[Traces, Sampled]]:
+        """With `only`, the statements at other positions show their mean power."""
+        size = min(_MOST_TRACES, max(2, _BATCH_SAMPLES // self.layout.samples))
+        for start in range(span.start, span.stop, size):
+            yield self._batch(range(start, min(start + size, span.stop)), only)
+
+    def _batch(self, span: range, only: Container[int] | None) -> tuple[Traces, Sampled]:
+        rows = self.inputs.rows(span)
+        sampled = self._tracer.sample(self.inputs.job(span, rows), span, only)
+        samples = np.empty(sampled.powers_uw.shape, np.int16)
+        for trace, powers, row in zip(span, sampled.powers_uw, samples, strict=True):
+            # A generator for each trace, so that its noise does not depend on the batch.
+            words = np.random.PCG64((self.seed, trace)).random_raw(-(-len(row) // 4))
+            steps = self._noise_table.take(words.astype("<u8", copy=False).view("<u2")[: len(row)])
+            steps += powers
+            steps *= np.float32(1 / self.uw_per_step)
+            row[:] = np.rint(steps, steps).clip(_INT16.min, _INT16.max, steps)
+        self.has_clipped |= bool(samples.max() == _INT16.max)
+        traces = Traces(
+            samples=samples,
+            groups=(np.array(span) % 2).astype(np.uint16),
+            inputs={key: as_labels(each, self.inputs.largest[key]) for key, each in rows.items()},
+            uw_per_step=self.uw_per_step,
+        )
+        return traces, sampled

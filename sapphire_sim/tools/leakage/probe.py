@@ -1,0 +1,159 @@
+"""`Probe`: a program on the bench, with its inputs and a model of its switching."""
+
+import contextlib
+import numbers
+import os
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from sapphire_sim.asm.program import CdtOption, DefinesOption, Program, Source, step_of
+from sapphire_sim.chip.power import NOMINAL_VDD, operating_point
+from sapphire_sim.datapath.switching import Model, Switching
+from sapphire_sim.errors import Diagnostic, InputError, shown
+from sapphire_sim.runner.arguments import as_program
+from sapphire_sim.runner.entropy import choose_seed
+from sapphire_sim.runner.events import Event
+from sapphire_sim.runner.runner import Options
+from sapphire_sim.support import limits
+from sapphire_sim.support.arguments import whole_number
+from sapphire_sim.tools.leakage.findings import Details, Leakage, Setup
+from sapphire_sim.tools.leakage.inputs import FIXED, RANDOM, VARY, Inputs, Step
+from sapphire_sim.tools.leakage.layout import stopping_positions
+from sapphire_sim.tools.leakage.oscilloscope import Scope, Traces, default_noise_uw
+from sapphire_sim.tools.leakage.study import Study
+from sapphire_sim.tools.leakage.taint import Reach
+from sapphire_sim.tools.leakage.trace_files import saving
+from sapphire_sim.tools.leakage.tracing import Tracer
+
+_CLIPPED = "warning: some samples went past 16 bits, and were cut: this model is too peaked"
+
+
+def _require_effect(inputs: Inputs, reach: Reach, *, whole_run: bool) -> None:
+    for each, role in inputs.named:
+        if role == VARY and not inputs.feeds_a_step(each, VARY, RANDOM):
+            reach.require_shown(each)
+        elif role != VARY and whole_run and not inputs.feeds_a_step(each, FIXED, VARY, RANDOM):
+            reach.require_read(each)
+        if role == VARY and isinstance(each, Step):
+            inputs.require_variety(each, each.keys & reach.shown or each.keys)
+
+
+class Probe:
+    """Simulated power traces of a program, in two groups.
+
+    An input in `vary` is fixed in one group and random in the other; one in `fixed` is the same in
+    all traces; and one in `random` is fresh in each. An input is a slot, "r0", "r1", a file that
+    the program loads, or a step that saves such files: a `Program`, or a name to define for this
+    source. A dictionary gives the fixed values, which are otherwise drawn once. With
+    `coefficient`, the varied polynomial is random in both groups, but for 0 or q − 1 there.
+    """
+
+    def __init__(
+        self,
+        program: Program | Source,
+        *,
+        vary: Any = None,
+        fixed: Any = None,
+        random: Any = None,
+        coefficient: int | None = None,
+        model: Model = "distance",
+        signals: Iterable[str] | str | None = None,
+        noise_uw: float | None = None,
+        until: int | str | None = None,
+        vdd: float = NOMINAL_VDD,
+        fmhz: float | None = None,
+        seed: int | None = None,
+        defines: DefinesOption = None,
+        cdt: CdtOption = None,
+        free_rw: bool = False,
+    ) -> None:
+        source, point, seed = program, operating_point(vdd, fmhz), choose_seed(seed)
+        defines = list(defines) if isinstance(defines, Iterator) else defines  # steps need them too
+        self._program = program = as_program(source, defines, cdt)
+        self._switching = Switching(point, model, signals)
+        if noise_uw is None:
+            noise_uw = default_noise_uw(point)
+        if not isinstance(noise_uw, numbers.Real) or not 0 <= noise_uw <= limits.NOISE_UW:
+            raise InputError(
+                f"the noise must be 0 to {limits.NOISE_UW:,} µW, not {shown(noise_uw)}"
+            )
+        if coefficient is not None:
+            coefficient = whole_number("the coefficient", coefficient, 0)
+        self._warnings: list[str] = list(program.warnings)
+        inputs = Inputs(
+            program,
+            Options(point, seed, free_rw, comparing=False),
+            {FIXED: fixed, VARY: vary, RANDOM: random},
+            coefficient,
+            lambda name: (
+                None if isinstance(source, Program) else step_of(source, name, defines, cdt)
+            ),
+        )
+        first = inputs.job(range(1), inputs.rows(range(1)))
+        stops, reach = stopping_positions(program, until), Reach(program, inputs.keys)
+        tracer = Tracer(first, stops, self._switching, self._hear, reach)
+        _require_effect(inputs, reach, whole_run=until is None)
+        if signals is not None or callable(model):
+            tracer.require_signals(first)
+        self._scope: Scope = Scope(inputs, tracer, point, float(noise_uw), seed)
+        self._setup: Setup = Setup(
+            {role: inputs.with_role(role) for role in (VARY, FIXED, RANDOM)},
+            coefficient,
+            model if isinstance(model, str) else "custom",
+            None if signals is None else sorted(self._switching.signals),
+            float(noise_uw),
+            None if until is None else str(until),
+            point,
+        )
+
+    def _hear(self, event: Event) -> None:
+        if isinstance(event, Diagnostic):
+            self._warnings.append(str(event))
+
+    def traces(self, count: int) -> Iterator[Traces]:
+        """In batches. Trace i depends on the seed and i alone, and is in group i mod 2."""
+        span = range(whole_number("the count of traces", count, 1, limits.ITERATIONS))
+        return (batch for batch, _ in self._scope.batches(span))
+
+    def test(self, traces: int = 10_000, *, save: str | os.PathLike[str] | None = None) -> Leakage:
+        """The t-test, or with `coefficient` the difference of means. `save` names a new folder."""
+        return run_test(self, traces, save, lambda done: None)
+
+
+def run_test(probe: Probe, traces: int, save: object, on_done: Callable[[int], None]) -> Leakage:
+    """A function, so that `on_done` is no part of `Probe`'s public face."""
+    if isinstance(traces, numbers.Integral) and 0 <= traces < limits.FEWEST_TRACES:
+        raise InputError(
+            f"{traces} traces are too few for the threshold to mean anything: "
+            f"take at least {limits.FEWEST_TRACES}, and better 10,000"
+        )
+    traces = whole_number("traces", traces, limits.FEWEST_TRACES, limits.ITERATIONS)
+    if save is not None and not (isinstance(save, (str, os.PathLike)) and os.fspath(save)):
+        raise InputError(f"the traces are saved to a folder's path, not {shown(save)}")
+    scope, program, setup = probe._scope, probe._program, probe._setup
+    if not (setup.inputs[VARY] or setup.inputs[RANDOM]):
+        raise InputError("say which input to vary. Random inputs alone test random against random")
+    study = Study(program, scope, probe._switching, of_means=setup.coefficient is not None)
+    with contextlib.ExitStack() as stack:
+        keep = (
+            stack.enter_context(saving(os.fspath(save), scope, program, traces)) if save else None
+        )
+        study.run(traces, keep or (lambda batch: None), on_done)
+    study.confirm(traces, on_done)
+    return Leakage(
+        traces=traces,
+        seed=scope.seed,
+        threshold=study.threshold(traces),
+        t=study.power.t,
+        difference_uw=study.power.difference * scope.uw_per_step,
+        confirmed=study.confirmed,
+        lines=tuple(study.lines()),
+        warnings=(*probe._warnings, *[_CLIPPED] * scope.has_clipped),
+        _details=Details(
+            study.checkpoints,
+            study.examples_uw,
+            study.cycles[-1],
+            study.energies_nj[-1],
+            setup,
+        ),
+    )

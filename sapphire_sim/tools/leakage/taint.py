@@ -1,0 +1,85 @@
+"""Which inputs reach anything that a trace can show. A test of any other would seem a pass."""
+
+from collections.abc import Hashable, Iterable
+
+from sapphire_sim.asm.program import Program, contents_of
+from sapphire_sim.chip.timing import stream_words
+from sapphire_sim.datapath.schedules import SCHEDULES
+from sapphire_sim.errors import InputError
+from sapphire_sim.isa.architecture import DIMENSIONS
+from sapphire_sim.isa.spec import Place
+from sapphire_sim.runner.arguments import first_ring
+from sapphire_sim.runner.files import file_key
+from sapphire_sim.runner.observer import Follower
+from sapphire_sim.runner.runner import executable_for, trail
+from sapphire_sim.tools.leakage.inputs import Input, Key, Value
+
+_BLOCK = min(DIMENSIONS)
+_MESSAGE = ("being hashed",)
+
+
+def _cells(places: Iterable[Place], n: int) -> list[Hashable]:
+    """Registers and files by name, and the cache by blocks."""
+    cells: list[Hashable] = []
+    for place in places:
+        cells += (
+            [place]
+            if isinstance(place, str)
+            else range(place * n // _BLOCK, (place + 1) * n // _BLOCK)
+        )
+    return cells
+
+
+class Reach(Follower):
+    """Follows one run, and keeps for each cell the inputs that its contents are made from."""
+
+    def __init__(self, program: Program, keys: Iterable[Key]) -> None:
+        self.read: set[Key] = set()  # by an instruction
+        self.shown: set[Key] = set()  # by one that is modelled, or whose time may vary
+        self._statements = executable_for(program).statements
+        self._locations = contents_of(program).locations
+        n = ring.n if (ring := first_ring(program)) else 0
+        self._made_from = {cell: frozenset([key]) for key in keys for cell in _cells([key], n)}
+        self._overwritten_at: dict[Key, int] = {}
+
+    def reached(self, position: int) -> None:
+        instruction, ring = self._statements[position].instruction, self.core.ring
+        form, operands = instruction
+        reads, writes = _cells(instruction.reads(), ring.n), _cells(instruction.writes(), ring.n)
+        if "file" in operands:
+            (reads if form.mnemonics[0] == "load" else writes).append(file_key(operands["file"]))
+        elif "keccak" in form.units and "prng" not in operands:
+            reads += [] if form.name == "sha3_init" else [_MESSAGE]
+            writes += [] if writes else [_MESSAGE]
+        elif form.one_coefficient:
+            reads += [cell for cell in writes if isinstance(cell, int)]  # the rest of it stays
+        sources = frozenset().union(*(self._made_from.get(cell, ()) for cell in reads))
+        if not form.is_debug:
+            self.read |= sources
+        rejects = "prng" in operands and stream_words(instruction, ring)[1]
+        if form.name in SCHEDULES or form.name == "branch" or rejects:
+            self.shown |= sources
+        for cell in writes:
+            for key in self._made_from.get(cell, frozenset()) - sources:
+                self._overwritten_at.setdefault(key, position)
+            self._made_from[cell] = sources
+
+    def require_read(self, each: Input) -> None:
+        if each.keys & self.read:
+            return
+        position = self._overwritten_at.get(each.key) if isinstance(each, Value) else None
+        if position is None:
+            what = each if isinstance(each, Value) else f"what the step {each} saves"
+            raise InputError(f"no traced instruction reads {what}")
+        form, operands = self._statements[position].instruction
+        cure = f": name the file {operands['file']} instead" if "load" in form.mnemonics else ""
+        place = trail(self._locations[position])
+        raise InputError(f"{each} is overwritten at {place} before anything reads it{cure}")
+
+    def require_shown(self, each: Input) -> None:
+        self.require_read(each)
+        if not each.keys & self.shown:
+            raise InputError(
+                f"{each} reaches only instructions that are not modelled and take constant time, "
+                "so a test could find nothing"
+            )

@@ -1,0 +1,1 @@
+"""`profile` shows where cycles and energy go."""

@@ -1,0 +1,85 @@
+"""A run over time, for a profile's page: its power, and what the cache holds. Both are bounded."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sapphire_sim.asm.contents import Port
+from sapphire_sim.dataflow.slots import Slot, SlotTracker
+from sapphire_sim.errors import Location
+from sapphire_sim.isa.architecture import Ring
+from sapphire_sim.isa.image import Statement
+
+_MOST_SLICES = 1024
+_MOST_STAYS = 6000
+
+
+@dataclass
+class Stay:
+    """Entries of the cache that hold one kind of thing for a while."""
+
+    first: int
+    count: int
+    slot: Slot
+    start: int
+    end: int | None = None
+
+
+class History:
+    def __init__(self) -> None:
+        self.cycles = 0
+        self.slice_cycles = 1
+        # By slice of time, and by unit: its cycles, and its current times cycles.
+        self.slices: list[dict[str, list[float]]] = []
+        self.stays: list[Stay] = []
+        self.cut_at: int | None = None  # the cycle from which the stays are left out
+        self._open: dict[tuple[int, int], Stay] = {}
+
+    def spend(self, unit: str, cycles: int, current: float) -> None:
+        end = self.cycles + cycles
+        while end > _MOST_SLICES * self.slice_cycles:
+            self._coarsen()
+        while self.cycles < end:
+            index, into = divmod(self.cycles, self.slice_cycles)
+            if index == len(self.slices):
+                self.slices.append(defaultdict(lambda: [0, 0.0]))
+            part = min(end - self.cycles, self.slice_cycles - into)
+            self.slices[index][unit][0] += part
+            self.slices[index][unit][1] += part * current
+            self.cycles += part
+
+    def _coarsen(self) -> None:
+        for kept, merged in zip(self.slices[::2], self.slices[1::2], strict=False):
+            for unit, (cycles, charge) in merged.items():
+                kept[unit] = [kept[unit][0] + cycles, kept[unit][1] + charge]
+        self.slices, self.slice_cycles = self.slices[::2], 2 * self.slice_cycles
+
+    def load(
+        self, statements: Sequence[Statement], locations: Sequence[Location], ports: Sequence[Port]
+    ) -> None:
+        self._statements, self._tracker = statements, SlotTracker(statements, locations, ports)
+        for port in ports:
+            if isinstance(port.place, int) and not port.is_output:
+                self._note(port.place, port.n)
+
+    def ran(self, position: int, ring: Ring) -> None:
+        if self.cut_at is None:
+            self._tracker.ran(position, ring)
+            instruction = self._statements[position].instruction
+            for place in *instruction.writes(), *instruction.clobbers():
+                if isinstance(place, int):
+                    self._note(place, ring.n)
+
+    def _note(self, number: int, n: int) -> None:
+        slot, first = self._tracker.slot(number, n), number * n
+        current = self._open.get((first, n))
+        if slot is None or self.cut_at is not None or (current and current.slot == slot):
+            return
+        if len(self.stays) >= _MOST_STAYS:
+            self.cut_at = self.cycles
+            return
+        # A larger polynomial that this one only partly replaces stays, and is drawn under it.
+        for start, count in [key for key in self._open if first <= key[0] <= first + n - key[1]]:
+            self._open.pop((start, count)).end = self.cycles
+        self.stays.append(Stay(first, n, slot, self.cycles))
+        self._open[first, n] = self.stays[-1]

@@ -1,0 +1,207 @@
+"""Where the cycles and the energy of a run, or of a scheme's step, go."""
+
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from sapphire_sim.asm.contents import Port
+from sapphire_sim.asm.program import Program, contents_of, name_of
+from sapphire_sim.chip.currents import current_ua
+from sapphire_sim.chip.power import OperatingPoint, price_charge
+from sapphire_sim.chip.timing import Account
+from sapphire_sim.core.hazards import Core
+from sapphire_sim.errors import InputError, Location, one_of
+from sapphire_sim.isa.image import Image, Statement
+from sapphire_sim.isa.spec import Form
+from sapphire_sim.protocols.base import title
+from sapphire_sim.runner.events import Event
+from sapphire_sim.runner.files import Files
+from sapphire_sim.runner.observer import Follower
+from sapphire_sim.runner.runner import Options, Runner, executable_for
+from sapphire_sim.soc.host.actions import ACTIONS
+from sapphire_sim.soc.host.driver import Host, bus_of, program_in
+from sapphire_sim.targets.round_trips import Plan, run_trip
+from sapphire_sim.tools.profile.history import History
+
+HOST_FILE = "(host)"
+
+
+class Source(NamedTuple):
+    """What is charged: a statement's place and its sort, or one of the host's actions."""
+
+    location: Location
+    kind: str
+    unit: str
+
+
+class Spent(NamedTuple):
+    count: int  # type: ignore[assignment]
+    cycles: int
+    energy_nj: float
+
+
+class Profile(NamedTuple):
+    subject: str
+    point: OperatingPoint
+    seed: int
+    spent: dict[Source, Spent]
+    sources: Mapping[str, str]  # the files' text, where it is known
+    history: History | None
+    mismatches: int = 0
+
+    @property
+    def total(self) -> Spent:
+        return _sum(self.spent.values())
+
+    def by(self, key: Callable[[Source], Any]) -> dict[Any, Spent]:
+        """The dearest first. Each source is in one group, so the groups add up to the total."""
+        groups = defaultdict(list)
+        for source, spent in self.spent.items():
+            groups[key(source)].append(spent)
+        sums = {name: _sum(each) for name, each in groups.items()}
+        return dict(sorted(sums.items(), key=lambda item: -item[1].cycles))
+
+
+def _sum(each: Iterable[Spent]) -> Spent:
+    counts, cycles, energies = zip(*each, strict=True)
+    return Spent(sum(counts), sum(cycles), math.fsum(energies))
+
+
+def line_of(source: Source) -> Location:
+    return source.location._replace(column=0, caller=None)
+
+
+def call_of(source: Source) -> Location:
+    """The line outside all macros."""
+    return source.location.chain()[-1]._replace(column=0)
+
+
+def macro_of(source: Source) -> str:
+    """The innermost."""
+    call = source.location.caller
+    if source.location.file == HOST_FILE:
+        return HOST_FILE
+    name = re.search(r"\w+", call.text[call.column - 1 :]) if call else None
+    return name[0] if name else "(no macro)"
+
+
+GROUPINGS: dict[str, Callable[[Source], Any]] = {
+    "lines": line_of,
+    "calls": call_of,
+    "macros": macro_of,
+    "kinds": lambda source: source.kind,
+    "units": lambda source: source.unit,
+}
+
+
+def _unit(form: Form) -> str:
+    if form.units:
+        return form.units[-1]
+    return "transfers" if form.is_debug else "alu" if form.slots else "control"
+
+
+class _Recorder(Follower):
+    def __init__(self, history: History | None) -> None:
+        self.history = history
+        self.counts: Counter[Source] = Counter()
+        self.cycles: Counter[Source] = Counter()
+        self.charges: dict[Source, float] = defaultdict(float)
+        self._sources: list[Source] = []
+
+    def follow(
+        self, statements: Sequence[Statement], locations: Sequence[Location], ports: Sequence[Port]
+    ) -> None:
+        self._sources = []
+        for (_, (form, values), _), location in zip(statements, locations, strict=True):
+            kind = f"poly_op {values['op']}" if "poly_op" in form.mnemonics else ""
+            kind = kind or (form.mnemonics[0] if form.mnemonics else form.name)
+            self._sources.append(Source(location, kind, _unit(form)))
+        if self.history:
+            self.history.load(statements, locations, ports)
+
+    def on_cycles(self, account: Account, cycles: int) -> None:
+        self.spend(self._sources[account.position], cycles, current_ua(*account[1:]))
+
+    def finished(self, position: int, cycles: int) -> None:
+        self.counts[self._sources[position]] += 1
+        if self.history:
+            self.history.ran(position, self.core.ring)
+
+    def spend(self, source: Source, cycles: int, current: float) -> None:
+        self.cycles[source] += cycles
+        self.charges[source] += cycles * current
+        if self.history:
+            self.history.spend(source.unit, cycles, current)
+
+    def priced(self, point: OperatingPoint) -> dict[Source, Spent]:
+        def energy(source: Source) -> float:
+            return price_charge(self.cycles[source], self.charges[source], point).energy_nj
+
+        return {
+            each: Spent(count, self.cycles[each], energy(each))
+            for each, count in self.counts.items()
+        }
+
+
+def profile_program(
+    program: Program, options: Options, hear: Callable[[Event], None], *, with_history: bool
+) -> Profile:
+    contents, recorder = contents_of(program), _Recorder(History() if with_history else None)
+    recorder.follow(executable_for(program).statements, contents.locations, contents.ports)
+    files = Files({}, write=False, numbered=False)
+    result = Runner(program, options, files, hear).run(follower=recorder)
+    return Profile(
+        *(name_of(program), options.point, options.seed, recorder.priced(options.point)),
+        *(contents.sources, recorder.history, result.mismatches),
+    )
+
+
+class _HostRecorder(_Recorder):
+    """Books what the host has done each time that it launches, so that time runs in order."""
+
+    def __init__(self, host: Host, history: History | None) -> None:
+        super().__init__(history)
+        self.sources: dict[str, str] = {}
+        self._host = host
+        bus_of(host).follower = self
+
+    def started(self, core: Core, iteration: int) -> None:
+        super().started(core, iteration)
+        self.catch_up()
+        program = program_in(self._host)
+        assert program is not None
+        self.sources |= program.sources
+        statements = Image(tuple(program.words.tolist()), (), {}).statements()
+        self.follow(statements, program.locations, program.ports)
+
+    def catch_up(self) -> None:
+        for name, count in bus_of(self._host).ledger.counts.items():
+            action = ACTIONS[name]
+            unit = f"{action.part} (estimated)"
+            source = Source(Location(HOST_FILE, text=name), f"host: {name}", unit)
+            if count > self.counts[source]:
+                self.counts[source] = count
+                more = math.ceil(count * action.cycles) - self.cycles[source]
+                self.spend(source, more, action.current_ua)
+
+
+def profile_step(plan: Plan, step: str | None, *, with_history: bool) -> Profile:
+    scheme = plan.scheme(0)
+    recorders, steps = [], iter(scheme.STEPS)
+    if step not in scheme.STEPS:
+        raise InputError(f"choose a step of {scheme.name} with --step: {one_of(scheme.STEPS)}")
+
+    def on_host(host: Host) -> None:
+        if next(steps) == step:
+            recorders.append(_HostRecorder(host, History() if with_history else None))
+
+    trip = run_trip(plan, 0, on_host)
+    (recorder,) = recorders
+    recorder.catch_up()
+    return Profile(
+        f"{title(scheme)} {step}, {plan.sampling} sampling",
+        *(plan.point, plan.seed, recorder.priced(plan.point), recorder.sources, recorder.history),
+        not trip.agrees,
+    )

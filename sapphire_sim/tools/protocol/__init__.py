@@ -1,0 +1,1 @@
+"""`protocol` runs a whole scheme, and reports each step's cost."""

@@ -1,0 +1,112 @@
+"""`sapphire-sim protocol`."""
+
+import click
+
+from sapphire_sim.chip.power import OperatingPoint
+from sapphire_sim.options import (
+    AS_TEXT,
+    check_plot_name,
+    drawn_to,
+    fmhz_option,
+    histogram_option,
+    iter_option,
+    jobs_option,
+    json_option,
+    require_a_file_each,
+    sampling_option,
+    scheduler_option,
+    seed_option,
+    vdd_option,
+)
+from sapphire_sim.protocols.catalogue import STANDARDS
+from sapphire_sim.report.progress import Progress
+from sapphire_sim.runner.entropy import choose_seed
+from sapphire_sim.support.pools import open_workers
+from sapphire_sim.targets.names import parameters
+from sapphire_sim.targets.round_trips import Plan, RoundTrips
+from sapphire_sim.tools.protocol import json_report as protocol_json
+from sapphire_sim.tools.protocol import text_report as protocol_text
+
+
+@click.command(short_help="Run a whole scheme, host and core, and report each step's cost.")
+@click.argument("names", nargs=-1, metavar="[NAME]")
+@sampling_option
+@click.option(
+    "-D",
+    "changes",
+    multiple=True,
+    metavar="PARAMETER=VALUE",
+    help="Change a parameter, such as k or eta1, for a variant.",
+)
+@iter_option("Report the means and the spread of N round trips.")
+@seed_option
+@jobs_option
+@scheduler_option
+@histogram_option
+@vdd_option
+@fmhz_option
+@click.option("--plot", metavar="FILE", help="Draw each step's breakdown, as PNG, SVG or PDF.")
+@click.option(
+    "--table",
+    is_flag=True,
+    help="Set both samplings side by side in Markdown, for each NAME or else the FIPS schemes.",
+)
+@json_option
+def protocol(
+    *,
+    names: tuple[str, ...],
+    sampling: str | None,
+    changes: tuple[str, ...],
+    iterations: int,
+    seed: int | None,
+    jobs: int,
+    scheduler: str | None,
+    histogram: str | None,
+    vdd: float,
+    fmhz: float | None,
+    plot: str | None,
+    table: bool,
+    as_json: bool,
+) -> int:
+    """Run the scheme NAME from key generation to its end. Without NAME, list the schemes."""
+
+    chart = drawn_to(histogram)
+    point, given = OperatingPoint(vdd=vdd, fmhz=fmhz), parameters(changes)
+    if table and (sampling or plot or histogram or as_json):
+        raise click.UsageError(
+            "--table goes with none of --sampling, --plot, --histogram and --json"
+        )
+    if not table and len(names) > 1:
+        raise click.UsageError("name one scheme, or add --table")
+    if not (table or names):
+        if sampling or changes or plot or histogram or iterations > 1:
+            raise click.UsageError("name a scheme: `sapphire-sim protocol` alone lists them")
+        print(protocol_json.catalogue_json() if as_json else protocol_text.catalogue_text())
+        return 0
+    check_plot_name(plot)
+    require_a_file_each("--plot and --histogram", plot, chart)
+    seed = choose_seed(seed)
+    studies = [
+        RoundTrips(Plan(name, given, each, point, seed))
+        for name in names or STANDARDS
+        for each in (("standard", "chip") if table else (sampling or "standard",))
+    ]
+    progress = Progress(iterations * len(studies), "round trips")
+    with open_workers(jobs, scheduler) as workers, progress:
+        for study in studies:
+            study.run(iterations, workers, progress.advance)
+    if table:
+        print(protocol_text.markdown_table(studies))
+    else:
+        report = protocol_json.round_trips_json if as_json else protocol_text.round_trips_text
+        print(report(studies[0], histogram=histogram == AS_TEXT), flush=True)
+    if plot is not None:
+        from sapphire_sim.tools.protocol.plot import save_protocol_plot
+
+        save_protocol_plot(plot, studies[0])
+    if chart:
+        from sapphire_sim.report.histogram_plot import save_cycle_histograms
+
+        spreads = {name: step.figures["cycles"] for name, step in studies[0].steps.items()}
+        save_cycle_histograms(chart, protocol_text.subject(studies[0]), spreads)
+    return 1 if any(study.mismatches for study in studies) else 0

@@ -1,0 +1,58 @@
+"""A scheme's round trips as JSON. Keys may be added, but none ever changes or goes."""
+
+import json
+
+from sapphire_sim import protocols
+from sapphire_sim.report.json_report import SCHEMA, histogram_json, spread_json
+from sapphire_sim.targets.round_trips import RoundTrips, StepSummary
+from sapphire_sim.tools.protocol.text_report import cache_slots
+
+
+def catalogue_json() -> str:
+    schemes = {
+        scheme.name: {
+            "steps": scheme.STEPS,
+            "sizes": scheme.sizes,
+            "parameters": scheme.parameters,
+        }
+        for scheme in map(protocols.scheme, protocols.names())
+    }
+    return json.dumps({"schema": SCHEMA, "schemes": schemes}, indent=2)
+
+
+def _step(study: RoundTrips, step: StepSummary, histogram: bool) -> dict[str, object]:
+    spreads = {**step.figures, **({"attempts": step.attempts} if step.attempts.count else {})}
+    return {
+        **{name: step.mean(name) for name in step.figures},
+        **({"attempts": step.attempts.mean} if step.attempts.count else {}),
+        "breakdown": {part: spread.mean for part, spread in step.cycles_by_part.items()},
+        "energy_breakdown_nj": {part: spread.mean for part, spread in step.energy_by_part.items()},
+        "actions": {name: total / study.iterations for name, total in step.action_totals.items()},
+        "spread": {name: spread_json(spread) for name, spread in spreads.items()},
+        "program_words": step.program_words,
+        "cache_entries": step.cache_entries,
+        "cache_slots": cache_slots(study, step.cache_entries),
+        "cortex_m4_cycles": step.cortex_m4_cycles,
+        "cortex_m4_ratio": step.cortex_m4_ratio,
+        **({"histogram": histogram_json(step.figures["cycles"])} if histogram else {}),
+    }
+
+
+def round_trips_json(study: RoundTrips, *, histogram: bool = False) -> str:
+    scheme, plan = study.scheme, study.plan
+    report = {
+        "schema": SCHEMA,
+        "protocol": scheme.name,
+        "sampling": scheme.sampling,
+        "parameters": scheme.parameters,
+        "sizes": scheme.sizes,
+        "seed": plan.seed,
+        "vdd": plan.point.vdd,
+        "fmhz": plan.point.fmhz,
+        "iterations": study.iterations,
+        "steps": {name: _step(study, step, histogram) for name, step in study.steps.items()},
+        "matches": study.iterations - study.mismatches,
+        "mismatches": study.mismatches,
+        "estimated_moduli": study.estimated_moduli,
+    }
+    return json.dumps(report, indent=2)

@@ -1,0 +1,69 @@
+"""Each step's cycles and energy, by part. Import this only to draw."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, StrMethodFormatter
+
+from sapphire_sim.report.colours import BLUE, GREEN, ORANGE, PINK
+from sapphire_sim.report.plot import save_figure
+from sapphire_sim.targets.round_trips import RoundTrips
+from sapphire_sim.tools.protocol.text_report import PART_LABELS, heading
+
+# Hatching marks what is estimated.
+_COLOURS = {"core": BLUE, "keccak": ORANGE, "bus": GREEN, "host": PINK}
+_LABELS = PART_LABELS | {"core": "core (exact cycles)"}
+_THOUSAND = 1000
+
+
+def _draw_bars(axes: Axes, study: RoundTrips, figure: str, parts: str, digits: int) -> None:
+    """In thousands of the figure's unit."""
+    steps = list(study.steps.values())
+    rows, left = np.arange(len(steps)), np.zeros(len(steps))
+    for part, colour in _COLOURS.items():
+        widths = np.array([getattr(step, parts)[part].mean for step in steps]) / _THOUSAND
+        hatch = "" if part == "core" else "//"
+        axes.barh(
+            rows, widths, 0.55, left,
+            color=colour, edgecolor="white", hatch=hatch, label=_LABELS[part],
+        )  # fmt: skip
+        left += widths
+    if study.iterations > 1:
+        spreads = [step.figures[figure] for step in steps]
+        extremes = np.array([(s.least, s.greatest) for s in spreads]).T / _THOUSAND
+        axes.errorbar(
+            left, rows, xerr=abs(extremes - left),
+            fmt="none", color="black", capsize=4, label="least to greatest",
+        )  # fmt: skip
+    for row, total in zip(rows, left, strict=True):
+        axes.text(total, row - 0.3, f"{total:,.{digits}f}", ha="center", va="bottom")
+    axes.xaxis.set_major_locator(MaxNLocator(6))
+    axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,g}"))
+    axes.spines[["top", "right"]].set_visible(False)
+
+
+def draw_protocol(figure: Figure, study: RoundTrips) -> tuple[Axes, Axes]:
+    cycles, energy = figure.subplots(1, 2, sharey=True)
+    _draw_bars(cycles, study, "cycles", "cycles_by_part", 0)
+    _draw_bars(energy, study, "energy_nj", "energy_by_part", 1)
+    published = [step.cortex_m4_cycles for step in study.steps.values()]
+    if all(published):
+        thousands = np.array(published) / _THOUSAND
+        cycles.plot(thousands, range(len(published)), "D", color="#444444", label="Cortex-M4")
+    cycles.set_yticks(range(len(study.steps)), list(study.steps))
+    cycles.set(xlabel="Cycles (thousands)", ylim=(len(study.steps) - 0.5, -0.65))
+    energy.set(xlabel="Energy (µJ)")
+    for axes in cycles, energy:
+        axes.margins(x=0.08)
+        axes.set_xlim(left=0)
+    figure.suptitle(heading(study), x=0.01, ha="left")
+    handles, labels = cycles.get_legend_handles_labels()
+    ordered = sorted(zip(handles, labels, strict=True), key=lambda pair: "(" not in pair[1])
+    figure.legend(*zip(*ordered, strict=True), loc="outside lower center", ncols=6, frameon=False)
+    return cycles, energy
+
+
+def save_protocol_plot(path: str, study: RoundTrips) -> None:
+    figure = Figure(figsize=(11, 4), layout="constrained")
+    draw_protocol(figure, study)
+    save_figure(path, figure)

@@ -1,0 +1,1 @@
+"""`run` executes a program, and reports cycles, time, power and energy."""

@@ -1,0 +1,216 @@
+"""`sapphire-sim run`."""
+
+import contextlib
+import itertools
+import os
+import sys
+from collections.abc import Iterator
+
+import click
+
+from sapphire_sim.batch.job import Job, files_saved
+from sapphire_sim.batch.sharing import records_of
+from sapphire_sim.chip.power import OperatingPoint
+from sapphire_sim.options import (
+    AS_TEXT,
+    cdt_option,
+    check_plot_name,
+    define_option,
+    drawn_to,
+    fmhz_option,
+    free_rw_option,
+    histogram_option,
+    iter_option,
+    jobs_option,
+    json_option,
+    load_program,
+    max_instructions_option,
+    refuse_overwriting,
+    require_a_file_each,
+    scheduler_option,
+    seed_option,
+    vdd_option,
+)
+from sapphire_sim.runner.entropy import choose_seed
+from sapphire_sim.runner.observer import Follower, Followers
+from sapphire_sim.runner.result import Result
+from sapphire_sim.runner.runner import Options, Runner
+from sapphire_sim.support import disk
+from sapphire_sim.support.pools import open_workers
+from sapphire_sim.support.workers import Workers
+from sapphire_sim.tools.run.console import Console
+from sapphire_sim.tools.run.report import closing, run_json
+from sapphire_sim.tools.run.summary import Summary
+from sapphire_sim.tools.run.timeline import Timeline
+
+
+@click.command(short_help="Run a program, and report cycles, time, power and energy.")
+@click.argument("prog", required=False)
+@click.option("--prog", "named_prog", metavar="PROG", help="The program, as an option.")
+@vdd_option
+@fmhz_option
+@define_option
+@cdt_option
+@iter_option("Run N times, each with its own randomness and files.")
+@seed_option
+@free_rw_option
+@click.option(
+    "--no-files", "--no_files", is_flag=True, help="Save to memory only; load looks there first."
+)
+@max_instructions_option
+@jobs_option
+@scheduler_option
+@click.option("--quiet", "-q", is_flag=True, help="Report on all the iterations, and not on each.")
+@histogram_option
+@click.option("--verbose", is_flag=True, help="Show each statement, and carry out print.")
+@click.option("--trace", metavar="FILE", help="Write a JSON line for each statement that runs.")
+@click.option("--vcd", metavar="FILE", help="Write the datapath's signals for a waveform viewer.")
+@click.option("--plot", metavar="FILE", help="Draw power against time, as PNG, SVG or PDF.")
+@click.option(
+    "--plot_power",
+    "--plot-power",
+    is_flag=True,
+    help="Show that plot in a window; without a display, save it.",
+)
+@json_option
+def run(
+    *,
+    prog: str | None,
+    named_prog: str | None,
+    vdd: float,
+    fmhz: float | None,
+    defines: tuple[str, ...],
+    cdt: str | None,
+    iterations: int,
+    seed: int | None,
+    free_rw: bool,
+    no_files: bool,
+    max_instructions: int,
+    jobs: int,
+    scheduler: str | None,
+    quiet: bool,
+    histogram: str | None,
+    verbose: bool,
+    trace: str | None,
+    vcd: str | None,
+    plot: str | None,
+    plot_power: bool,
+    as_json: bool,
+) -> int:
+    """Run PROG: assembly, a .bin or .hex file from `asm`, or a bundled program's name."""
+    chart = drawn_to(histogram)
+    if (prog is None) == (named_prog is None):
+        raise click.UsageError(
+            "name one program: a file, or one that `sapphire-sim examples` lists"
+        )
+    name = prog or named_prog or ""
+    point = OperatingPoint(vdd=vdd, fmhz=fmhz)
+    check_plot_name(plot)
+    outputs = [output for output in (plot, chart, trace, vcd) if output]
+    for output in outputs:
+        refuse_overwriting(output, name, cdt)
+    require_a_file_each("--plot, --histogram, --trace and --vcd", *outputs)
+    if plot_power and iterations > 1:
+        print("note: --plot_power draws nothing under --iter; --plot FILE does", file=sys.stderr)
+        plot_power = False
+    shared = jobs != 1 or scheduler is not None
+    followed = verbose or trace is not None or vcd is not None
+    if followed and shared:
+        raise click.UsageError(
+            "--verbose, --trace and --vcd follow one run at a time, without workers"
+        )
+    options = Options(point, choose_seed(seed), free_rw, verbose, max_instructions)
+    console = Console(iterations=iterations, verbose=verbose, as_json=as_json, quiet=quiet)
+    program = load_program(name, defines, cdt)
+    job = Job(program, options, iterations, write=not no_files, verdicts=console.tells_of_each)
+    summary, timeline = Summary(point, options.seed), Timeline() if plot or plot_power else None
+    first: Result | None
+    try:
+        if not shared and (followed or iterations == 1 or (job.write and files_saved(program))):
+            with _tracing(job, trace) as tracer, _recording(job, vcd) as waveform:
+                first = _one_at_a_time(job, console, summary, Followers(timeline, waveform), tracer)
+        else:
+            with open_workers(jobs, scheduler) as workers:
+                first = _in_batches(job, workers, console, summary, timeline)
+    finally:
+        console.clear()
+    report = run_json if as_json else closing
+    print(report(summary, histogram=histogram == AS_TEXT), flush=True)
+    title = os.path.basename(name)
+    if first and timeline:
+        _draw(
+            first,
+            timeline,
+            title + ", first iteration," * (iterations > 1),
+            plot,
+            in_window=plot_power,
+        )
+    if chart:
+        from sapphire_sim.report.histogram_plot import save_cycle_histograms
+
+        save_cycle_histograms(chart, title, {"": summary.figures["cycles"]})
+    return 1 if summary.mismatches else 0
+
+
+@contextlib.contextmanager
+def _tracing(job: Job, path: str | None) -> Iterator[Follower | None]:
+    if path is None:
+        yield None
+        return
+    from sapphire_sim.tools.run.trace import Tracer, check_trace_name
+
+    check_trace_name(path)
+    with disk.streaming(path) as write:
+        yield Tracer(job.program, write)
+
+
+def _recording(job: Job, path: str | None) -> contextlib.AbstractContextManager[Follower | None]:
+    if path is None:
+        return contextlib.nullcontext()
+    from sapphire_sim.tools.run.waveform import recording
+
+    return recording(path, job.program, job.options.point)
+
+
+def _one_at_a_time(
+    job: Job, console: Console, summary: Summary, of_first: Follower, tracer: Follower | None
+) -> Result:
+    """So that statements, files and progress appear as they happen. Gives the first result."""
+    runner = Runner(job.program, job.options, job.files(), console.hear)
+    first = runner.run(follower=Followers(of_first, tracer))
+    others = (runner.run(iteration, follower=tracer) for iteration in range(1, job.iterations))
+    for result in itertools.chain([first], others):
+        summary.add(result)
+        console.iteration_done(result)
+    return first
+
+
+def _in_batches(
+    job: Job, workers: Workers, console: Console, summary: Summary, timeline: Timeline | None
+) -> Result | None:
+    """A timeline takes a run of its own, which saves nothing and comes before any that do."""
+    first = None
+    if timeline:
+        first = Runner(job.program, job.options, job._replace(write=False).files()).run(
+            follower=timeline
+        )
+    for record in records_of(job, workers, console.hear):
+        summary.add_record(record)
+        console.record_done(record, summary.point)
+    return first
+
+
+def _draw(
+    result: Result, timeline: Timeline, title: str, path: str | None, *, in_window: bool
+) -> None:
+    from sapphire_sim.tools.run import plot
+
+    if path:
+        plot.save_power_plot(path, result, timeline, title)
+    if in_window and not plot.show_power_plot(result, timeline, title):
+        if not path:
+            # The user named no file, so none of theirs may be replaced.
+            names = (f"power_{n}.png" if n > 1 else "power.png" for n in itertools.count(1))
+            path = next(name for name in names if not os.path.lexists(name))
+            plot.save_power_plot(path, result, timeline, title)
+        print(f"There is no display, so the power plot is in {path}", file=sys.stderr)

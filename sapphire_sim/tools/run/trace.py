@@ -1,0 +1,86 @@
+"""A JSON line for each statement that runs. Nothing in it depends on the time or the machine."""
+
+import hashlib
+import json
+import os
+from collections.abc import Callable
+from typing import Any
+
+from sapphire_sim.asm import disassembler
+from sapphire_sim.asm.program import Program, contents_of
+from sapphire_sim.core.hazards import Core
+from sapphire_sim.errors import InputError, Location
+from sapphire_sim.isa.spec import Place
+from sapphire_sim.runner.observer import Follower
+from sapphire_sim.runner.runner import executable_for
+
+_DIGEST_DIGITS = 16
+_OPENING = b'{"iteration": '
+
+
+def check_trace_name(path: str) -> None:
+    """A trace replaces only a trace, since any other file may be one that the program needs."""
+    if path == "-" or path.lower().endswith(".npy"):
+        raise InputError("a trace needs a file of its own, such as run.jsonl", Location(path))
+    if os.path.isfile(path) and os.access(path, os.R_OK):
+        with open(path, "rb") as existing:
+            if not _OPENING.startswith(existing.read(len(_OPENING))):
+                raise InputError(
+                    "this is no trace, so it is kept: choose another name", Location(path)
+                )
+
+
+def _key(place: Place) -> str:
+    return place if isinstance(place, str) else f"poly[{place}]"
+
+
+class Tracer(Follower):
+    def __init__(self, program: Program, write: Callable[[str], object]) -> None:
+        self._write = write
+        self._contents = contents_of(program)
+        self._statements = executable_for(program).statements
+        self._labels = disassembler.label_names(self._statements, self._contents.labels)
+        self._iteration = 0
+        self._before: dict[Place, Any] = {}
+
+    def started(self, core: Core, iteration: int) -> None:
+        super().started(core, iteration)
+        self._iteration = iteration
+
+    def reached(self, position: int) -> None:
+        instruction = self._statements[position].instruction
+        places = instruction.writes() if self.core.ring.n or not instruction.form.slots else []
+        self._before = {place: self._value(place) for place in places}
+
+    def finished(self, position: int, cycles: int) -> None:
+        statement, location = self._statements[position], self._contents.locations[position]
+        instruction = statement.instruction
+        if instruction.form.is_print:
+            return
+        words = self._contents.image.words[statement.address :][: instruction.word_count()]
+        after = {place: self._value(place) for place in self._before}
+        changed = {_key(place): now for place, now in after.items() if now != self._before[place]}
+        if instruction.form.name in ("config", "clock_config"):
+            changed = dict(instruction.operands)
+        entry = {
+            "iteration": self._iteration,
+            "address": statement.address,
+            "word": f"{words[-1]:08x}" if words else None,
+            "prefixes": [f"{word:08x}" for word in words[:-1]],
+            "file": location.file,
+            "line": location.line,
+            "text": disassembler.spell(statement, self._labels),
+            "cycles": cycles,
+            "changed": changed,
+            "clobbered": [_key(place) for place in instruction.clobbers()],
+        }
+        self._write(json.dumps(entry) + "\n")
+
+    def _value(self, place: Place) -> Any:
+        if isinstance(place, str):
+            value = self.core.registers[place]
+            return value.hex() if isinstance(value, bytes) else value
+        if place >= self.core.ring.slots:
+            return None  # the statement is about to fault
+        data = self.core.poly(place).astype(">u4").tobytes()
+        return hashlib.sha256(data).hexdigest()[:_DIGEST_DIGITS]

@@ -1,0 +1,136 @@
+"""The datapath's signals as a VCD file, for a waveform viewer."""
+
+import contextlib
+import io
+from collections.abc import Iterator
+from typing import Any, TextIO
+
+import numpy as np
+from numpy.typing import NDArray
+from vcd import VCDWriter
+
+from sapphire_sim.asm.program import Program, contents_of
+from sapphire_sim.chip.power import OperatingPoint
+from sapphire_sim.chip.timing import Account
+from sapphire_sim.datapath.signals import IDLE, SIGNALS, SRAMS_A_BANK, WRITES, Phase, sram_of
+from sapphire_sim.datapath.switching import Switching
+from sapphire_sim.errors import InputError, RunError
+from sapphire_sim.isa.architecture import BANK_ENTRIES, ENTRY_BITS
+from sapphire_sim.runner.observer import Follower
+from sapphire_sim.runner.runner import executable_for
+from sapphire_sim.support import disk
+from sapphire_sim.version import VERSION
+
+_MNEMONIC_BYTES = 24
+_SRAMS = [f"{bank}_{i}" for bank in ("left", "right") for i in range(SRAMS_A_BANK)]
+_SRAM_PINS = {
+    "enable": 1,
+    "write": 1,
+    "address": (BANK_ENTRIES // SRAMS_A_BANK - 1).bit_length(),
+    "data": ENTRY_BITS,
+}
+
+
+@contextlib.contextmanager
+def recording(path: str, program: Program, point: OperatingPoint) -> Iterator[Follower]:
+    """A fault in the program keeps what came before it."""
+    if not path.lower().endswith(".vcd"):
+        raise InputError(f"cannot write '{path}' as a waveform: its name must end in .vcd")
+    fault = None
+    with disk.replacing(path) as file:
+        text = io.TextIOWrapper(file, "ascii", newline="\n")
+        try:
+            waveform = _Waveform(program, point, text)
+            try:
+                yield waveform
+            except RunError as error:
+                fault = error
+            waveform.close()
+        finally:
+            text.detach()
+    if fault:
+        raise fault
+
+
+class _Waveform(Follower):
+    def __init__(self, program: Program, point: OperatingPoint, file: TextIO) -> None:
+        self._statements = executable_for(program).statements
+        self._locations = contents_of(program).locations
+        self._switching, self._period_ps = Switching(point), 1e6 / point.fmhz
+        self._writer = VCDWriter(file, timescale="1 ps", date="", version=f"sapphire-sim {VERSION}")
+        self._cycle = 0
+        self._phases: Iterator[tuple[Phase, NDArray[Any] | None]] = iter(())
+        self._clock = self._writer.register_var("sapphire", "clock", "wire", 1, init=0)
+        self._power = self._writer.register_var("sapphire", "power_uw", "real", init=0.0)
+        control = {"modelled": 1, "address": 16, "line": 32, "mnemonic": 8 * _MNEMONIC_BYTES}
+        scopes = {"": control} | dict.fromkeys((f".cache.{sram}" for sram in _SRAMS), _SRAM_PINS)
+        for name, signal in SIGNALS.items():
+            scopes.setdefault(f".{signal.group}", {})[name] = signal.bits
+        self._wires = {
+            (scope.rpartition(".")[2], name): self._writer.register_var(
+                f"sapphire{scope}", name, "wire", bits
+            )
+            for scope, wires in scopes.items()
+            for name, bits in wires.items()
+        }
+
+    def close(self) -> None:
+        self._writer.close(self._time(self._cycle))
+
+    def reached(self, position: int) -> None:
+        instruction = self._statements[position].instruction
+        self._phases = iter(self._switching.view(instruction, self.core))
+
+    def on_cycles(self, account: Account, cycles: int) -> None:
+        address, (form, operands), _ = self._statements[account.position]
+        name = operands.get("mode") or operands.get("op") if form.mnemonics else None
+        mnemonic = name or (form.mnemonics or [form.name])[0]
+        self._set("address", address)
+        self._set("line", self._locations[account.position].chain()[-1].line)
+        self._set("mnemonic", int.from_bytes(mnemonic.encode(), "big"))
+        phase, powers = next(self._phases, (None, None))
+        mean_uw = self._switching.mean_uw(account.power_class, account.q)
+        columns = {self._power: np.full(cycles, mean_uw) if powers is None else powers[0]}
+        if phase:
+            columns |= {self._wires[key]: column for key, column in self._columns(phase)}
+        else:
+            self._set("modelled", 0)
+            for key in self._wires:
+                if key[0]:
+                    self._writer.change(self._wires[key], self._time(self._cycle), "x")
+        self._write(columns, cycles)
+
+    def _columns(self, phase: Phase) -> Iterator[tuple[tuple[str, str], NDArray[Any]]]:
+        yield ("", "modelled"), phase.modelled.astype(int)
+        for name, signal in SIGNALS.items():
+            yield (signal.group, name), phase.signals.get(name, np.zeros(phase.cycles, int))
+        pins = np.zeros((len(_SRAMS), len(_SRAM_PINS), phase.cycles), int)
+        for port, entries in phase.entries.items():
+            (cycles,) = (entries != IDLE).nonzero()
+            srams, addresses = sram_of(entries[cycles], self.core.ring.n)
+            for pin, values in enumerate(
+                (1, port in WRITES, addresses, phase.signals[port][cycles])
+            ):
+                pins[srams, pin, cycles] = values
+        for sram, columns in zip(_SRAMS, pins, strict=True):
+            yield from zip(((sram, pin) for pin in _SRAM_PINS), columns, strict=True)
+
+    def _write(self, columns: dict[Any, NDArray[Any]], cycles: int) -> None:
+        changes: list[list[tuple[Any, Any]]] = [[] for _ in range(cycles)]
+        for wire, column in columns.items():
+            (moments,) = np.append(True, column[1:] != column[:-1]).nonzero()
+            for moment, value in zip(moments.tolist(), column[moments].tolist(), strict=True):
+                changes[moment].append((wire, round(value)))
+        change = self._writer.change
+        for cycle, changed in enumerate(changes, self._cycle):
+            now = self._time(cycle)
+            for wire, value in (self._clock, 1), *changed:
+                change(wire, now, value)
+            change(self._clock, self._time(cycle + 0.5), 0)
+        self._cycle += cycles
+
+    def _set(self, name: str, value: int) -> None:
+        self._writer.change(self._wires["", name], self._time(self._cycle), value)
+
+    def _time(self, cycle: float) -> int:
+        return round(cycle * self._period_ps)

@@ -1,0 +1,1 @@
+"""`sweep` explores voltage, frequency and defines. Only the defines need runs of their own."""

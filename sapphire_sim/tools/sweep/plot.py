@@ -1,0 +1,98 @@
+"""A sweep's energy against time, with its Pareto front. Import this only to draw."""
+
+from collections import Counter, defaultdict
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
+from numpy.typing import NDArray
+
+from sapphire_sim.report.colours import BLUE, GREEN, GREY, ORANGE, PINK, RED, SKY
+from sapphire_sim.report.plot import save_figure, title_text
+from sapphire_sim.report.text import time_text
+from sapphire_sim.tools.sweep.points import Point, cheapest
+from sapphire_sim.tools.sweep.report import place_text, subject, varied_text
+from sapphire_sim.tools.sweep.stored import Sweep
+
+# Each colour has a shape of its own. More series than these are drawn alike.
+_STYLES = tuple(zip((BLUE, ORANGE, GREEN, PINK, SKY, GREY), "os^DvP", strict=True))
+_WIDE_RANGE = 8  # from this ratio of the ends, an axis is logarithmic
+
+
+def _unit(values: list[float], small: str, large: str) -> tuple[str, float]:
+    return (large, 1e-3) if values and np.median(values) >= 1000 else (small, 1)
+
+
+def _scale(axis: Axis, set_scale: object, values: NDArray[np.float64]) -> None:
+    if len(values) and values.max() > _WIDE_RANGE * values.min() and callable(set_scale):
+        set_scale("log")
+        few_decades = values.max() < 1e4 * values.min()
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if few_decades else (1,)))
+        axis.set_minor_formatter(NullFormatter())
+    axis.set_major_formatter(StrMethodFormatter("{x:,.6g}"))
+
+
+def draw_sweep(figure: Figure, sweep: Sweep, points: list[Point]) -> Axes:
+    axes = figure.subplots()
+    priced = [point for point in points if point.time_us]
+    time_unit, per_us = _unit([point.time_us or 0 for point in priced], "µs", "ms")
+    energy_unit, per_nj = _unit([point.energy_nj or 0 for point in priced], "nJ", "µJ")
+
+    def coordinates(some: list[Point]) -> NDArray[np.float64]:
+        pairs = np.array([(point.time_us, point.energy_nj) for point in some], dtype=float)
+        return np.transpose(pairs.reshape(-1, 2) * (per_us, per_nj))
+
+    series = defaultdict(list)
+    for point in priced:
+        if point.status == "ok":
+            series[title_text(varied_text(sweep, point)) or "Operating points"].append(point)
+    if len(series) > len(_STYLES):
+        series = defaultdict(list, {"All points": [p for some in series.values() for p in some]})
+    for (label, some), (colour, shape) in zip(series.items(), _STYLES, strict=False):
+        axes.plot(*coordinates(some), shape, color=colour, ms=5, label=label)
+    if failing := [point for point in priced if point.status != "ok"]:
+        axes.plot(*coordinates(failing), "x", color=RED, label="NO MATCH")
+    front = sorted((point for point in priced if point.pareto), key=lambda p: p.time_us or 0)
+    if front:
+        axes.step(*coordinates(front), "k", where="post", lw=1, zorder=1, label="Pareto front")
+        for end in {0, len(front) - 1}:
+            (x,), (y,) = coordinates([front[end]])
+            text = f"{front[end].vdd:g} V"
+            axes.annotate(text, (x, y), (6, 5), textcoords="offset points", fontsize=9)
+    if sweep.deadline_us:
+        label = f"Deadline, {time_text(sweep.deadline_us).replace('us', 'µs')}"
+        label += ", for the slowest iteration" * (sweep.study.iterations > 1)
+        axes.axvline(sweep.deadline_us * per_us, color=RED, ls="--", lw=1.2, label=label)
+    if best := cheapest(points):
+        label = f"Cheapest: {title_text(place_text(sweep, best))}"
+        axes.plot(*coordinates([best]), "o", ms=14, mfc="none", mec=RED, mew=2, label=label)
+    times, energies = coordinates(priced)
+    _scale(
+        axes.xaxis,
+        axes.set_xscale,
+        np.append(times, [sweep.deadline_us * per_us] if sweep.deadline_us else []),
+    )
+    _scale(axes.yaxis, axes.set_yscale, energies)
+    mean = "Mean time" if sweep.study.iterations > 1 else "Time"
+    axes.set(xlabel=f"{mean} ({time_unit})", ylabel=f"Energy ({energy_unit})")
+    axes.grid(alpha=0.25)
+    absent = Counter(point.status for point in points if not point.time_us)
+    note = ", ".join(f"{count:,} {status}" for status, count in absent.items())
+    title = title_text(subject(sweep)) + (f"\nNot drawn: {note}" if note else "")
+    axes.set_title(title, loc="left", parse_math=False)
+    if priced:
+        # Passed outright, since matplotlib would leave out a label that starts with _.
+        lines = axes.get_lines()
+        labels = [str(line.get_label()) for line in lines]
+        legend = figure.legend(lines, labels, loc="outside lower center", ncols=3, frameon=False)
+        for text_ in legend.get_texts():
+            text_.set_parse_math(False)
+    return axes
+
+
+def save_sweep_plot(path: str, sweep: Sweep, points: list[Point]) -> None:
+    figure = Figure(figsize=(10, 6), layout="constrained")
+    draw_sweep(figure, sweep, points)
+    save_figure(path, figure)

@@ -1,0 +1,79 @@
+"""A sweep's runs, priced at each operating point; the Pareto front, and the cheapest in time."""
+
+import math
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from sapphire_sim.chip.power import OperatingPoint, price_charge
+from sapphire_sim.errors import InputError
+from sapphire_sim.tools.sweep.grid import Defines, Grid
+from sapphire_sim.tools.sweep.runs import Run, key_of
+
+
+class Point(NamedTuple):
+    """The stored formats take their keys and columns from these fields. Never rename one."""
+
+    defines: Defines
+    vdd: float
+    fmhz: float | None
+    status: str  # ok, mismatch, unreachable, error or pending
+    cycles: float | None = None
+    time_us: float | None = None
+    worst_time_us: float | None = None
+    power_uw: float | None = None
+    energy_nj: float | None = None
+    pareto: bool = False
+    meets_deadline: bool | None = None
+    reason: str = ""
+
+
+def _priced(defines: Defines, run: Run | None, vdd: float, fmhz: float | None) -> Point:
+    cycles = run.cycles if run and not run.error else None
+    try:
+        point = OperatingPoint(vdd=vdd, fmhz=fmhz)
+    except InputError as error:
+        return Point(defines, vdd, fmhz, "unreachable", cycles, reason=error.message)
+    if run is None or run.error:
+        status, reason = ("error", run.error) if run else ("pending", "not yet run")
+        return Point(defines, vdd, point.fmhz, status, reason=reason)
+    _, time_us, power_uw, energy_nj = price_charge(run.cycles, run.charge_ua_cycles, point)
+    return Point(
+        *(defines, vdd, point.fmhz, "mismatch" if run.mismatches else "ok", cycles),
+        *(time_us, run.most_cycles / point.fmhz, power_uw, energy_nj),
+        reason=f"NO MATCH {run.mismatches:,} time(s)" if run.mismatches else "",
+    )
+
+
+def _all_points(grid: Grid, runs: Mapping[str, Run]) -> Iterator[Point]:
+    for defines in grid.combinations():
+        run = runs.get(key_of(defines))
+        priced = (_priced(defines, run, vdd, fmhz) for vdd in grid.vdds for fmhz in grid.fmhzs)
+        # `max` may be a frequency that is listed too.
+        yield from {(point.vdd, point.fmhz): point for point in priced}.values()
+
+
+def points_of(grid: Grid, runs: Mapping[str, Run], deadline_us: float | None) -> list[Point]:
+    """A point meets the deadline if its slowest iteration does. Only `ok` points compete."""
+    points = list(_all_points(grid, runs))
+    front, lowest = set(), math.inf
+    for time_us, energy_nj in sorted(
+        (point.time_us or 0, point.energy_nj or 0) for point in points if point.status == "ok"
+    ):
+        if energy_nj < lowest:
+            front.add((time_us, energy_nj))
+            lowest = energy_nj
+    return [
+        point._replace(
+            pareto=point.status == "ok" and (point.time_us, point.energy_nj) in front,
+            meets_deadline=None
+            if deadline_us is None or point.worst_time_us is None
+            else point.worst_time_us <= deadline_us,
+        )
+        for point in points
+    ]
+
+
+def cheapest(points: list[Point]) -> Point | None:
+    """Of those that work and do not miss the deadline."""
+    eligible = [p for p in points if p.status == "ok" and p.meets_deadline is not False]
+    return min(eligible, key=lambda point: (point.energy_nj, point.time_us), default=None)

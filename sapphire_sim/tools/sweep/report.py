@@ -1,0 +1,100 @@
+"""A sweep as text."""
+
+import math
+from collections import Counter
+
+from sapphire_sim.errors import printable
+from sapphire_sim.report.text import aligned, energy_text, power_text, time_text
+from sapphire_sim.tools.sweep.grid import Defines
+from sapphire_sim.tools.sweep.points import Point, cheapest
+from sapphire_sim.tools.sweep.stored import Sweep
+
+_MOST_ROWS = 200
+_MOST_REASONS = 10
+
+
+def subject(sweep: Sweep) -> str:
+    study = sweep.study
+    fixed = {name: values[0] for name, values in sweep.grid.defines.items() if len(values) == 1}
+    parts = [study.target, defines_text(fixed)]
+    if study.kind == "protocol":
+        parts += [study.step or "a whole round trip", f"{study.sampling} sampling"]
+    parts += [f"means of {study.iterations:,}"] * (study.iterations > 1)
+    return ", ".join(filter(None, parts))
+
+
+def defines_text(defines: Defines) -> str:
+    return " ".join(name if value is None else f"{name}={value}" for name, value in defines.items())
+
+
+def varied_text(sweep: Sweep, point: Point) -> str:
+    axes = sweep.grid.defines
+    return defines_text(
+        {name: value for name, value in point.defines.items() if len(axes[name]) > 1}
+    )
+
+
+def place_text(sweep: Sweep, point: Point) -> str:
+    fmhz = math.floor((point.fmhz or 0) * 1e4 + 1e-6) / 1e4  # down, so that it can be typed back
+    parts = varied_text(sweep, point), f"{point.vdd:g} V and {fmhz or point.fmhz:.10g} MHz"
+    return " at ".join(filter(None, parts))
+
+
+def _row(sweep: Sweep, point: Point) -> list[str]:
+    figures = (
+        (time_text, point.time_us),
+        (power_text, point.power_uw),
+        (energy_text, point.energy_nj),
+    )
+    notes = [point.status] * (point.status != "ok") + ["Pareto"] * point.pareto
+    return [
+        varied_text(sweep, point),
+        f"{point.vdd:g}",
+        "max" if point.fmhz is None else f"{point.fmhz:.4g}",
+        "" if point.cycles is None else f"{point.cycles:,.0f}",
+        *("" if value is None else text(value) for text, value in figures),
+        ", ".join(notes + ["late"] * (point.meets_deadline is False)),
+    ]
+
+
+def _verdict(sweep: Sweep, points: list[Point]) -> str:
+    best, deadline = cheapest(points), sweep.deadline_us
+    if best:
+        within = f" within {time_text(deadline)}" if deadline else ""
+        at_worst = " at worst" * (sweep.study.iterations > 1)
+        cost = f"{energy_text(best.energy_nj or 0)}, in {time_text(best.worst_time_us or 0)}"
+        return f"Cheapest{within}: {place_text(sweep, best)}: {cost}{at_worst}."
+    working = [point for point in points if point.status == "ok"]
+    if not (working and deadline):
+        return "No point works."
+    quickest = min(working, key=lambda point: point.worst_time_us or 0)
+    return (
+        f"No point meets {time_text(deadline)}. The quickest is {place_text(sweep, quickest)}: "
+        f"{time_text(quickest.worst_time_us or 0)}."
+    )
+
+
+def sweep_text(sweep: Sweep, points: list[Point]) -> str:
+    shown = points if len(points) <= _MOST_ROWS else [p for p in points if p.pareto][:_MOST_ROWS]
+    rows = [["", "V", "MHz", "Cycles", "Time", "Power", "Energy", ""]]
+    rows += [_row(sweep, point) for point in shown]
+    varied = any(row[0] for row in rows)
+    table = aligned([row[not varied :] for row in rows], left=(0, 7) if varied else (6,))
+    lines = [subject(sweep), "", *table, ""]
+    if shown is not points:
+        lines.append(f"Of {len(points):,} points, only the Pareto front is shown; -o keeps all.")
+    reasons = Counter((point.status, point.reason) for point in points if point.status != "ok")
+    unreachable = [
+        (reason, n) for (status, reason), n in reasons.items() if status == "unreachable"
+    ]
+    if unreachable:
+        count = sum(n for _, n in unreachable)
+        lines.append(f"{count:,} unreachable; for one, {unreachable[0][0]}.")
+    others = [f"{n:,} {s}: {reason}" for (s, reason), n in reasons.items() if s != "unreachable"]
+    lines += others[:_MOST_REASONS] + ["..."] * (len(others) > _MOST_REASONS)
+    if sweep.study.kind == "protocol":
+        lines.append("The figures include estimates for the host.")
+    elif moduli := sorted({q for run in sweep.runs_in_grid() for q in run.estimated_moduli}):
+        listed = ", ".join(map(str, moduli))
+        lines.append(f"Power and energy are estimates: the chip was not measured at q = {listed}.")
+    return "\n".join(map(printable, [*lines, _verdict(sweep, points), f"Seed: {sweep.study.seed}"]))

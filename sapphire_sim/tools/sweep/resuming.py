@@ -1,0 +1,77 @@
+"""Runs what a sweep still lacks, and keeps its files up to date meanwhile."""
+
+import os
+import time
+from collections.abc import Callable
+
+from sapphire_sim.errors import InputError
+from sapphire_sim.support.workers import Workers
+from sapphire_sim.tools.sweep import stored
+from sapphire_sim.tools.sweep.grid import Defines
+from sapphire_sim.tools.sweep.runs import Run, Study, Sweeper, key_of
+from sapphire_sim.tools.sweep.stored import Sweep
+
+_SAVING_SHARE = 0.1  # of the time, at most
+_QUICK_SAVE_SECONDS = 0.05  # one that takes less is made after every run
+
+_CURE = "Give -o another name, or add --overwrite"
+
+
+def earlier_sweep(stem: str) -> Sweep | None:
+    """What is at these names already. Anything but a sweep is refused, so that it is not lost."""
+    if not os.path.lexists(f"{stem}.json"):
+        if os.path.lexists(f"{stem}.csv"):
+            raise InputError(f"{stem}.csv exists, with no {stem}.json to resume from. {_CURE}")
+        return None
+    try:
+        return stored.load(f"{stem}.json")
+    except InputError as error:
+        raise InputError(f"{error.message}. {_CURE}") from None
+
+
+def reusable_runs(stem: str, earlier: Sweep, sweep: Sweep, sweeper: Sweeper) -> dict[str, Run]:
+    """A run that ended in an error is tried again."""
+    for name in Study._fields:
+        was, now = getattr(earlier.study, name), getattr(sweep.study, name)
+        if was != now and not (name == "target" and os.path.normpath(was) == os.path.normpath(now)):
+            raise InputError(
+                f"{stem}.json is another sweep: its {name} is {was}, not {now}. {_CURE}"
+            )
+    runs = {key: run for key, run in earlier.runs.items() if not run.error}
+    # Even a grid that shares no run with the earlier one must be of the same source.
+    for run in sweep._replace(runs=runs).runs_in_grid() or list(runs.values())[:1]:
+        if run.fingerprint != sweeper.fingerprint(run.defines):
+            raise InputError(
+                f"the program, its CDT or a file that it loads has changed since {stem}.json "
+                f"was written. {_CURE}"
+            )
+    return runs
+
+
+def missing(sweep: Sweep) -> list[Defines]:
+    return [defines for defines in sweep.grid.combinations() if key_of(defines) not in sweep.runs]
+
+
+def complete(
+    sweep: Sweep,
+    sweeper: Sweeper,
+    stem: str | None,
+    workers: Workers,
+    on_done: Callable[[int], None],
+) -> None:
+    """Nothing is written until a run has worked, so a mistyped command replaces no results."""
+    next_save = 0.0
+
+    def save() -> None:
+        if stem and any(not run.error for run in sweep.runs_in_grid()):
+            stored.save(stem, sweep)
+
+    try:
+        for run in sweeper.runs(missing(sweep), workers, on_done):
+            sweep.runs[key_of(run.defines)] = run
+            if (start := time.monotonic()) >= next_save:
+                save()
+                spent = time.monotonic() - start
+                next_save = start + spent / _SAVING_SHARE if spent > _QUICK_SAVE_SECONDS else 0
+    finally:
+        save()

@@ -1,0 +1,147 @@
+"""A sweep as users keep it: JSON, which is also what it resumes from, and CSV.
+
+Every later release must read each format version. tests/stored/ keeps a sample of each.
+"""
+
+import csv
+import io
+import json
+import math
+import re
+from collections.abc import Iterable
+from typing import Any, NamedTuple, get_type_hints
+
+from sapphire_sim.errors import InputError
+from sapphire_sim.support import disk, limits
+from sapphire_sim.support.text import decode_text
+from sapphire_sim.tools.sweep.grid import Grid
+from sapphire_sim.tools.sweep.points import Point, cheapest, points_of
+from sapphire_sim.tools.sweep.runs import Run, Study, key_of
+from sapphire_sim.version import VERSION
+
+FORMAT, FORMAT_VERSION = "sapphire-sim sweep", 1
+
+# A spreadsheet takes a cell that starts so for a formula. Some also start cells at a semicolon.
+_FORMULA_START = re.compile(r"(^|[;\t\r\n])(?=[\s\"]*[=+\-@＝＋－＠])")
+
+
+class Sweep(NamedTuple):
+    study: Study
+    grid: Grid
+    deadline_us: float | None
+    runs: dict[str, Run]  # by `key_of`. It keeps those of earlier grids too
+
+    def points(self) -> list[Point]:
+        return points_of(self.grid, self.runs, self.deadline_us)
+
+    def runs_in_grid(self) -> list[Run]:
+        keys = map(key_of, self.grid.combinations())
+        return [self.runs[key] for key in keys if key in self.runs]
+
+
+def to_json(sweep: Sweep, points: list[Point]) -> str:
+    best = cheapest(points)
+    document = {
+        "format": FORMAT,
+        "schema": FORMAT_VERSION,
+        "written_by": VERSION,
+        **sweep.study._asdict(),
+        "grid": {"vdd": sweep.grid.vdds, "fmhz": sweep.grid.fmhzs, "defines": sweep.grid.defines},
+        "deadline_us": sweep.deadline_us,
+        "complete": len(sweep.runs_in_grid()) == math.prod(map(len, sweep.grid.defines.values())),
+        "cheapest": best._asdict() if best else None,
+        "points": [point._asdict() for point in points],
+        "runs": [run._asdict() for run in sweep.runs.values()],
+    }
+    return json.dumps(document, indent=1)
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, str):
+        return _FORMULA_START.sub(r"\1'", value)
+    return str(value).lower() if isinstance(value, bool) else value
+
+
+def to_csv(sweep: Sweep, points: Iterable[Point]) -> bytes:
+    study, text = sweep.study, io.StringIO()
+    about = {"format_version": FORMAT_VERSION, "target": study.target}
+    about |= {name: getattr(study, name) for name in ("sampling", "step", "iterations", "seed")}
+    rows: list[Iterable[object]] = [
+        [*about, *(f"define_{name}" for name in sweep.grid.defines), *Point._fields[1:]]
+    ]
+    for defines, *figures in points:
+        flags_as_true = (True if value is None else value for value in defines.values())
+        rows.append([*about.values(), *flags_as_true, *figures])
+    csv.writer(text).writerows(map(_cell, row) for row in rows)
+    # Excel reads UTF-8 only with its mark; scripts would rather not have one.
+    return text.getvalue().encode("ascii" if text.getvalue().isascii() else "utf-8-sig", "replace")
+
+
+def save(stem: str, sweep: Sweep) -> None:
+    points = sweep.points()
+    disk.write_bytes(f"{stem}.json", (to_json(sweep, points) + "\n").encode())
+    disk.write_bytes(f"{stem}.csv", to_csv(sweep, points))
+
+
+def load(path: str) -> Sweep:
+    text = decode_text(disk.read_bytes(path, limits.SWEEP_FILE_BYTES), path)
+    try:
+        document = json.loads(text.lstrip("\ufeff").rstrip("\x1a"), parse_constant=_refuse)
+        if document["format"] != FORMAT:
+            _refuse(document["format"])
+        if document["schema"] > FORMAT_VERSION:
+            raise InputError(
+                f"{path} has format version {document['schema']}, and this release reads up to "
+                f"{FORMAT_VERSION}: upgrade sapphire-sim"
+            )
+        return _from_document(document)
+    except (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError):
+        raise InputError(f"{path} is not the JSON file of a sweep, or is damaged") from None
+
+
+def _refuse(what: object) -> None:
+    raise ValueError(what)
+
+
+def _typed(value: Any, kind: Any) -> Any:
+    """A whole float may have been written as an integer."""
+    if not isinstance(value, (int, float) if kind is float else kind):
+        _refuse(value)
+    if kind is float and not math.isfinite(value):
+        _refuse(value)
+    return value
+
+
+def _run(stored: dict[str, Any]) -> Run:
+    kinds = dict.fromkeys(("cycles", "most_cycles", "charge_ua_cycles"), float)
+    plain = {"fingerprint": str, "error": str, "mismatches": int, **kinds}
+    run = Run(
+        defines={name: _typed(each, int | str | None) for name, each in stored["defines"].items()},
+        estimated_moduli=tuple(_typed(q, int) for q in stored["estimated_moduli"]),
+        warnings=tuple(_typed(warning, str) for warning in stored["warnings"]),
+        **{name: _typed(stored[name], kind) for name, kind in plain.items()},
+    )
+    if not run.error and min(run.cycles, run.most_cycles, run.charge_ua_cycles) < 1:
+        _refuse(run)
+    return run
+
+
+def _from_document(document: dict[str, Any]) -> Sweep:
+    axes, deadline = document["grid"], document["deadline_us"]
+    grid = Grid(
+        [_typed(vdd, float) for vdd in axes["vdd"]],
+        [None if fmhz is None else _typed(fmhz, float) for fmhz in axes["fmhz"]],
+        {
+            name: [_typed(value, int | str | None) for value in _typed(values, list)]
+            for name, values in axes["defines"].items()
+        },
+    )
+    grid.check_size()
+    if not all((grid.vdds, grid.fmhzs, *grid.defines.values())):
+        _refuse(grid)
+    return Sweep(
+        Study(*(_typed(document[name], kind) for name, kind in get_type_hints(Study).items())),
+        grid,
+        None if deadline is None else _typed(deadline, float),
+        {key_of(run.defines): run for run in map(_run, document["runs"])},
+    )

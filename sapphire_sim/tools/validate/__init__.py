@@ -1,0 +1,1 @@
+"""`validate` sets the model beside the chip's measurements."""

@@ -1,0 +1,58 @@
+"""`sapphire-sim validate`."""
+
+import click
+
+from sapphire_sim.errors import InputError, one_of
+from sapphire_sim.options import check_plot_name, iter_option, jobs_option, json_option
+from sapphire_sim.protocols.catalogue import find_name
+from sapphire_sim.report.progress import Progress
+from sapphire_sim.runner.entropy import choose_seed
+from sapphire_sim.support.pools import open_workers
+from sapphire_sim.tools.validate import json_report as validation_json
+from sapphire_sim.tools.validate import protocol_rows
+from sapphire_sim.tools.validate import text_report as validation_text
+from sapphire_sim.tools.validate import validation as whole
+
+SEED = 1  # so that everyone sees the manual's figures
+SIGNATURES = 400
+
+
+@click.command(short_help="Set the model beside the chip's measurements.")
+@click.argument("names", nargs=-1, metavar="[NAME]...")
+@iter_option("Seeds for each signature scheme, whose attempts vary widely.", SIGNATURES)
+@click.option("--seed", type=int, default=SEED, show_default=True, metavar="N", help="Draw others.")
+@jobs_option
+@click.option("--plot", metavar="FILE", help="Draw simulated against measured: PNG, SVG or PDF.")
+@json_option
+def validate(
+    *,
+    names: tuple[str, ...],
+    iterations: int,
+    seed: int,
+    jobs: int,
+    plot: str | None,
+    as_json: bool,
+) -> int:
+    """Run every protocol step that the chip paper measures, or those of each NAME, and compare.
+
+    It takes about a minute. A row that misses its target is marked, and is no error.
+    """
+
+    check_plot_name(plot)
+    if iterations < 2:
+        raise click.UsageError("--iter must be 2 or more, for a standard error")
+    measured = dict.fromkeys(study.protocol for study in protocol_rows.measurements())
+    chosen = [find_name(name) for name in names] or list(measured)
+    if strangers := [name for name in chosen if name not in measured]:
+        raise InputError(f"the chip was not measured on {strangers[0]}: name {one_of(measured)}")
+    studies = [study for study in protocol_rows.measurements() if study.protocol in chosen]
+    progress = Progress(sum(study.seeds(iterations) for study in studies), "round trips")
+    with open_workers(jobs, None) as workers, progress:
+        results = whole.validate(studies, choose_seed(seed), iterations, workers, progress.advance)
+    report = validation_json.validation_json if as_json else validation_text.validation_text
+    print(report(results), flush=True)
+    if plot is not None:
+        from sapphire_sim.tools.validate.plot import save_validation_plot
+
+        save_validation_plot(plot, results)
+    return 0

@@ -1,0 +1,89 @@
+"""The encryption inside NewHope and Kyber, alone, and by the sections of the paper's Appendix E."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from sapphire_sim.errors import RunError
+from sapphire_sim.protocols.base import chunks
+from sapphire_sim.protocols.kem import encryption_of
+from sapphire_sim.runner.entropy import random_stream
+from sapphire_sim.soc.host.driver import Host
+from sapphire_sim.soc.host.ledger import Cost
+from sapphire_sim.support import bundle
+from sapphire_sim.targets.round_trips import Plan, StepSummary
+from sapphire_sim.tools.validate.figures import (
+    CALIBRATION,
+    POINT,
+    STEADY_SEEDS,
+    Figure,
+    Work,
+    cycles_of,
+)
+
+_STEPS = ("keygen", "encrypt", "decrypt")
+_SECTIONS = ("write", "imem", "read")
+
+
+class Section(NamedTuple):
+    protocol: str
+    step: str
+    name: str
+    cycles: Figure
+    work: Work
+
+    @property
+    def calibration(self) -> bool:
+        return self.protocol in CALIBRATION
+
+
+class _WatchedHost(Host):
+    """For a step that loads its one program, writes, launches and reads, in that order."""
+
+    def __init__(self) -> None:
+        super().__init__(vdd=POINT.vdd, fmhz=POINT.fmhz)
+        self.around_launch: list[Cost] = []
+
+    def launch(self) -> None:
+        self.around_launch = [self.cost()]
+        super().launch()
+        self.around_launch.append(self.cost())
+
+
+def _hosts(plan: Plan) -> Iterator[tuple[str, _WatchedHost]]:
+    """After each step, for each seed. The paper's figures leave out drawing the seeds."""
+    pke = encryption_of(plan.scheme(0))
+    for iteration in range(STEADY_SEEDS):
+        seed, message, coins = chunks(random_stream(plan.seed, iteration)(96), 3)
+        hosts = [_WatchedHost() for _ in _STEPS]
+        pk, sk = pke.keygen_from_seed(hosts[0], seed)
+        if pke.decrypt(hosts[2], sk, pke.encrypt(hosts[1], pk, message, coins)) != message:
+            raise RunError(f"{plan.name} failed to decrypt, with seed {plan.seed}")
+        yield from zip(_STEPS, hosts, strict=True)
+
+
+def whole_steps(plan: Plan) -> dict[str, StepSummary]:
+    steps: dict[str, StepSummary] = defaultdict(StepSummary)
+    for step, host in _hosts(plan):
+        steps[step].add(host.cost())
+    return steps
+
+
+def _work(cost: Cost) -> Counter[str]:
+    return Counter({**cost.actions, "core": cost.breakdown["core"]})
+
+
+def sections(name: str, seed: int) -> Iterator[Section]:
+    """`imem` is loading the program, launching it and running it."""
+    totals: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+    for step, host in _hosts(Plan(name, {}, "chip", POINT, seed, papers_method=True)):
+        written, run, whole = map(_work, (*host.around_launch, host.cost()))
+        del written["program_word"]
+        totals[step, "write"] += written
+        totals[step, "imem"] += run - written
+        totals[step, "read"] += whole - run
+    for row in bundle.read_table("measurements/chip_pke_breakdown.csv"):
+        for section in _SECTIONS if (row["protocol"], row["variant"]) == (name, "opt") else ():
+            work = {key: n / STEADY_SEEDS for key, n in totals[row["step"], section].items()}
+            figure = Figure(cycles_of(work), int(row[section]))
+            yield Section(name, row["step"], section, figure, work)

@@ -1,0 +1,34 @@
+"""A simulated figure with its measurement, and the conditions that they share."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from sapphire_sim.chip.power import OperatingPoint
+from sapphire_sim.soc.host.actions import ACTIONS
+
+POINT = OperatingPoint(vdd=1.1, fmhz=72)
+STEADY_SEEDS = 20  # for work whose cycles vary by well under 1%
+
+# The host's constants are fitted to these alone. Every other row is a prediction.
+CALIBRATION = ("NewHope-512", "Kyber-v1-512", "Frodo-640", "Dilithium-I", "qTESLA-I")
+
+Work = Mapping[str, float]  # the mean count of each of the host's actions, and the core's cycles
+
+
+def cycles_of(work: Work) -> float:
+    return sum(n * (1 if name == "core" else ACTIONS[name].cycles) for name, n in work.items())
+
+
+class Figure(NamedTuple):
+    simulated: float
+    measured: float
+    standard_error: float = 0.0  # of the simulated mean
+    target: float | None = None  # the largest error that we aim for, as a fraction
+
+    @property
+    def error(self) -> float:
+        return self.simulated / self.measured - 1
+
+    @property
+    def misses(self) -> bool:
+        return self.target is not None and abs(self.error) > self.target

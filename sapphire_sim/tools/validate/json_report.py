@@ -1,0 +1,72 @@
+"""The validation as JSON. Keys may be added, but none ever changes or goes."""
+
+import json
+
+from sapphire_sim.report.json_report import SCHEMA
+from sapphire_sim.tools.validate.figures import POINT, Figure
+from sapphire_sim.tools.validate.protocol_rows import Row
+from sapphire_sim.tools.validate.validation import Validation, errors_of
+
+
+def _figure(name: str, unit: str, figure: Figure) -> dict[str, float | None]:
+    return {
+        name + unit: figure.simulated,
+        f"measured_{name}{unit}": figure.measured,
+        f"{name}_standard_error{unit}": figure.standard_error,
+        f"{name}_error": figure.error,
+        f"{name}_target": figure.target,
+    }
+
+
+def _row(row: Row) -> dict[str, object]:
+    summary, attempts = row.summary, row.summary.attempts
+    return {
+        **row.study._asdict(),
+        "step": row.step,
+        "calibration": row.calibration,
+        **_figure("cycles", "", row.cycles),
+        **_figure("energy", "_uj", row.energy_uj),
+        "breakdown": {part: spread.mean for part, spread in summary.cycles_by_part.items()},
+        "seeds": summary.figures["cycles"].count,
+        "attempts": attempts.mean if attempts.count else None,
+        "misses": row.misses,
+        "likely_cause": row.likely_cause,
+        "saving": row.saving,
+    }
+
+
+def validation_json(results: Validation) -> str:
+    predicted = results.predicted
+    report = {
+        "schema": SCHEMA,
+        "seed": results.seed,
+        "vdd": POINT.vdd,
+        "fmhz": POINT.fmhz,
+        "predicted": errors_of(predicted)._asdict() if predicted else None,
+        "groups": {g.name: errors._asdict() for g, errors in results.errors_by_group().items()},
+        "rows": [_row(row) for row in results.rows],
+        "operations": [
+            {
+                "operation": each.name,
+                "n": each.n,
+                "q": each.q,
+                "parameters": each.parameters,
+                **_figure("cycles", "", each.cycles),
+                **_figure("energy", "_nj", each.energy_nj),
+            }
+            for each in results.operations
+        ],
+        "sections": [
+            {
+                "protocol": each.protocol,
+                "step": each.step,
+                "section": each.name,
+                "calibration": each.calibration,
+                "cycles": each.cycles.simulated,
+                "measured_cycles": each.cycles.measured,
+                "cycles_error": each.cycles.error,
+            }
+            for each in results.sections
+        ],
+    }
+    return json.dumps(report, indent=2)

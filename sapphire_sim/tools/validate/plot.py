@@ -1,0 +1,66 @@
+"""Simulated against measured. Import this only to draw."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import PercentFormatter
+
+from sapphire_sim.report.colours import BLUE, GREEN, GREY, ORANGE, PINK
+from sapphire_sim.report.plot import save_figure
+from sapphire_sim.report.text import point_text
+from sapphire_sim.tools.validate.figures import POINT
+from sapphire_sim.tools.validate.protocol_rows import GROUPS
+from sapphire_sim.tools.validate.validation import Validation
+
+_STYLES = dict(zip(GROUPS, zip((BLUE, GREEN, ORANGE, PINK), "osD^", strict=True), strict=True))
+
+
+def _draw(values: Axes, errors: Axes, results: Validation, name: str, label: str) -> None:
+    for row in results.rows:
+        figure, (colour, marker) = getattr(row, name), _STYLES[row.study.group]
+        face = "none" if row.calibration else colour
+        style: dict[str, Any] = {
+            "marker": marker,
+            "color": colour,
+            "markerfacecolor": face,
+            "markersize": 5.5,
+        }
+        values.plot(figure.measured, figure.simulated, **style)
+        uncertainty = figure.standard_error / figure.measured
+        errors.errorbar(figure.measured, figure.error, uncertainty, elinewidth=1, **style)
+    measured = [getattr(row, name).measured for row in results.rows]
+    ends = np.array([min(measured) / 2, max(measured) * 2])
+    values.plot(ends, ends, color=GREY, lw=0.8, zorder=0)
+    values.set(xscale="log", yscale="log", xlim=ends, ylim=ends, ylabel=f"Simulated {label}")
+    errors.axhline(0, color=GREY, lw=0.8, zorder=0)
+    reach = max(np.abs(errors.get_ylim()))
+    errors.set(xlabel=f"Measured {label}", ylabel="Error", ylim=(-reach, reach))
+    errors.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    errors.grid(axis="y", lw=0.4, alpha=0.5)
+    for axes in values, errors:
+        axes.spines[["top", "right"]].set_visible(False)
+
+
+def draw_validation(figure: Figure, results: Validation) -> None:
+    values, errors = figure.subplots(2, 2, sharex="col", height_ratios=(3, 2))
+    _draw(values[0], errors[0], results, "cycles", "cycles")
+    _draw(values[1], errors[1], results, "energy_uj", "energy (µJ)")
+    present = {row.study.group for row in results.rows}
+    handles = [
+        Line2D([], [], ls="", color=colour, marker=marker, label=group.name)
+        for group, (colour, marker) in _STYLES.items()
+        if group in present
+    ]
+    hollow = Line2D([], [], ls="", color="black", marker="o", mfc="none", label="Hollow: fitted")
+    figure.legend(handles=[*handles, hollow], loc="outside lower center", ncols=5, frameon=False)
+    title = f"The model beside the chip: {len(results.rows)} steps at {point_text(POINT)}"
+    figure.suptitle(f"{title}. A bar is a standard error.", x=0.01, ha="left")
+
+
+def save_validation_plot(path: str, results: Validation) -> None:
+    figure = Figure(figsize=(11, 7), layout="constrained")
+    draw_validation(figure, results)
+    save_figure(path, figure)

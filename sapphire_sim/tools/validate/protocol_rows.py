@@ -1,0 +1,131 @@
+"""The 69 protocol steps that the chip paper measures."""
+
+import functools
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from sapphire_sim.errors import RunError
+from sapphire_sim.protocols.base import has_papers_method
+from sapphire_sim.support import bundle
+from sapphire_sim.support.workers import Workers
+from sapphire_sim.targets.round_trips import Plan, RoundTrips, StepSummary
+from sapphire_sim.tools.validate import encryption
+from sapphire_sim.tools.validate.figures import CALIBRATION, POINT, STEADY_SEEDS, Figure
+
+
+class Group(NamedTuple):
+    name: str
+    cycles_target: float
+    energy_target: float
+
+
+ENCRYPTION = Group("Public-key encryption", 0.08, 0.25)
+FRODO = Group("Frodo", 0.10, 0.25)
+ENCAPSULATION = Group("Other key encapsulation", 0.16, 0.25)
+SIGNATURES = Group("Signatures", 0.35, 0.35)
+GROUPS = (ENCRYPTION, FRODO, ENCAPSULATION, SIGNATURES)
+
+
+class Study(NamedTuple):
+    """Three rows of the paper's."""
+
+    protocol: str
+    kind: str
+
+    @property
+    def group(self) -> Group:
+        if self.kind == "kem":
+            return FRODO if self.protocol.startswith("Frodo") else ENCAPSULATION
+        return ENCRYPTION if self.kind == "pke" else SIGNATURES
+
+    def seeds(self, for_signatures: int) -> int:
+        """Frodo rejects nothing, so every seed takes the same cycles."""
+        return {FRODO: 1, SIGNATURES: for_signatures}.get(self.group, STEADY_SEEDS)
+
+
+class Row(NamedTuple):
+    study: Study
+    step: str
+    summary: StepSummary
+    cycles: Figure
+    energy_uj: Figure
+    measured_power_mw: float
+    saving: float | None  # in cycles, by our own method where it differs
+
+    @property
+    def calibration(self) -> bool:
+        return self.study.protocol in CALIBRATION
+
+    @property
+    def misses(self) -> bool:
+        return self.cycles.misses or self.energy_uj.misses
+
+    @property
+    def likely_cause(self) -> str | None:
+        causes = bundle.read_table("model/misses.csv")
+        key = (*self.study, self.step)
+        found = (r["cause"] for r in causes if (r["protocol"], r["kind"], r["step"]) == key)
+        return next(found, None) if self.misses else None
+
+
+@functools.cache
+def measurements() -> dict[Study, dict[str, dict[str, str]]]:
+    studies: dict[Study, dict[str, dict[str, str]]] = {}
+    for row in bundle.read_table("measurements/chip_protocols.csv"):
+        studies.setdefault(Study(row["protocol"], row["kind"]), {})[row["step"]] = row
+    return studies
+
+
+def _steps(
+    study: Study, plan: Plan, seeds: int, workers: Workers, on_done: Callable[[int], None]
+) -> dict[str, StepSummary]:
+    if study.kind == "pke":
+        on_done(seeds)
+        return encryption.whole_steps(plan)
+    trips = RoundTrips(plan)
+    trips.run(seeds, workers, on_done)
+    if trips.mismatches:
+        raise RunError(f"{plan.name} failed a round trip, with seed {plan.seed}")
+    return trips.steps
+
+
+def _savings(
+    study: Study, plan: Plan, workers: Workers, steady: dict[str, StepSummary] | None
+) -> dict[str, float]:
+    """Both methods give the same bytes, so with the same seeds they make the same attempts.
+
+    `steady` is the plan's own result for `STEADY_SEEDS`, where that has been run already.
+    """
+    if not has_papers_method(plan.scheme(0)):
+        return {}
+    papers = steady or _steps(study, plan, STEADY_SEEDS, workers, lambda done: None)
+    our_plan = plan._replace(papers_method=False)
+    ours = _steps(study, our_plan, STEADY_SEEDS, workers, lambda done: None)
+    return {step: 1 - ours[step].mean("cycles") / papers[step].mean("cycles") for step in ours}
+
+
+def rows(
+    study: Study, seed: int, signatures: int, workers: Workers, on_done: Callable[[int], None]
+) -> Iterator[Row]:
+    plan = Plan(study.protocol, {}, "chip", POINT, seed, papers_method=True)
+    seeds, group = study.seeds(signatures), study.group
+    steps = _steps(study, plan, seeds, workers, on_done)
+    savings = _savings(study, plan, workers, steps if seeds == STEADY_SEEDS else None)
+    for step, measured in measurements()[study].items():
+        cycles, energy = (steps[step].figures[name] for name in ("cycles", "energy_nj"))
+        yield Row(
+            study,
+            step,
+            steps[step],
+            Figure(
+                cycles.mean, int(measured["cycles"]), cycles.standard_error, group.cycles_target
+            ),
+            Figure(
+                energy.mean / 1000,
+                float(measured["energy_uj"]),
+                energy.standard_error / 1000,
+                group.energy_target,
+            ),
+            float(measured["power_mw"]),
+            savings.get(step),
+        )

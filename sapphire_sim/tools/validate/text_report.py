@@ -1,0 +1,158 @@
+"""The validation's tables, as rows of cells, and as text. The manual's page uses the same rows."""
+
+import itertools
+import textwrap
+
+from sapphire_sim.report.text import aligned, point_text
+from sapphire_sim.tools.validate.figures import POINT, Figure
+from sapphire_sim.tools.validate.protocol_rows import Row
+from sapphire_sim.tools.validate.validation import Errors, Validation, errors_of
+
+Table = list[list[str]]
+
+_SHOWN_UNCERTAINTY = 0.005
+
+
+def percent(fraction: float) -> str:
+    return f"{round(100 * fraction, 1) + 0:+.1f}%"
+
+
+def _cells(figure: Figure, digits: int = 0) -> list[str]:
+    uncertainty = figure.standard_error / figure.simulated
+    spread = f" ± {uncertainty:.0%}" if uncertainty > _SHOWN_UNCERTAINTY else ""
+    return [
+        f"{figure.simulated:,.{digits}f}{spread}",
+        f"{figure.measured:,.{digits}f}",
+        percent(figure.error) + " MISS" * figure.misses,
+    ]
+
+
+def _standing(calibration: bool) -> str:
+    return "fitted" if calibration else "predicted"
+
+
+def _name(row: Row) -> str:
+    return f"{row.study.protocol} {row.step}"
+
+
+def protocol_table(results: Validation) -> Table:
+    return [
+        [
+            "Protocol",
+            "Kind",
+            "Step",
+            "Row",
+            "Cycles",
+            "Measured",
+            "Error",
+            "µJ",
+            "Measured",
+            "Error",
+        ],
+        *(
+            [
+                *row.study,
+                row.step,
+                _standing(row.calibration),
+                *_cells(row.cycles),
+                *_cells(row.energy_uj, 2),
+            ]
+            for row in results.rows
+        ),
+    ]
+
+
+def operation_table(results: Validation) -> Table:
+    return [
+        [
+            "Operation",
+            "Parameters",
+            "n",
+            "q",
+            "Cycles",
+            "Measured",
+            "Error",
+            "nJ",
+            "Measured",
+            "Error",
+        ],
+        *(
+            [
+                each.name,
+                each.parameters.replace(";", ", "),
+                str(each.n),
+                str(each.q or ""),
+                *_cells(each.cycles),
+                *_cells(each.energy_nj, 1),
+            ]
+            for each in results.operations
+        ),
+    ]
+
+
+def section_table(results: Validation) -> Table:
+    table = [["Protocol", "Step", "Row"]]
+    table[0] += [cell for name in ("write", "imem", "read") for cell in (name, "Measured", "Error")]
+    for (protocol, step), group in itertools.groupby(results.sections, lambda each: each[:2]):
+        sections = list(group)
+        cells = [cell for section in sections for cell in _cells(section.cycles)]
+        table.append([protocol, step, _standing(sections[0].calibration), *cells])
+    return table
+
+
+def saving_table(results: Validation) -> Table:
+    table = [["Protocol", "Kind", "keygen", "encrypt, encaps or sign", "decrypt, decaps or verify"]]
+    for study, rows in itertools.groupby(results.rows, lambda row: row.study):
+        if savings := [percent(-row.saving) for row in rows if row.saving is not None]:
+            table.append([*study, *savings])
+    return table
+
+
+def summary_table(results: Validation) -> Table:
+    def line(
+        name: str, errors: Errors, cycles_target: str = "", energy_target: str = ""
+    ) -> list[str]:
+        return [
+            *(name, str(errors.rows)),
+            *(f"{errors.median_cycles:.1%}", percent(errors.worst_cycles), cycles_target),
+            *(f"{errors.median_energy:.1%}", percent(errors.worst_energy), energy_target),
+            str(errors.misses),
+        ]
+
+    table = [["Predicted", "Rows", "Cycles: median", "Worst", "Target"]]
+    table[0] += ["Energy: median", "Worst", "Target", "Misses"]
+    for group, errors in results.errors_by_group().items():
+        table.append(line(group.name, errors, *(f"{target:.0%}" for target in group[1:])))
+    if results.predicted:
+        table.append(line("All", errors_of(results.predicted)))
+    return table
+
+
+def miss_notes(results: Validation) -> list[str]:
+    """Rows that share a cause share a note."""
+    names: dict[str, list[str]] = {}
+    for row in results.rows:
+        if row.misses:
+            cause = row.likely_cause or "No cause is recorded. With few seeds it may be chance."
+            names.setdefault(cause, []).append(_name(row))
+    return [f"{', '.join(rows)}: {cause}" for cause, rows in names.items()]
+
+
+def validation_text(results: Validation) -> str:
+    tables = [
+        ("Single operations", operation_table(results), 2),
+        ("Cycles of the encryption steps, by section", section_table(results), 3),
+        ("Protocols, by the paper's method", protocol_table(results), 4),
+        ("Change in cycles by our own method, as `protocol` runs it", saving_table(results), 2),
+        ("Errors", summary_table(results), 1),
+    ]
+    lines = [f"The model beside the chip, at {point_text(POINT)}, with chip sampling"]
+    for title, table, labels in tables:
+        if len(table) > 1:
+            lines += ["", title, *(f"  {line}" for line in aligned(table, left=range(labels)))]
+    notes = [f"MISS {note}" for note in miss_notes(results)]
+    notes.append("The host's constants are fitted to the rows so marked, and the core's to none.")
+    if any(row.study.kind == "sign" for row in results.rows):
+        notes[-1] += f" Seeds for each signature: {results.signatures:,}. ± is a standard error."
+    lines += [f"\n{textwrap.fill(note, 100)}" for note in notes]
+    return "\n".join([*lines, f"Seed: {results.seed}"]).replace("µ", "u").replace("±", "+-")

@@ -1,0 +1,67 @@
+"""Everything that `validate` runs, and its summary."""
+
+import statistics
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from sapphire_sim.support.workers import Workers
+from sapphire_sim.tools.validate import encryption, protocol_rows
+from sapphire_sim.tools.validate.encryption import Section
+from sapphire_sim.tools.validate.operations import Operation, operations
+from sapphire_sim.tools.validate.protocol_rows import Row, Study
+
+
+class Errors(NamedTuple):
+    """Of some predicted rows. A median is of the errors' sizes, and a worst keeps its sign."""
+
+    rows: int
+    misses: int
+    median_cycles: float
+    worst_cycles: float
+    median_energy: float
+    worst_energy: float
+
+
+def errors_of(rows: Sequence[Row]) -> Errors:
+    cycles, energy = [r.cycles.error for r in rows], [r.energy_uj.error for r in rows]
+    return Errors(
+        len(rows),
+        sum(row.misses for row in rows),
+        statistics.median(map(abs, cycles)),
+        max(cycles, key=abs),
+        statistics.median(map(abs, energy)),
+        max(energy, key=abs),
+    )
+
+
+class Validation(NamedTuple):
+    seed: int
+    signatures: int  # seeds for each signature scheme
+    rows: list[Row]
+    operations: list[Operation]
+    sections: list[Section]
+
+    @property
+    def predicted(self) -> list[Row]:
+        return [row for row in self.rows if not row.calibration]
+
+    def errors_by_group(self) -> dict[protocol_rows.Group, Errors]:
+        groups = ([r for r in self.predicted if r.study.group is g] for g in protocol_rows.GROUPS)
+        return {rows[0].study.group: errors_of(rows) for rows in groups if rows}
+
+
+def validate(
+    studies: Sequence[Study],
+    seed: int,
+    signatures: int,
+    workers: Workers,
+    on_done: Callable[[int], None] = lambda done: None,
+) -> Validation:
+    encryptions = [study.protocol for study in studies if study.kind == "pke"]
+    return Validation(
+        seed,
+        signatures,
+        [row for s in studies for row in protocol_rows.rows(s, seed, signatures, workers, on_done)],
+        list(operations(seed)),
+        [section for name in encryptions for section in encryption.sections(name, seed)],
+    )

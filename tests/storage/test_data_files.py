@@ -1,0 +1,295 @@
+"""Polynomial, seed and CDT files, as people save them."""
+
+import io
+import os
+import pickle
+import statistics
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import run, source, write
+
+import sapphire_sim
+from sapphire_sim import InputError, RunError
+from sapphire_sim.storage.cdt import gaussian_cdt, read_cdt
+from sapphire_sim.support import disk
+
+POLY = np.arange(64) - 20
+SEED = bytes(range(200, 232))
+NUMBER = int.from_bytes(SEED, "big")
+LOAD_POLY, LOAD_SEED = 'load (poly = 0, "a")', 'load (r0, "a")'
+
+
+def npy(array, **options):
+    buffer = io.BytesIO()
+    np.lib.format.write_array(buffer, np.asanyarray(array), **options)
+    return buffer.getvalue()
+
+
+def pickled(value, protocol, shape=(1,)):
+    header = io.BytesIO()
+    np.lib.format.write_array_header_1_0(
+        header, {"descr": "|O", "fortran_order": False, "shape": shape}
+    )
+    return header.getvalue() + pickle.dumps(value, protocol)
+
+
+POLYNOMIALS = {
+    **{
+        dtype: npy(POLY.astype(dtype))
+        for dtype in ("i1", ">i2", "<i4", ">i8", "f2", ">f4", "g", "O")
+    },
+    "unsigned": npy((POLY % 7681).astype(">u8")),
+    "column": npy(POLY.reshape(64, 1)),
+    "fortran": npy(np.asfortranarray(POLY.reshape(1, 64))),
+    "below -q": npy(np.where(POLY < 0, POLY - 7681, POLY)),
+    "version 2": npy(POLY, version=(2, 0)),
+    "version 3": npy(POLY, version=(3, 0)),
+    "scalars": pickled(np.array([*POLY.astype("i2")], dtype=object), 2, (64,)),
+}
+
+
+@pytest.mark.parametrize("name", POLYNOMIALS)
+def test_polynomial_files(name):
+    write("a.npy", POLYNOMIALS[name])
+    result = run(LOAD_POLY)
+    assert result.poly(0).tolist() == (POLY % 7681).tolist()
+    assert result.warnings == ()
+
+
+def test_a_value_of_q_or_more_is_kept_with_a_warning():
+    result = run(LOAD_POLY, inputs={"a": [2**24 - 1] * 64})
+    assert result.poly(0)[0] == 2**24 - 1
+    assert "a.npy holds 16777215, which is not below q = 7681" in result.warnings[0]
+
+
+SEEDS = {
+    **{f"protocol {p}": pickled(np.array([NUMBER], dtype=object), p) for p in (2, 3, 4)},
+    "no dimension": npy(NUMBER),
+    "bytes": npy(np.frombuffer(SEED, "u1")),
+    "signed bytes": npy(np.frombuffer(SEED, "i1")),
+    "list": npy(list(SEED)),
+    "string": npy(SEED),
+    "raw": SEED,
+}
+
+
+@pytest.mark.parametrize("name", SEEDS)
+def test_seed_files(name):
+    write("a.npy", SEEDS[name])
+    assert run(LOAD_SEED).registers["r0"] == SEED
+
+
+@pytest.mark.parametrize("number", [0, 5, 2**63, 2**256 - 1])
+def test_a_seed_is_saved_as_the_original_saves_it(number):
+    run('save (r0, "a")', registers={"r0": number}, write_files=True)
+    stored = np.load("a.npy", allow_pickle=True)
+    assert (stored.dtype, stored.tolist()) == (np.dtype(object), [number])
+    assert run(LOAD_SEED).registers["r0"] == number.to_bytes(32, "big")
+    np.save("a.npy", [number])
+    assert run(LOAD_SEED).registers["r0"] == number.to_bytes(32, "big")
+
+
+def archive():
+    buffer = io.BytesIO()
+    np.savez(buffer, POLY)
+    return buffer.getvalue()
+
+
+REFUSED = {
+    "long": (LOAD_POLY, npy(np.arange(65)), "65 value"),
+    "square": (LOAD_POLY, npy(POLY.reshape(8, 8)), "shape (8, 8)"),
+    "nan": (LOAD_POLY, npy(np.full(64, np.nan)), "not an integer"),
+    "infinite": (LOAD_POLY, npy(np.full(64, np.inf)), "not an integer"),
+    "complex": (LOAD_POLY, npy(POLY + 0j), "complex128"),
+    "strings": (LOAD_POLY, npy(POLY.astype(str)), "not integers"),
+    "wraps in int64": (LOAD_POLY, npy(np.full(64, 2**64 - 1, "u8")), "24 bits"),
+    "very negative": (LOAD_POLY, npy(np.full(64, -(2**24))), "24 bits"),
+    "two arrays": (LOAD_POLY, npy(POLY) * 2, "more than one array"),
+    "archive": (LOAD_POLY, archive(), ".npz archive"),
+    "empty": (LOAD_POLY, b"", "not a NumPy"),
+    "huge": (LOAD_POLY, npy(np.zeros(200_000)), "limit of 1 MiB"),
+    "claims to be huge": (
+        LOAD_POLY,
+        npy(POLY).replace(b"(64,), }      ", b"(999999999,),}"),
+        "cut off",
+    ),
+    "a seed": (LOAD_POLY, npy([NUMBER]), "load it into r0"),
+    "a polynomial": (LOAD_SEED, npy(POLY), "no seed"),
+    "negative seed": (LOAD_SEED, npy([-1]), "no seed"),
+    "257 bits": (LOAD_SEED, npy([2**256]), "no seed"),
+    "rounded seed": (LOAD_SEED, npy([float(NUMBER)]), "lost digits"),
+    "32 letters": (LOAD_SEED, b"0123456789abcdef" * 2, "not a NumPy"),
+    "two pickles": (LOAD_SEED, npy([NUMBER]) * 2, "damaged"),
+}
+
+
+@pytest.mark.parametrize("name", REFUSED)
+def test_refused_files(name):
+    statement, data, reason = REFUSED[name]
+    write("a.npy", data)
+    with pytest.raises(RunError) as caught:
+        run(statement)
+    assert str(caught.value).startswith("<string>:2:1: error: a.npy")
+    assert reason in caught.value.message
+
+
+class MakesAFolder:
+    def __reduce__(self):
+        return os.mkdir, ("ran",)
+
+
+@pytest.mark.parametrize("protocol", range(6))
+def test_nothing_that_a_pickle_names_is_run(protocol):
+    write("a.npy", pickled(np.array([MakesAFolder()], dtype=object), protocol))
+    with pytest.raises(RunError, match="other than integers"):
+        run(LOAD_SEED)
+    assert not Path("ran").exists()
+    np.load("a.npy", allow_pickle=True)
+    assert Path("ran").exists()
+
+
+def test_iterations_have_their_own_files_and_share_the_plain_ones(cli):
+    np.save("a.npy", np.full(64, 1))
+    np.save("iter_1_a.npy", np.full(64, 2))
+    assert (
+        cli(write("p.s", source(f'{LOAD_POLY}\nsave (poly = 0, "b/b")')), "--iter", 3).status == 0
+    )
+    assert [np.load(f"b/iter_{i}_b.npy")[0] for i in range(3)] == [1, 2, 1]
+
+
+@pytest.mark.parametrize("flags", [[], ["--no-files"]])
+@pytest.mark.parametrize("iterations", [1, 2])
+def test_load_sees_this_iterations_save_and_no_earlier_one(cli, flags, iterations):
+    np.save("a.npy", np.full(64, 1))
+    body = f"{LOAD_POLY}\nreg = 1\npoly_op (op = CONST_ADD, poly_dst = 64, poly_src = 0)\n"
+    write("p.s", source(f'{body}save (poly = 64, "./a.npy")\n{LOAD_POLY}\nreg = max (poly = 0)'))
+    assert cli("p.s", "--iter", iterations, *flags, "--json").json["registers"]["reg"] == 2
+    assert np.load("a.npy")[0] == (2 if (flags, iterations) == ([], 1) else 1)
+
+
+def test_a_tilde_is_the_home_folder_and_never_a_new_one(folder, monkeypatch):
+    for variable in "HOME", "USERPROFILE":
+        monkeypatch.setenv(variable, str(folder / "home"))
+    run('save (r0, "~/key")', write_files=True)
+    assert list(Path().rglob("*.npy")) == [Path("home/key.npy")]
+
+
+def test_a_failed_write_leaves_the_old_file_and_no_other(monkeypatch):
+    def full_disk(*arguments):
+        raise OSError(28, "No space left on device")
+
+    write("a.npy", "old")
+    monkeypatch.setattr(os, "replace", full_disk)
+    with pytest.raises(RunError, match=r"cannot write a\.npy: no space left"):
+        run('save (r0, "a")', write_files=True)
+    assert {path.name: path.read_text() for path in Path().iterdir()} == {"a.npy": "old"}
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX modes and links")
+def test_a_replaced_file_keeps_its_mode_and_its_link():
+    Path(write("key", "old")).chmod(0o600)
+    Path("link").symlink_to("key")
+    disk.write_bytes("link", b"new")
+    assert Path("link").is_symlink()
+    assert (Path("key").read_text(), Path("key").stat().st_mode & 0o777) == ("new", 0o600)
+
+
+def test_a_path_through_a_file_or_to_a_folder_is_refused():
+    write("a.npy/b", "")
+    with pytest.raises(RunError, match="it is a folder"):
+        run('save (r0, "a")', write_files=True)
+    with pytest.raises(RunError, match="a folder on its path is a file"):
+        run('save (r0, "a.npy/b/c")', write_files=True)
+
+
+TABLES = [
+    "67\n1960\n30400",
+    "67 1960\t30400\r\n\x1a",
+    "67;1960;30400;",
+    "0x43, 0X7A8, 0x76c0,",
+    "+67\n1_960\n30400.0",
+    '"entry"\n"67"\n"1960"\n"30400"\n',
+    "sigma = 3.0, r = 16\n-----\n67 # first\n1960 // second\n/* 5\n6 */ 30400",
+    "Table 1 (3 entries)\n67\n1960\n30400",
+    "sigma 3\n#COMMENT\n67\n1960\n30400",
+    "uint16_t T[3] = {67, 1960, 30400};\nuint16_t T_LEN = 3;",
+    "[np.int64(67), np.int64(1960), np.int64(30400)]",
+    "[[67]\n [1960]\n [30400]]",
+    '{"table": [67, 1960, 30400], "r": 16}',
+    "% MATLAB\nFrodo-640 table, 2019-03-30\n67\n1960\n30400",
+    "CDF_TABLE = 67, 1960,\n30400",
+    "cdt: 67\n1960\n30400",
+    "[   67  1960\n 30400]",
+    "(67, 1960, 30400)",
+    "table = np.array([67, 1960, 30400], dtype=np.uint16)",
+    "array([67, 1960, 30400])",
+    "int cdf [3] = {67, 1960, 30400};",
+    "#include <stdint.h>\nstatic const uint16_t CDF[3] =\n{\n  67u, 1960U,\n  30400UL\n};",
+    '{"sigma": 3, "cdt": [67, 1960, 30400]}',
+    "sep=;\nindex;entry\n0;67\n1;1960\n2;30400\n;\n",
+    ",cdt\n1,67\n2,1960\n3,30400",
+    '67\n"1,960"\n"30,400"',
+    "67\n1\u202f960\n30\u202f400",
+]
+
+
+@pytest.mark.parametrize("text", TABLES)
+def test_table_files(text):
+    for encoding in "utf-8", "utf-16":
+        assert read_cdt(write("t", text.encode(encoding))) == (67, 1960, 30400)
+
+
+def test_an_index_column_is_no_entry_even_where_the_numbers_rise():
+    assert read_cdt(write("t", "0,0\n1,1\n2,5")) == (0, 1, 5)
+
+
+def test_a_table_may_be_an_array():
+    assert read_cdt(write("t.npy", npy([67.0, 1960.0]))) == (67, 1960)
+    assert (
+        sapphire_sim.assemble("end", cdt=np.array([67, 1960]))
+        .disassemble()
+        .startswith("`cdt [67, 1960]")
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("cdt\n# none", "no entries"),
+        ("67\n19b\n304", "t:2:1: error: expected a whole number"),
+        ("6l\n196", "t:1:1: error: expected a whole number"),
+        ("l67\n196", "t:1:1: error: expected a whole number"),
+        ("67\ntotal\n304", "t:2:1: error: expected a whole number"),
+        ("values 67 196\n304", "t:1:1: error: expected a whole number"),
+        *((f"{lost}\n196", "t:1:1: error") for lost in ("NaN", "inf", "n/a", "#N/A", "about 67")),
+        ("67\n#DIV/0!\n304", "t:2:1: error"),
+        *((f"{lead}\n196", "t:1:1: error") for lead in ("T = 67,", "entries: 67", "ff", "13%")),
+        ("x = [67], [196], [304]", "more than one list"),
+        ("a (3)\nb (5)", "t:1:1: error"),
+        ("sigma (3)", "t:1:1: error"),
+        ("1,024\n2,048", "an index and an entry, or thousands"),
+        ("0.13\n0.38", "t:1:1: error: expected a whole number"),
+        ("-1\n5", "t:1:1: error: expected a whole number"),
+        ("67, 196, 30", "t:1:10: error: t falls from 196 to 30"),
+        ("[67, 196", "expected a whole number"),
+        ("[67, 196]\n304", "expected a whole number"),
+        ("A = [1, 2]\nB = [3, 4]", "more than one list"),
+        ("[[1, 2], [3, 4]]", "more than one list"),
+        ("67\n/* 196\n304", "expected a whole number"),
+        (str(2**31 + 1), "0 to 2**31"),
+        (" ".join(map(str, range(65))), "more than the 64"),
+    ],
+)
+def test_refused_tables(text, message):
+    with pytest.raises(InputError) as caught:
+        read_cdt(write("t", text))
+    assert message in str(caught.value)
+
+
+def test_gaussian_tables_follow_the_normal_distribution():
+    normal = statistics.NormalDist(0, 2.75)
+    expected = [int(2**19 * (2 * normal.cdf(i + 0.5) - 1)) for i in range(12)]
+    assert list(gaussian_cdt(2.75, 12, 20)) == expected
+    assert gaussian_cdt(0.1, 64, 32)[-1] == 2**31 - 1  # the probability is below 1, however little
