@@ -3,7 +3,7 @@
 from hypothesis import strategies as st
 
 from sapphire_sim.isa.spec import Instruction, Kind
-from sapphire_sim.isa.table import FORMS
+from sapphire_sim.isa.table import SPECS
 
 LABELS = ["a", "b", "end", "3"]
 FILES = ["x", "sub/y.npy", "it's #1"]
@@ -11,7 +11,7 @@ FILES = ["x", "sub/y.npy", "it's #1"]
 
 @st.composite
 def statements(draw, n, q):
-    form = draw(st.sampled_from([form for form in FORMS.values() if form.name != "config"]))
+    spec = draw(st.sampled_from([spec for spec in SPECS.values() if spec.name != "config"]))
     half = 4096 // n
     ranges = {
         "index": range(n),
@@ -24,10 +24,10 @@ def statements(draw, n, q):
         "s": range(1, 4),
     }
     operands = {}
-    for operand in form.operands:
+    for operand in spec.operands:
         if operand.kind is Kind.SLOT:
-            crossing = form.opposite_banks and operands.get(form.slots[0]) is not None
-            bank = 1 - operands[form.slots[0]] // half if crossing else draw(st.integers(0, 1))
+            crossing = spec.opposite_banks and operands.get(spec.slots[0]) is not None
+            bank = 1 - operands[spec.slots[0]] // half if crossing else draw(st.integers(0, 1))
             operands[operand.name] = bank * half + draw(st.integers(0, half - 1))
         elif not operand.optional or (
             "c0" in operands if operand.name == "c1" else draw(st.booleans())
@@ -36,7 +36,7 @@ def statements(draw, n, q):
             if operand.name == "encoding" and n < 256:
                 allowed = allowed[:4]
             operands[operand.name] = allowed[draw(st.integers(0, len(allowed) - 1))]
-    return Instruction(form, operands).spell(draw(st.sampled_from(LABELS)))
+    return Instruction(spec, operands).spell(draw(st.sampled_from(LABELS)))
 
 
 @st.composite

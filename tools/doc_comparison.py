@@ -67,9 +67,9 @@ def _cortex_m4() -> str:
     for name in (
         f"{family}-{size}" for family in ("ML-KEM", "Kyber-v1") for size in (512, 768, 1024)
     ):
-        forms = [_steps(name, sampling) for sampling in SAMPLINGS]
-        for step, standard in forms[0].items():
-            ours = (form[step] for form in forms)
+        specs = [_steps(name, sampling) for sampling in SAMPLINGS]
+        for step, standard in specs[0].items():
+            ours = (spec[step] for spec in specs)
             rows.append(
                 [
                     *(name * (step == "keygen"), step),

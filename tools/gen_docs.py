@@ -18,8 +18,8 @@ from sapphire_sim.cli.dispatch import execute
 from sapphire_sim.datapath.signals import SIGNALS, Signal
 from sapphire_sim.isa import codec
 from sapphire_sim.isa.rules import describe_allowed
-from sapphire_sim.isa.spec import Form, Kind, Operand
-from sapphire_sim.isa.table import FORMS, GROUPS
+from sapphire_sim.isa.spec import InstructionSpec, Kind, Operand
+from sapphire_sim.isa.table import GROUPS, SPECS
 from sapphire_sim.soc.host.actions import ACTIONS
 from sapphire_sim.support import bundle, limits
 from sapphire_sim.tools.check.findings import KINDS
@@ -49,12 +49,12 @@ def formula_text(formula: Formula) -> str:
     return " + ".join([*spelt, f"{formula.fixed:g}"] if formula.fixed or not spelt else spelt)
 
 
-def cycles_text(form: Form) -> str:
-    names = [name for name in FORMULAS if name.partition(".")[0] == form.name]
-    if "poly_op" in form.mnemonics:
-        names = [f"poly_op.{op}" for op in form.operand["op"].allowed]
-    extras = ["G(W)"] if "prng" in form.operand else []
-    prefixes = {o.field.prefix for o in form.operands if o.field and not o.optional}
+def cycles_text(spec: InstructionSpec) -> str:
+    names = [name for name in FORMULAS if name.partition(".")[0] == spec.name]
+    if "poly_op" in spec.mnemonics:
+        names = [f"poly_op.{op}" for op in spec.operand["op"].allowed]
+    extras = ["G(W)"] if "prng" in spec.operand else []
+    prefixes = {o.field.prefix for o in spec.operands if o.field and not o.optional}
     extras += [str(PREFIX_LOAD_CYCLES) for prefix in prefixes if prefix and prefix.loads]
     classes: dict[str, dict[str, None]] = {}
     for name in names:
@@ -66,20 +66,20 @@ def cycles_text(form: Form) -> str:
     return "; ".join(f"{text} ({', '.join(names)})" for text, names in classes.items())
 
 
-def effects_text(form: Form) -> str:
-    loaded = (o.field.prefix for o in form.operands if o.field and not o.optional)
-    writes = (*form.writes, *{prefix.loads for prefix in loaded if prefix and prefix.loads})
+def effects_text(spec: InstructionSpec) -> str:
+    loaded = (o.field.prefix for o in spec.operands if o.field and not o.optional)
+    writes = (*spec.writes, *{prefix.loads for prefix in loaded if prefix and prefix.loads})
     parts = [
         f"{verb} {', '.join(name.strip('{}') for name in names)}"
         for verb, names in (
-            ("Reads", form.reads),
+            ("Reads", spec.reads),
             ("Writes", writes),
-            ("**Clobbers**", form.clobbers),
-            ("Needs ungated", form.units),
+            ("**Clobbers**", spec.clobbers),
+            ("Needs ungated", spec.units),
         )
         if names
     ]
-    return "".join(f"{part}. " for part in parts) + "Opposite banks. " * form.opposite_banks
+    return "".join(f"{part}. " for part in parts) + "Opposite banks. " * spec.opposite_banks
 
 
 def operand_text(operand: Operand) -> str | None:
@@ -94,14 +94,14 @@ def operand_text(operand: Operand) -> str | None:
 
 def instructions() -> str:
     sections = []
-    for title, forms in GROUPS.items():
+    for title, specs in GROUPS.items():
         rows = []
-        for form in forms:
-            aliases = "".join(f" Also spelt `{alias}`." for alias in form.mnemonics[1:])
-            ranges = filter(None, map(operand_text, form.operands))
-            meaning = " ".join([form.summary + aliases, *ranges])
+        for spec in specs:
+            aliases = "".join(f" Also spelt `{alias}`." for alias in spec.mnemonics[1:])
+            ranges = filter(None, map(operand_text, spec.operands))
+            meaning = " ".join([spec.summary + aliases, *ranges])
             rows.append(
-                [f"`{form.usage()}`", meaning, effects_text(form).strip(), cycles_text(form)]
+                [f"`{spec.usage()}`", meaning, effects_text(spec).strip(), cycles_text(spec)]
             )
         header = "Syntax", "Meaning", "Effects", "Cycles (class)"
         sections.append(f"## {title}\n\n{table(header, rows)}")
@@ -118,13 +118,13 @@ def field_text(operand: Operand) -> str:
 
 def encoding() -> str:
     rows = []
-    for form in FORMS.values():
-        if top := codec.top_bytes(form):
+    for spec in SPECS.values():
+        if top := codec.top_bytes(spec):
             opcode = f"{top[0]:02X}" + (f"–{top[-1]:02X}" if len(top) > 1 else "")
-            name = form.usage() if form.template or len(form.operands) < 3 else form.mnemonics[0]
-            if "poly_op" in form.mnemonics:
-                name += f" {'|'.join(map(str, form.operand['op'].allowed))}"
-            rows.append([opcode, f"`{name}`", ", ".join(map(field_text, form.operands))])
+            name = spec.usage() if spec.template or len(spec.operands) < 3 else spec.mnemonics[0]
+            if "poly_op" in spec.mnemonics:
+                name += f" {'|'.join(map(str, spec.operand['op'].allowed))}"
+            rows.append([opcode, f"`{name}`", ", ".join(map(field_text, spec.operands))])
     return table(("Top byte", "Instruction", "Bits"), sorted(rows))
 
 

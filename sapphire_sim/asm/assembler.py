@@ -13,7 +13,7 @@ from sapphire_sim.isa import rules
 from sapphire_sim.isa.architecture import CACHE_ENTRIES
 from sapphire_sim.isa.image import Statement, build_image
 from sapphire_sim.isa.spec import Instruction
-from sapphire_sim.isa.table import FORMS, MNEMONICS
+from sapphire_sim.isa.table import MNEMONICS, SPECS
 from sapphire_sim.storage.cdt import check_cdt, read_cdt
 from sapphire_sim.support import limits
 
@@ -71,7 +71,7 @@ class _Assembler:
 
     def statement(self, node: Node, line: Line, context: Context) -> None:
         origin = _Origin(match_statement(node, context.scope), line, node.offset, context.caller)
-        if origin.match.instruction.form.name == "config":
+        if origin.match.instruction.spec.name == "config":
             try:  # now, since every other check relies on it
                 rules.check_operands(origin.match.instruction)
             except rules.RuleError as error:
@@ -110,7 +110,7 @@ class _Assembler:
         self._statements.append(Statement(self._address, instruction))
         self._origins.append(origin)
         self._address += instruction.word_count()
-        self._debug_count += instruction.form.is_debug
+        self._debug_count += instruction.spec.is_debug
         if self._address > limits.PROGRAM_WORDS or self._debug_count > limits.DEBUG_INSTRUCTIONS:
             raise AssemblyError(
                 f"a program may have {limits.PROGRAM_WORDS:,} words and "
@@ -152,18 +152,18 @@ class _Assembler:
         if isinstance(port.place, str) or port.n:
             return port
         configs = (each.instruction for each in self._statements)
-        n = next((values["n"] for form, values in configs if form.name == "config"), 0)
+        n = next((values["n"] for spec, values in configs if spec.name == "config"), 0)
         if not 0 < (port.place + 1) * n <= CACHE_ENTRIES:
             self._report(f"the first `config` has no polynomial {port.place}", port.location)
         return port._replace(n=n)
 
     def _add_missing_end(self) -> None:
         count = len(self._statements)
-        if self._statements[-1].instruction.form.name != "end" or count in self._labels:
+        if self._statements[-1].instruction.spec.name != "end" or count in self._labels:
             last = self._origins[-1]
             message = "the program does not finish with `end`, so one is added"
             self._warnings.append(Diagnostic("warning", message, last.locate()))
-            self._append(last._replace(match=Match(Instruction(FORMS["end"], {}), {})))
+            self._append(last._replace(match=Match(Instruction(SPECS["end"], {}), {})))
 
     def _find_label(self, use: LabelUse, origin: _Origin) -> int | None:
         scopes = use.scope.chain()

@@ -20,17 +20,17 @@ def _rings_in_force(statements: Sequence[Statement]) -> Iterator[Rings]:
         if ring in reaching[position] or len(reaching[position]) > _MOST_RINGS:
             continue
         reaching[position] += (ring,)
-        _, (form, operands), target = statements[position]
-        if form.name == "config":
+        _, (spec, operands), target = statements[position]
+        if spec.name == "config":
             ring = Ring(**operands)
-        if form.name != "end":
+        if spec.name != "end":
             pending.append((position + 1, ring))
         if target is not None:
             pending.append((target, ring))
     above = None  # code that nothing reaches is held to the `config` written above it
-    for (_, (form, operands), _), rings in zip(statements, reaching, strict=True):
+    for (_, (spec, operands), _), rings in zip(statements, reaching, strict=True):
         yield rings or (above,)
-        if form.name == "config":
+        if spec.name == "config":
             above = Ring(**operands)
 
 

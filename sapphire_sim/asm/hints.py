@@ -5,7 +5,7 @@ import re
 from sapphire_sim.asm.scope import Scope
 from sapphire_sim.asm.source import DIRECTIVES
 from sapphire_sim.errors import did_you_mean, one_of
-from sapphire_sim.isa.table import FORMS, MNEMONICS
+from sapphire_sim.isa.table import MNEMONICS, SPECS
 
 DIRECTIVE_USAGE = {
     **{word: f"`{word} secret|public (poly = SLOT, ...)" for word in ("input", "output")},
@@ -46,10 +46,10 @@ _SLIPS = (
 
 
 def mnemonic_usage(mnemonic: str) -> str:
-    forms = MNEMONICS[mnemonic]
+    specs = MNEMONICS[mnemonic]
     if mnemonic == "poly_op":
         return "poly_op (op = <op>, poly_dst = <poly_dst>, poly_src = <poly_src>)"
-    return one_of(form.usage() for form in forms)
+    return one_of(spec.usage() for spec in specs)
 
 
 def assignment_usage(register: str) -> str | None:
@@ -84,7 +84,7 @@ def _usage(words: list[str]) -> str:
             return f"; expected {DIRECTIVE_USAGE[first.lstrip('`')]}"
         return did_you_mean(first, (f"`{word}" for word in DIRECTIVES))
     if first in ("if", "goto", "jump", "jmp"):
-        return f"; the one branch is: {FORMS['branch'].usage()}"
+        return f"; the one branch is: {SPECS['branch'].usage()}"
     for word in words[:3]:
         if word in MNEMONICS:
             return f"; expected {mnemonic_usage(word)}"

@@ -10,8 +10,8 @@ from sapphire_sim.asm.syntax import LineError, Node
 from sapphire_sim.errors import did_you_mean, one_of
 from sapphire_sim.isa.architecture import REGISTERS
 from sapphire_sim.isa.rules import describe_allowed
-from sapphire_sim.isa.spec import Form, Instruction, Kind, Operand
-from sapphire_sim.isa.table import FORMS, MNEMONICS, OPERATOR_NAMES
+from sapphire_sim.isa.spec import Instruction, InstructionSpec, Kind, Operand
+from sapphire_sim.isa.table import MNEMONICS, OPERATOR_NAMES, SPECS
 
 _COUNTERS = ("c0", "c1")
 
@@ -116,24 +116,24 @@ def file_name(node: Node, scope: Scope) -> str:
     return name.strip().replace("\\", "/")  # so that a program from Windows runs anywhere
 
 
-def _build(form: Form, nodes: dict[str, Node], scope: Scope, **known: Any) -> Match:
-    values = {name: _value(form.operand[name], node, scope) for name, node in nodes.items()}
+def _build(spec: InstructionSpec, nodes: dict[str, Node], scope: Scope, **known: Any) -> Match:
+    values = {name: _value(spec.operand[name], node, scope) for name, node in nodes.items()}
     offsets = {name: node.offset for name, node in nodes.items()}
-    return Match(Instruction(form, values | known), offsets)
+    return Match(Instruction(spec, values | known), offsets)
 
 
 def _call(node: Node, targets: list[Node], scope: Scope) -> Match:
     mnemonic = node.value.lower()
     if mnemonic not in MNEMONICS:
         raise UnknownInstructionError(node)
-    form, nodes = _choose_form(mnemonic, node, scope)
+    spec, nodes = _choose_spec(mnemonic, node, scope)
     result = " || ".join(_register(target, scope) or "?" for target in targets)
-    if form.result == "{seed}" and len(targets) == 1:
+    if spec.result == "{seed}" and len(targets) == 1:
         nodes["seed"] = targets[0]
-    elif result != form.result:
+    elif result != spec.result:
         offset = targets[0].offset if targets else node.offset
         raise LineError(f"expected {hints.mnemonic_usage(mnemonic)}", offset)
-    return _build(form, nodes, scope)
+    return _build(spec, nodes, scope)
 
 
 class UnknownInstructionError(LineError):
@@ -142,36 +142,38 @@ class UnknownInstructionError(LineError):
         self.name: str = node.value
 
 
-def _choose_form(mnemonic: str, node: Node, scope: Scope) -> tuple[Form, dict[str, Node]]:
+def _choose_spec(
+    mnemonic: str, node: Node, scope: Scope
+) -> tuple[InstructionSpec, dict[str, Node]]:
     """Rows with one mnemonic differ in their operands' names, or in their first keyword."""
-    forms = MNEMONICS[mnemonic]
+    specs = MNEMONICS[mnemonic]
     keys = {argument.value.lower() for argument in node.children if argument.value}
-    if len(forms) > 1:
-        forms = [f for f in forms if bool(f.slots) == any("poly" in key for key in keys)] or forms
+    if len(specs) > 1:
+        specs = [f for f in specs if bool(f.slots) == any("poly" in key for key in keys)] or specs
     choices: list[str] = []
-    for form in forms:
+    for spec in specs:
         try:
-            nodes = _pair_up(form, node)
+            nodes = _pair_up(spec, node)
         except LineError as error:
             message = f"{error}; expected {hints.mnemonic_usage(mnemonic)}"
             raise LineError(message, error.offset) from None
-        first = form.arguments[0] if form.arguments else None
+        first = spec.arguments[0] if spec.arguments else None
         if first is None or first.kind is not Kind.KEYWORD:
-            return form, nodes
+            return spec, nodes
         choices += map(str, first.allowed)
         if _keyword(nodes[first.name], scope, tuple(choices)):
-            return form, nodes
+            return spec, nodes
     assert first is not None
     wrong = nodes[first.name]
-    if any(other.slots for other in MNEMONICS[mnemonic]) and not form.slots:
+    if any(other.slots for other in MNEMONICS[mnemonic]) and not spec.slots:
         raise LineError(f"expected {hints.mnemonic_usage(mnemonic)}", wrong.offset)
     raise _wrong_keyword(first.name, wrong, scope, tuple(choices))
 
 
-def _pair_up(form: Form, call: Node) -> dict[str, Node]:
+def _pair_up(spec: InstructionSpec, call: Node) -> dict[str, Node]:
     nodes: dict[str, Node] = {}
-    names = [operand.name for operand in form.arguments]
-    unnamed = (operand.name for operand in form.arguments if not operand.named)
+    names = [operand.name for operand in spec.arguments]
+    unnamed = (operand.name for operand in spec.arguments if not operand.named)
     for argument in call.children:
         if argument.value is None:
             name = next(unnamed, None)
@@ -186,14 +188,14 @@ def _pair_up(form: Form, call: Node) -> dict[str, Node]:
             name = argument.value.lower()
             if name == "poly" and "poly0" in names:  # the chip paper's spelling of eq_check
                 name = "poly1" if "poly0" in nodes else "poly0"
-            if name not in names or not form.operand[name].named:
+            if name not in names or not spec.operand[name].named:
                 raise LineError(
                     f"there is no operand '{argument.value[:40]}' here", argument.offset
                 )
         if name in nodes:
             raise LineError(f"{name} is given twice", argument.offset)
         nodes[name] = argument.children[0]
-    missing = [o.name for o in form.arguments if o.name not in nodes and not o.optional]
+    missing = [o.name for o in spec.arguments if o.name not in nodes and not o.optional]
     if missing:
         raise LineError(f"missing operand: {', '.join(missing)}", call.offset)
     return nodes
@@ -201,14 +203,14 @@ def _pair_up(form: Form, call: Node) -> dict[str, Node]:
 
 def _branch(node: Node, scope: Scope) -> Match:
     condition, label = node.children
-    form = FORMS["branch"]
+    spec = SPECS["branch"]
     if not (
         condition.kind == "binary"
-        and condition.value in form.operand["relation"].allowed
+        and condition.value in spec.operand["relation"].allowed
         and _register(condition.children[0], scope) == "flag"
     ):
-        raise LineError(f"expected {form.usage()}, after flag = compare (...)", condition.offset)
-    match = _build(form, {"value": condition.children[1]}, scope, relation=condition.value)
+        raise LineError(f"expected {spec.usage()}, after flag = compare (...)", condition.offset)
+    match = _build(spec, {"value": condition.children[1]}, scope, relation=condition.value)
     target, home = scope.unwrap(label)
     if target.kind != "name":
         raise LineError("expected a label", label.offset)
@@ -219,7 +221,7 @@ def _branch(node: Node, scope: Scope) -> Match:
 def _assignment(targets: list[Node], source: Node, scope: Scope) -> Match:
     target = targets[0]
     if len(targets) > 1:
-        raise LineError(f"expected {FORMS['digest_512'].usage()}", target.offset)
+        raise LineError(f"expected {SPECS['digest_512'].usage()}", target.offset)
     if target.kind == "coefficient":
         if _register(source, scope) != "reg":
             raise LineError("a coefficient is written from reg only", source.offset)
@@ -231,7 +233,7 @@ def _assignment(targets: list[Node], source: Node, scope: Scope) -> Match:
     if register == "reg" and source.kind == "coefficient":
         return _coefficient("read", source, scope)
     if register == "reg" and _register(source, scope) == "tmp":
-        return _build(FORMS["reg_from_tmp"], {}, scope)
+        return _build(SPECS["reg_from_tmp"], {}, scope)
     if register == "tmp" and (match := _tmp_operation(source, scope)):
         return match
     if register in _COUNTERS and (match := _counter_step(register, source, scope)):
@@ -239,8 +241,8 @@ def _assignment(targets: list[Node], source: Node, scope: Scope) -> Match:
     if register not in (*_COUNTERS, "reg", "tmp") or not _may_be_constant(source, scope):
         raise LineError(f"expected {hints.assignment_usage(register)}", source.offset)
     if register in _COUNTERS:
-        return _build(FORMS["set_counter"], {"value": source}, scope, counter=register)
-    return _build(FORMS["set_register"], {"value": source}, scope, register=register)
+        return _build(SPECS["set_counter"], {"value": source}, scope, counter=register)
+    return _build(SPECS["set_register"], {"value": source}, scope, register=register)
 
 
 def _may_be_constant(node: Node, scope: Scope) -> bool:
@@ -254,8 +256,8 @@ def _coefficient(direction: str, node: Node, scope: Scope) -> Match:
     if node.value.lower() != "poly":
         raise LineError("expected (poly = P)[INDEX]", node.offset)
     if _register(index, scope):
-        return _build(FORMS[f"{direction}_at_counter"], {"poly": slot, "counter": index}, scope)
-    return _build(FORMS[f"{direction}_coefficient"], {"poly": slot, "index": index}, scope)
+        return _build(SPECS[f"{direction}_at_counter"], {"poly": slot, "counter": index}, scope)
+    return _build(SPECS[f"{direction}_coefficient"], {"poly": slot, "index": index}, scope)
 
 
 def _tmp_operation(source: Node, scope: Scope) -> Match | None:
@@ -269,9 +271,9 @@ def _tmp_operation(source: Node, scope: Scope) -> Match | None:
             raise _wrong_keyword("OP", source.value, scope, tuple(OPERATOR_NAMES.values()))
     else:
         op = OPERATOR_NAMES.get(source.value, source.value.upper())  # `and` and `or` parse as such
-    for form in FORMS["tmp_modular"], FORMS["tmp_bitwise"]:
-        if op in form.operand["op"].allowed:
-            return _build(form, {}, scope, op=op)
+    for spec in SPECS["tmp_modular"], SPECS["tmp_bitwise"]:
+        if op in spec.operand["op"].allowed:
+            return _build(spec, {}, scope, op=op)
     return None
 
 
@@ -289,4 +291,4 @@ def _counter_step(counter: str, source: Node, scope: Scope) -> Match | None:
     first_sign, first_term = terms[-1]
     sign = first_sign if step == 0 else "+" if step > 0 else "-"
     operands = {"counter": counter, "sign": sign, "value": abs(step)}
-    return Match(Instruction(FORMS["step_counter"], operands), {"value": first_term.offset})
+    return Match(Instruction(SPECS["step_counter"], operands), {"value": first_term.offset})

@@ -11,7 +11,7 @@ from sapphire_sim.errors import InputError, Location
 from sapphire_sim.isa import rules
 from sapphire_sim.isa.image import Image
 from sapphire_sim.isa.spec import Instruction, Kind
-from sapphire_sim.isa.table import FORMS
+from sapphire_sim.isa.table import SPECS
 from sapphire_sim.storage.cdt import check_cdt
 from sapphire_sim.support import limits
 
@@ -35,7 +35,7 @@ def dump(contents: Contents) -> str:
     statements = [place_number(location) for location in contents.locations]
     table = {
         "words_crc32": words_checksum(image.words),
-        "debug": [[address, form.name, values] for address, (form, values) in image.debug],
+        "debug": [[address, spec.name, values] for address, (spec, values) in image.debug],
         "skips": sorted(image.skips.items()),
         "cdt": contents.cdt,
         "labels": sorted(contents.labels.items()),
@@ -53,12 +53,12 @@ def _typed(value: Any, kind: type[T]) -> T:
 
 
 def _debug_instruction(name: str, values: Any) -> Instruction:
-    form = FORMS[name]
-    if not form.is_debug or _typed(values, dict).keys() != form.operand.keys():
+    spec = SPECS[name]
+    if not spec.is_debug or _typed(values, dict).keys() != spec.operand.keys():
         raise ValueError(name)
-    for operand in form.operands:
+    for operand in spec.operands:
         _typed(values[operand.name], int if operand.kind is Kind.SLOT else str)
-    instruction = Instruction(form, values)
+    instruction = Instruction(spec, values)
     rules.check_operands(instruction)
     return instruction
 
@@ -81,8 +81,8 @@ def load(text: str, words: tuple[int, ...], name: str) -> tuple[Contents, bool]:
     try:
         table = json.loads(text)
         debug = tuple(
-            (_typed(address, int), _debug_instruction(form, values))
-            for address, form, values in table["debug"]
+            (_typed(address, int), _debug_instruction(spec, values))
+            for address, spec, values in table["debug"]
         )
         skips = {_typed(address, int): _typed(skip, int) for address, skip in table["skips"]}
         labels = {_typed(position, int): label for position, label in table["labels"]}

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from sapphire_sim.asm.program import CdtOption, DefinesOption, Program, Source
-from sapphire_sim.batch.job import Job, Keepable
+from sapphire_sim.batch.job import Job, KeepKey
 from sapphire_sim.batch.record import Record
 from sapphire_sim.batch.result import BatchResult, batch_result
 from sapphire_sim.batch.sharing import records_of
@@ -55,7 +55,7 @@ def run_batch(
         write_files,
         inputs_,
         presets,
-        _keepables(keep),
+        _names_to_keep(keep),
         numbered=True,
     )
     warnings = list(program.warnings)
@@ -64,7 +64,7 @@ def run_batch(
     return batch_result(Record.joined(0, records), options.point, options.seed, tuple(warnings))
 
 
-def _keepables(keep: object) -> tuple[Keepable, ...]:
+def _names_to_keep(keep: object) -> tuple[KeepKey, ...]:
     items = keep if isinstance(keep, Iterable) and not isinstance(keep, str) else [keep]
     return tuple(
         item if isinstance(item, str) else whole_number("a slot in `keep`", item, 0)

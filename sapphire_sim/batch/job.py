@@ -6,13 +6,13 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from sapphire_sim.asm.program import Program, contents_of
-from sapphire_sim.runner.disks import Disk, Parcel
+from sapphire_sim.runner.disks import Disk, DiskSnapshot
 from sapphire_sim.runner.files import Files
 from sapphire_sim.runner.per_iteration import for_span
 from sapphire_sim.runner.presets import Presets
 from sapphire_sim.runner.runner import Options, executable_for
 
-Keepable = int | str  # a slot, a register or a saved file
+KeepKey = int | str  # a slot, a register or a saved file
 
 _READING = ("load_seed", "load_poly", "encode_compare")
 _SAVING = ("save_seed", "save_poly", "random_poly")
@@ -22,9 +22,9 @@ def _file_names(operands: Mapping[str, Any]) -> set[str]:
     return {operands[name] for name in ("file", "first", "second") if name in operands}
 
 
-def _named_by(program: Program, forms: tuple[str, ...]) -> set[str]:
+def _named_by(program: Program, specs: tuple[str, ...]) -> set[str]:
     debug = (instruction for _, instruction in contents_of(program).image.debug)
-    return set().union(*(_file_names(operands) for form, operands in debug if form.name in forms))
+    return set().union(*(_file_names(operands) for spec, operands in debug if spec.name in specs))
 
 
 def files_saved(program: Program) -> set[str]:
@@ -36,11 +36,11 @@ def files_read(program: Program) -> set[str]:
     saved: set[str] = set()
     read: set[str] = set()
     branched = False
-    for _, (form, operands), target in executable_for(program).statements:
+    for _, (spec, operands), target in executable_for(program).statements:
         branched |= target is not None
-        if form.name in _READING:
+        if spec.name in _READING:
             read |= _file_names(operands) - saved
-        elif form.name in _SAVING and not branched:
+        elif spec.name in _SAVING and not branched:
             saved |= _file_names(operands)
     return read
 
@@ -53,7 +53,7 @@ class Job(NamedTuple):
     inputs: Mapping[Any, Any] = {}
     presets: Presets | None = None
     # What to record, beside the cost:
-    keep: tuple[Keepable, ...] = ()
+    keep: tuple[KeepKey, ...] = ()
     verdicts: bool = False  # each `encode_compare`'s, in order
     margins: bool = False
     disk: Disk | None = None
@@ -71,5 +71,5 @@ class Job(NamedTuple):
         return self._replace(
             inputs=for_span(self.inputs, span),
             presets=presets,
-            disk=Parcel(disk, files_read(self.program), span) if remote else disk,
+            disk=DiskSnapshot(disk, files_read(self.program), span) if remote else disk,
         )

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sapphire_sim.batch.job import Job, Keepable
+from sapphire_sim.batch.job import Job, KeepKey
 from sapphire_sim.chip import power
 from sapphire_sim.chip.timing import Log
 from sapphire_sim.core import encodings
@@ -24,7 +24,7 @@ from sapphire_sim.support.distribution import Distribution
 FIGURES = ("instructions", "cycles", "time_us", "power_uw", "energy_nj")
 NO_MARGIN = np.iinfo(np.int64).max  # of an iteration that compares nothing
 
-_ARRAYS = ("instructions", "cycles", "charge", "matches", "mismatches", "worst_margins")
+_ARRAYS = ("instructions", "cycles", "ua_cycles", "matches", "mismatches", "worst_margins")
 
 
 class Record:
@@ -34,11 +34,11 @@ class Record:
         self.span = span
         zeros = np.zeros((4, len(span)), dtype=np.int64)
         self.instructions, self.cycles, self.matches, self.mismatches = zeros
-        self.charge = np.zeros(len(span))
+        self.ua_cycles = np.zeros(len(span))
         self.worst_margins = np.full(len(span), NO_MARGIN)
         self.bit_margins = Distribution()
         self.verdicts = [b""] * len(span)
-        self.kept: dict[Keepable, NDArray[Any]] = {}
+        self.kept: dict[KeepKey, NDArray[Any]] = {}
         self.estimated_moduli: set[int] = set()
         self.warnings: dict[tuple[str, Location], Diagnostic] = {}
         self.last_registers: Mapping[str, Any] = {}
@@ -61,7 +61,7 @@ class Record:
         return whole
 
     def figures(self, point: power.OperatingPoint) -> dict[str, NDArray[Any]]:
-        price = power.price_charge(self.cycles, self.charge, point)
+        price = power.price_of(self.cycles, self.ua_cycles, point)
         return {"instructions": self.instructions, **price._asdict()}
 
     def compared(self, job: Job, rows: Lanes, event: Compared) -> None:
@@ -80,10 +80,10 @@ class Record:
     def finished(self, rows: Lanes, instructions: int, log: Log) -> None:
         self.instructions[rows] = instructions
         self.cycles[rows] = sum(log.values())
-        self.charge[rows] = power.charge_of(log)
+        self.ua_cycles[rows] = power.ua_cycles_of(log)
         self.estimated_moduli |= power.estimated_moduli(log)
 
-    def keep(self, what: Keepable, rows: Lanes, core: Core, saved: Mapping[str, Any]) -> None:
+    def keep(self, what: KeepKey, rows: Lanes, core: Core, saved: Mapping[str, Any]) -> None:
         value = _value_of(what, core, saved)
         if isinstance(value, (bytes, list)):
             value = np.frombuffer(value if isinstance(value, bytes) else b"".join(value), np.uint8)
@@ -98,7 +98,7 @@ class Record:
         self.kept[what][rows] = value
 
 
-def _value_of(what: Keepable, core: Core, saved: Mapping[str, Any]) -> Any:
+def _value_of(what: KeepKey, core: Core, saved: Mapping[str, Any]) -> Any:
     if isinstance(what, int):
         if core.ring is NO_RING or not 0 <= what < core.ring.slots:
             raise InputError(f"cannot keep polynomial {what}: the last `config` has no such slot")
@@ -114,13 +114,13 @@ def _value_of(what: Keepable, core: Core, saved: Mapping[str, Any]) -> Any:
     return saved[file_key(what)]
 
 
-def _warn_of_junk(what: Keepable, core: Core) -> None:
+def _warn_of_junk(what: KeepKey, core: Core) -> None:
     if core.reveal(what):
         message = f"{what!r} is kept, but was clobbered, so it is junk"
         core.notify(Notice(f"kept {what}", core.position - 1, message))
 
 
-def _stacked(what: Keepable, parts: list[NDArray[Any]]) -> NDArray[Any]:
+def _stacked(what: KeepKey, parts: list[NDArray[Any]]) -> NDArray[Any]:
     if len({part.shape[1:] for part in parts}) > 1:
         raise InputError(f"cannot keep {what!r}: its size differs between iterations")
     return np.concatenate(parts)

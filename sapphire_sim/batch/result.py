@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sapphire_sim.batch.job import Keepable
+from sapphire_sim.batch.job import KeepKey
 from sapphire_sim.batch.record import FIGURES, Record
 from sapphire_sim.chip.power import NOMINAL_VDD, OperatingPoint
 from sapphire_sim.support.distribution import Distribution
@@ -35,7 +35,7 @@ class BatchResult:
         return f"<BatchResult: {len(self.cycles):,} iterations from seed {self.seed}>"
 
     @property
-    def kept(self) -> Mapping[Keepable, NDArray[Any]]:
+    def kept(self) -> Mapping[KeepKey, NDArray[Any]]:
         """What `keep` asked for, with a row for each iteration."""
         return dict(self._record.kept)
 

@@ -13,21 +13,21 @@ import numpy as np
 from sapphire_sim.batch.job import Job, files_saved
 from sapphire_sim.batch.record import Record
 from sapphire_sim.core.interpreter import Execution
-from sapphire_sim.core.lanes import LaneCore, Lanes, NotInBatchError, carry_on
+from sapphire_sim.core.lanes import LaneCore, Lanes, NotInBatchError, inherit_progress
 from sapphire_sim.core.state import DivergenceError, Notice
 from sapphire_sim.errors import SapphireError
 from sapphire_sim.isa.rules import RuleError
 from sapphire_sim.runner.entropy import entropy_for_lanes
 from sapphire_sim.runner.events import Compared, Event
 from sapphire_sim.runner.files import LaneFiles
-from sapphire_sim.runner.observer import Follower
+from sapphire_sim.runner.observer import Observer
 from sapphire_sim.runner.runner import Runner, executable_for
 from sapphire_sim.runner.services import Services
 
 _CHUNK_COEFFICIENTS = 1 << 15  # of one polynomial, over all lanes: 256 KiB
 _MOST_LANES = 128
 _FEWEST_LANES, _FEW_SPLITS = 3, 20  # in the mean group; and what is always allowed
-_MOST_SETBACKS = 2  # in a row, before the rest of a span goes an iteration at a time
+_MOST_FALLBACKS = 2  # in a row, before the rest of a span goes an iteration at a time
 _ONE_ROW = np.zeros(1, dtype=np.intp)
 
 
@@ -46,20 +46,20 @@ def run_span(job: Job, span: range, lanes: int | None = None) -> Record:
     return _SpanRunner(job).run(span, lanes or _lanes_for(job))
 
 
-def run_in_step(job: Job, span: range, runner: Runner, follower: Follower) -> None:
-    """For a follower of all the lanes. It raises whatever a batch cannot do, parting included."""
+def run_in_step(job: Job, span: range, runner: Runner, observer: Observer) -> None:
+    """For an observer of all the lanes. It raises whatever a batch cannot do, parting included."""
     iterations, executable = np.array(span), executable_for(job.program)
     core = _lane_core(job, iterations, runner)
     entropy = entropy_for_lanes(job.options.seed, list(span))
     services = Services(LaneFiles(job.files(), iterations), entropy, lambda event: None)
-    follower.started(core, span.start)
+    observer.started(core, span.start)
     execution = Execution(
         executable,
         core,
         services.handlers(printing=False, comparing=job.options.comparing),
         free_transfers=job.options.free_rw,
-        on_statement=follower.on_statement,
-        on_cycles=follower.on_cycles,
+        on_statement=observer.on_statement,
+        on_cycles=observer.on_cycles,
     )
     execution.advance(job.options.max_instructions)
     if not execution.finished:
@@ -81,7 +81,7 @@ def _lanes_for(job: Job) -> int:
     if job.write and files_saved(job.program):
         return 1  # files must appear in order, and the disk sets the pace anyway
     statements = executable_for(job.program).statements
-    sizes = [operands["n"] for _, (form, operands), _ in statements if form.name == "config"]
+    sizes = [operands["n"] for _, (spec, operands), _ in statements if spec.name == "config"]
     return min(_MOST_LANES, _CHUNK_COEFFICIENTS // max(sizes, default=1))
 
 
@@ -89,7 +89,7 @@ class _SpanRunner:
     def __init__(self, job: Job) -> None:
         self._job = job
         self._files = job.files()
-        self._runner = Runner(job.program, job.options, self._files, self._hear, job.presets)
+        self._runner = Runner(job.program, job.options, self._files, self._on_event, job.presets)
         self._record = Record(range(0))
 
     def run(self, span: range, lanes: int) -> Record:
@@ -104,22 +104,22 @@ class _SpanRunner:
         return whole
 
     def _records(self, span: range, lanes: int) -> Iterator[Record]:
-        start, last, setbacks = span.start, self._job.iterations - 1, 0
+        start, last, fallbacks = span.start, self._job.iterations - 1, 0
         while start < span.stop:
             # The first goes alone, to meet an endless loop at little cost. So does the last, whose
             # registers are reported, junk and all.
             stop = start + 1 if start in (0, last) else min(start + lanes, span.stop, last)
             chunk, start = range(start, stop), stop
-            if len(chunk) > 1 and setbacks < _MOST_SETBACKS:
+            if len(chunk) > 1 and fallbacks < _MOST_FALLBACKS:
                 try:
                     yield self._together(chunk)
-                    setbacks = 0
+                    fallbacks = 0
                     continue
                 except (NotInBatchError, SapphireError, RuleError):
-                    setbacks += 1
+                    fallbacks += 1
             yield from map(self._alone, chunk)
 
-    def _hear(self, event: Event) -> None:
+    def _on_event(self, event: Event) -> None:
         if isinstance(event, Compared):
             self._record.compared(self._job, _ONE_ROW, event)
 
@@ -164,12 +164,12 @@ class _SpanRunner:
     def _group(self, rows: Lanes, core: LaneCore, files: LaneFiles) -> _Group:
         job, record = self._job, self._record
 
-        def hear(event: Event) -> None:
+        def on_event(event: Event) -> None:
             assert isinstance(event, Compared)
             record.compared(job, rows, event)
 
         entropy = entropy_for_lanes(job.options.seed, (record.span.start + rows).tolist())
-        services = Services(files, entropy, hear)
+        services = Services(files, entropy, on_event)
         handlers = services.handlers(printing=False, comparing=job.options.comparing)
         executable = executable_for(job.program)
         execution = Execution(executable, core, handlers, free_transfers=job.options.free_rw)
@@ -180,7 +180,7 @@ class _SpanRunner:
             whole.rows[lanes], whole.core.of_lanes(lanes), whole.files.of_lanes(lanes)
         )
         part.services.draws = whole.services.draws
-        carry_on(whole.execution, part.execution, lanes)
+        inherit_progress(whole.execution, part.execution, lanes)
         return part
 
 

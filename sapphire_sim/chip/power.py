@@ -85,23 +85,23 @@ class _Currents(dict[Account, float]):
 _currents = _Currents()
 
 
-def charge_of(log: Log) -> float:
+def ua_cycles_of(log: Log) -> float:
     """Nominal current times cycles, summed. A batch's log gives an array."""
-    charges = map(operator.mul, map(_currents.__getitem__, log), log.values())
+    products = map(operator.mul, map(_currents.__getitem__, log), log.values())
     # Not `sum`, which rounds floats otherwise than arrays: a lane must equal a run alone.
-    return functools.reduce(operator.add, charges, 0.0)
+    return functools.reduce(operator.add, products, 0.0)
 
 
 def price(log: Log, point: OperatingPoint) -> Price:
-    return price_charge(sum(log.values()), charge_of(log), point)
+    return price_of(sum(log.values()), ua_cycles_of(log), point)
 
 
-def price_charge(cycles: Any, charge: Any, point: OperatingPoint) -> Price:
+def price_of(cycles: Any, ua_cycles: Any, point: OperatingPoint) -> Price:
     """Of numbers, or of arrays of them."""
     if isinstance(cycles, int) and not cycles:
         return Price(0, 0.0, 0.0, 0.0)
     # Power is linear in current, so the mean current gives the mean power.
-    mean_power_uw = power_uw(charge / cycles, point)
+    mean_power_uw = power_uw(ua_cycles / cycles, point)
     time_us = cycles / point.fmhz
     return Price(cycles, time_us, mean_power_uw, mean_power_uw * time_us / 1000)
 

@@ -68,14 +68,14 @@ class StreamCost(NamedTuple):
 
 
 def _formulas(instruction: Instruction, ring: Ring | None) -> list[Formula]:
-    form, values = instruction
-    names = [form.name]
-    if "poly_op" in form.mnemonics:
+    spec, values = instruction
+    names = [spec.name]
+    if "poly_op" in spec.mnemonics:
         names = [f"poly_op.{values['op']}"]
-    elif ring and form.name == "poly_copy":
+    elif ring and spec.name == "poly_copy":
         if ring.same_bank(values["poly_dst"], values["poly_src"]):
             names = ["poly_copy.same_bank"]
-    elif ring and form.name == "transform" and ring.stages % 2 == 0:
+    elif ring and spec.name == "transform" and ring.stages % 2 == 0:
         # Each stage changes bank, so an even number of them ends in the source's bank.
         names.append("transform.even_stages")
     return [FORMULAS[name] for name in names]
@@ -98,7 +98,7 @@ def stream_cost(instruction: Instruction) -> StreamCost | None:
     if prng is None:
         return None
     return StreamCost(
-        int(FORMULAS[instruction.form.name].per_word),
+        int(FORMULAS[instruction.spec.name].per_word),
         int(CONSTANTS[f"{prng}_block_cycles"]),
         int(CONSTANTS[f"{prng}_block_words"]),
     )
@@ -106,12 +106,12 @@ def stream_cost(instruction: Instruction) -> StreamCost | None:
 
 def stream_words(instruction: Instruction, ring: Ring) -> tuple[int, bool]:
     """The fewest words that a sampler draws, and whether rejection can make it more."""
-    form, values = instruction
-    if form.name == "rej_sample":
+    spec, values = instruction
+    if spec.name == "rej_sample":
         return ring.n, rejection_bound(ring.q).bit_count() > 1
-    if form.name == "uni_sample":
+    if spec.name == "uni_sample":
         return ring.n, bool(values["eta"] or values.get("bitlen"))
-    if form.name in ("tri_sample_1", "tri_sample_2"):
+    if spec.name in ("tri_sample_1", "tri_sample_2"):
         weight = sum(values.get(name, 0) for name in ("m", "m0", "m1"))
         return weight, weight > 1
     return ring.n * (2 if values.get("k", 0) > 16 else 1), False

@@ -36,7 +36,7 @@ def _register(value: Any) -> Any:
 @_handles("config")
 def _config(core: Core, n: int, q: int, psi: int | None) -> None:
     if q < core.ring.q:
-        core.distrust_everything()
+        core.mark_all_unchecked()
     core.configure(Ring(n, q, psi))
 
 

@@ -60,16 +60,16 @@ class Effects(NamedTuple):
 
 def effects_of(instruction: Instruction, n: int) -> Effects | None:
     """None where there is nothing to track. The handlers of single coefficients track those."""
-    form = instruction.form
+    spec = instruction.spec
 
     def bits(places: list[Place]) -> int:
-        return _bits(places, n) & (~_CACHE if form.one_coefficient else -1)
+        return _bits(places, n) & (~_CACHE if spec.one_coefficient else -1)
 
     reads = bits(instruction.reads())
     writes, clobbers = bits(instruction.writes()), bits(instruction.clobbers())
     if not (reads or writes or clobbers):
         return None
-    modular = -1 if form.modular else 0
+    modular = -1 if spec.modular else 0
     reduced = writes & modular & _CACHE
     places = tuple((place, _bits([place], n)) for place in instruction.reads())
     return Effects(
@@ -117,11 +117,11 @@ class Core(State):
             self._time += 1
             self._clobbers[clobbers] = self._time, self.position, instruction
 
-    def distrust_everything(self) -> None:
+    def mark_all_unchecked(self) -> None:
         """After a change of modulus, or a write from outside."""
         self._unchecked = _CACHE | sum(_REGISTER_BITS.values())
 
-    def trust(self, slot: int) -> None:
+    def mark_reduced(self, slot: int) -> None:
         """For a writer that knows this polynomial to be below q."""
         self._unchecked &= ~_span(slot * self.ring.n, self.ring.n)
 
@@ -129,7 +129,7 @@ class Core(State):
         if self._clobbered >> entry // _BLOCK & 1:
             (region,) = self._regions(1 << entry // _BLOCK)
             if entry not in self._fill(region):
-                self._tell_of_junk(f"this coefficient of {_name(entry // self.ring.n)}", region)
+                self._warn_of_junk(f"this coefficient of {_name(entry // self.ring.n)}", region)
 
     def write_entry(self, entry: int) -> None:
         """Call before the write."""
@@ -220,12 +220,12 @@ class Core(State):
         for place, bits in places:
             for region in self._regions(bits):
                 self._fill(region)
-                self._tell_of_junk(_name(place), region)
+                self._warn_of_junk(_name(place), region)
 
-    def _tell_of_junk(self, what: str, region: int) -> None:
+    def _warn_of_junk(self, what: str, region: int) -> None:
         time, position, instruction = self._clobbers[region]
         cause = position if time > self._time_at_load else EARLIER_PROGRAM
-        mnemonic = instruction.form.mnemonics[0]
+        mnemonic = instruction.spec.mnemonics[0]
         message = f"{what} was clobbered by the {mnemonic} at {{cause}}, so this reads junk"
         self.notify(Notice("clobbered", self.position, message, cause))
 

@@ -25,7 +25,7 @@ class _Step(NamedTuple):
     handler: Handler | None  # None for a debug instruction
     arguments: tuple[Any, ...]
     effects: tuple[Any, ...] | None  # the fields of `Effects`
-    charges: tuple[tuple[Account, int], ...]
+    phases: tuple[tuple[Account, int], ...]
     sequel: int
     detail: Any  # a branch's target, or a sampler's stream cost
 
@@ -47,28 +47,28 @@ class _Steps(dict[int, tuple[Any, ...]]):
 
     def __missing__(self, position: int) -> tuple[Any, ...]:
         _, instruction, target = self._statements[position]
-        form, ring = instruction.form, None if self._ring is NO_RING else self._ring
+        spec, ring = instruction.spec, None if self._ring is NO_RING else self._ring
         rules.check_in_ring(instruction, ring)
         rules.check_table(instruction, self._cdt)
-        for unit in form.units:
+        for unit in spec.units:
             if unit in self._gated:
                 raise rules.RuleError(
-                    f"{form.mnemonics[0]} needs the {unit} unit, whose clock is gated: "
+                    f"{spec.mnemonics[0]} needs the {unit} unit, whose clock is gated: "
                     f"run clock_config with {unit} = UNGATE first"
                 )
         stream_cost = timing.stream_cost(instruction)
         effects = effects_of(instruction, self._ring.n)
         step = _Step(
-            form.name,
-            None if form.is_debug else HANDLERS[form.name],
-            tuple(instruction.operands.get(operand.name) for operand in form.operands),
+            spec.name,
+            None if spec.is_debug else HANDLERS[spec.name],
+            tuple(instruction.operands.get(operand.name) for operand in spec.operands),
             tuple(effects) if effects else None,
             tuple(
                 (Account(position, power_class, self._ring.q), cycles)
                 for power_class, cycles in timing.fixed_cycles(instruction, ring, self._cdt)
                 if cycles
             ),
-            _CHARGE_STREAM if stream_cost else _SEQUELS.get(form.name, _NEXT),
+            _CHARGE_STREAM if stream_cost else _SEQUELS.get(spec.name, _NEXT),
             stream_cost or target,
         )
         return self.setdefault(position, tuple(step))
@@ -125,7 +125,7 @@ class Execution:
         remaining = instructions
         while remaining:
             position = core.position
-            name, handler, arguments, effects, charges, sequel, detail = steps[position]
+            name, handler, arguments, effects, phases, sequel, detail = steps[position]
             if on_statement:
                 on_statement(position)
             if handler is not None:
@@ -134,7 +134,7 @@ class Execution:
                 core.position = position + 1
                 continue
             elif self._free_transfers:
-                charges = ()
+                phases = ()
             if effects:
                 core.track(effects)
             try:
@@ -149,14 +149,14 @@ class Execution:
                 if outcome:
                     core.position = detail
             elif sequel == _CHARGE_STREAM:
-                ((account, cycles),) = charges
-                charges = ((account, cycles + detail.cycles(outcome)),)
+                ((account, cycles),) = phases
+                phases = ((account, cycles + detail.cycles(outcome)),)
             elif sequel == _CHANGE_MODE:
                 steps = self._executable.steps(core)
             else:
                 self.finished = True
                 instructions, remaining = instructions - remaining, 0
-            for account, cycles in charges:
+            for account, cycles in phases:
                 log[account] += cycles
                 if on_cycles:
                     on_cycles(account, cycles)

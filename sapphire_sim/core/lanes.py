@@ -42,7 +42,7 @@ def of_lanes(value: Any, lanes: Lanes) -> Any:
     return value[lanes] if isinstance(value, np.ndarray) else value
 
 
-def carry_on(whole: Execution, part: Execution, lanes: Lanes) -> None:
+def inherit_progress(whole: Execution, part: Execution, lanes: Lanes) -> None:
     """Give the execution of some lanes what they have spent so far."""
     part.instructions = whole.instructions
     part.log = defaultdict(int, {key: of_lanes(spent, lanes) for key, spent in whole.log.items()})

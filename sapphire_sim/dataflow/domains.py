@@ -2,13 +2,13 @@
 
     coefficients --mult_psi--> twisted --NTT--> transform --INTT--> unscaled --mult_psi_inv--> ...
 
-Each function gives the result's domain, and a complaint if the operands do not suit. Whatever is
-complained of becomes muddled, which suits anything, so that one slip brings one finding.
+Each function gives the result's domain, and a mismatch if the operands do not suit. Whatever is
+complained of becomes invalid, which suits anything, so that one slip brings one finding.
 """
 
 from typing import NamedTuple
 
-Complaint = tuple[str, str] | None  # a kind of finding, and its message
+Mismatch = tuple[str, str] | None  # a kind of finding, and its message
 
 
 class Domain(NamedTuple):
@@ -22,7 +22,7 @@ class Domain(NamedTuple):
 
 _DESCRIPTIONS = {
     "unknown": "unknown",
-    "muddled": "unknown",
+    "invalid": "unknown",
     "uniform": "uniform",
     "constant": "constants",
     "coefficients": "coefficients",
@@ -32,7 +32,7 @@ _DESCRIPTIONS = {
     "unscaled": "inverse NTT before mult_psi_inv",
 }
 UNKNOWN, UNIFORM, CONSTANT = Domain("unknown"), Domain("uniform"), Domain("constant")
-MUDDLED = Domain("muddled")
+INVALID = Domain("invalid")
 COEFFICIENTS = Domain("coefficients", False)
 DECLARED = {
     "any": UNKNOWN,
@@ -41,10 +41,10 @@ DECLARED = {
     "ntt": Domain("transform", True),
     "ntt_natural": Domain("transform", False),
 }
-_OPEN = (UNKNOWN, MUDDLED, UNIFORM, CONSTANT)  # these suit any domain
+_OPEN = (UNKNOWN, INVALID, UNIFORM, CONSTANT)  # these suit any domain
 _SPECTRA = ("transform", "cyclic")
 
-Outcome = tuple[Domain, Complaint]
+Outcome = tuple[Domain, Mismatch]
 
 _NO_PSI = (
     "was transformed without mult_psi, so its products wrap modulo x^n - 1 and not x^n + 1: "
@@ -56,7 +56,7 @@ _NO_PSI_INV = (
 
 
 def _wrong(kind: str, message: str) -> Outcome:
-    return MUDDLED, (kind, message)
+    return INVALID, (kind, message)
 
 
 def _misplaced(name: str, domain: Domain, mnemonic: str, cure: str) -> Outcome:
@@ -143,10 +143,10 @@ def combined(names: tuple[str, str], domains: tuple[Domain, Domain], op: str) ->
 
 def _blend(domains: tuple[Domain, Domain]) -> Domain:
     """Of two that suit anything."""
-    return next(each for each in (MUDDLED, UNIFORM, UNKNOWN) if each in domains)
+    return next(each for each in (INVALID, UNIFORM, UNKNOWN) if each in domains)
 
 
-def leaving(name: str, domain: Domain, *, as_message: bool = False) -> Complaint:
+def leaving(name: str, domain: Domain, *, as_message: bool = False) -> Mismatch:
     """Of a polynomial that is saved, measured, hashed or decoded."""
     if domain.stage == "unscaled":
         return "psi", f"{name} {_NO_PSI_INV}"
@@ -156,7 +156,7 @@ def leaving(name: str, domain: Domain, *, as_message: bool = False) -> Complaint
     return None
 
 
-def as_declared(name: str, domain: Domain, declared: Domain) -> Complaint:
+def as_declared(name: str, domain: Domain, declared: Domain) -> Mismatch:
     if domain in _OPEN or domain == declared:
         return None
     if declared == UNKNOWN or domain.stage == "unscaled":

@@ -45,10 +45,10 @@ class Graph(NamedTuple):
 
 
 def _after(control: Control, instruction: Instruction) -> Control:
-    form, values = instruction
-    if form.name == "config":
+    spec, values = instruction
+    if spec.name == "config":
         return control._replace(ring=Ring(**values))
-    if form.name == "clock_config":
+    if spec.name == "clock_config":
         return control._replace(gated=frozenset(u for u in UNITS if values[u] == "GATE"))
     touched = (*instruction.writes(), *instruction.clobbers())
     changes: dict[str, Any] = {str(place): None for place in touched if place in _SCALARS}
@@ -60,22 +60,22 @@ def _after(control: Control, instruction: Instruction) -> Control:
 
 def _constants(control: Control, instruction: Instruction) -> dict[str, int | None]:
     """The values that it surely leaves."""
-    form, values = instruction
+    spec, values = instruction
     register = values.get("counter") or values.get("register") or ""
     held = getattr(control, register, None)
-    if form.name in ("set_counter", "set_register"):
+    if spec.name in ("set_counter", "set_register"):
         return {register: values["value"]}
-    if form.name == "step_counter" and held is not None:
+    if spec.name == "step_counter" and held is not None:
         step = values["value"] if values["sign"] == "+" else -values["value"]
         return {register: (held + step) % (1 << COUNTER_BITS)}
-    if form.name.startswith("compare") and held is not None:
+    if spec.name.startswith("compare") and held is not None:
         return {"flag": (held > values["value"]) - (held < values["value"])}
-    if form.name == "reg_from_tmp":
+    if spec.name == "reg_from_tmp":
         return {"reg": control.tmp}
-    if form.name.startswith("tmp_") and None not in (control.tmp, control.reg):
+    if spec.name.startswith("tmp_") and None not in (control.tmp, control.reg):
         operands = values["op"], control.tmp, control.reg
         q = control.ring.q if control.ring else 0
-        return {"tmp": alu.modular(*operands, q) if form.modular else alu.bitwise(*operands)}
+        return {"tmp": alu.modular(*operands, q) if spec.modular else alu.bitwise(*operands)}
     return {name: values[name] for name in ("c0", "c1") if name in values}
 
 
@@ -131,7 +131,7 @@ def explore(statements: Sequence[Statement], start: Control, budget: int) -> Gra
                 guessed = len(ways) > 1 and statement.target <= position
                 block.successors.extend(number_of(*way, guessed) for way in ways)
                 break
-            if statement.instruction.form.name == "end":
+            if statement.instruction.spec.name == "end":
                 break
             position, control = position + 1, _after(control, statement.instruction)
             if position in targets:

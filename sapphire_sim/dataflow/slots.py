@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sapphire_sim.asm.contents import Port
 from sapphire_sim.dataflow.paths import Control
 from sapphire_sim.dataflow.state import FROM_OUTSIDE, Value
-from sapphire_sim.dataflow.transfer import Effects, with_inputs
+from sapphire_sim.dataflow.transfer import Transfer, with_inputs
 from sapphire_sim.errors import Location
 from sapphire_sim.isa.architecture import Ring
 from sapphire_sim.isa.image import Statement
@@ -24,18 +24,18 @@ class SlotTracker:
         self, statements: Sequence[Statement], locations: Sequence[Location], ports: Sequence[Port]
     ) -> None:
         self._locations = locations
-        self._effects, self._known = Effects(statements, locations), with_inputs(ports)
+        self._transfer, self._state = Transfer(statements, locations), with_inputs(ports)
 
     def preset(self, slot: int, n: int) -> None:
-        if not self._known.get(slot, n).writers:
-            self._known.put(slot, n, Value(frozenset({FROM_OUTSIDE})))
+        if not self._state.get(slot, n).writers:
+            self._state.put(slot, n, Value(frozenset({FROM_OUTSIDE})))
 
     def ran(self, position: int, ring: Ring) -> None:
-        self._effects.apply(self._known, position, Control(ring if ring.n else None, c0=None))
+        self._transfer.apply(self._state, position, Control(ring if ring.n else None, c0=None))
 
     def slot(self, slot: int, n: int) -> Slot | None:
         """None if it has never been written."""
-        value = self._known.get(slot, n)
+        value = self._state.get(slot, n)
         if value.clobberers:
             return Slot(JUNK, self._locations[max(value.clobberers)])
         if not value.writers:

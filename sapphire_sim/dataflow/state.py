@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 
-from sapphire_sim.dataflow.domains import MUDDLED, UNKNOWN, Domain
+from sapphire_sim.dataflow.domains import INVALID, UNKNOWN, Domain
 from sapphire_sim.isa.architecture import CACHE_ENTRIES, DIMENSIONS, REGISTERS
 from sapphire_sim.isa.spec import Place
 
@@ -32,7 +32,7 @@ NOTHING: frozenset[int] = frozenset()
 
 class Value(NamedTuple):
     writers: frozenset[int] = NOTHING  # the positions whose result it may be
-    spoilers: frozenset[int] = NOTHING  # those that may have clobbered it, or NEVER_WRITTEN
+    undefined_by: frozenset[int] = NOTHING  # those that may have clobbered it, or NEVER_WRITTEN
     domains: frozenset[Domain] = frozenset({UNKNOWN})
     secret: bool | None = None  # None: nothing says
     origin: Origin | None = None
@@ -42,10 +42,10 @@ class Value(NamedTuple):
 
     @property
     def clobberers(self) -> frozenset[int]:
-        return self.spoilers - {NEVER_WRITTEN}
+        return self.undefined_by - {NEVER_WRITTEN}
 
 
-BLANK = Value(spoilers=frozenset({NEVER_WRITTEN}), domains=frozenset(), origin=("zero",))
+BLANK = Value(undefined_by=frozenset({NEVER_WRITTEN}), domains=frozenset(), origin=("zero",))
 
 
 def secrecy(each: Iterable[bool | None]) -> bool | None:
@@ -58,10 +58,10 @@ def joined(values: Iterable[Value]) -> Value:
     first, *others = distinct = set(values)
     if not others:
         return first
-    writers, spoilers, domains, secrets, origins, draws, entries = zip(*distinct, strict=True)
+    writers, undefined_by, domains, secrets, origins, draws, entries = zip(*distinct, strict=True)
     return Value(
         NOTHING.union(*writers),
-        NOTHING.union(*spoilers),
+        NOTHING.union(*undefined_by),
         frozenset().union(*domains),
         secrecy(secrets),
         origins[0] if len(set(origins)) == 1 else None,
@@ -70,7 +70,7 @@ def joined(values: Iterable[Value]) -> Value:
     )
 
 
-class Knowledge:
+class AbstractState:
     def __init__(self) -> None:
         self.blocks = [BLANK] * (CACHE_ENTRIES // BLOCK)
         # Registers; the message being hashed; and ("file", name) for what has been saved.
@@ -78,8 +78,8 @@ class Knowledge:
         # Streams drawn, each with the position, and whether it was noise.
         self.drawn: dict[Stream, tuple[int, bool]] = {}
 
-    def copy(self) -> Knowledge:
-        twin = Knowledge.__new__(Knowledge)
+    def copy(self) -> AbstractState:
+        twin = AbstractState.__new__(AbstractState)
         twin.blocks, twin.named, twin.drawn = self.blocks[:], dict(self.named), dict(self.drawn)
         return twin
 
@@ -90,12 +90,12 @@ class Knowledge:
         value = joined(parts)
         # Parts that were made under a smaller n may rightly differ.
         mixed = len({part.domains for part in parts}) > 1
-        return value._replace(domains=frozenset({MUDDLED})) if mixed else value
+        return value._replace(domains=frozenset({INVALID})) if mixed else value
 
     def has_part(self, slot: int, n: int) -> bool:
         """Whether some part of it, made under a smaller n, is surely sound."""
         parts = self.blocks[slot * n // BLOCK : (slot + 1) * n // BLOCK]
-        return not all(part.spoilers for part in parts)
+        return not all(part.undefined_by for part in parts)
 
     def put(self, place: Place, n: int, value: Value) -> None:
         if isinstance(place, str):
@@ -119,7 +119,7 @@ class Knowledge:
     def origin_of(self, register: str, position: int) -> Origin:
         return self.named[register].origin or self.rename(register, position)
 
-    def absorb(self, other: Knowledge) -> bool:
+    def join(self, other: AbstractState) -> bool:
         """Take in another path's knowledge, and say whether that changed anything."""
         before = self.blocks, self.named, len(self.drawn)
         if self.blocks != other.blocks:

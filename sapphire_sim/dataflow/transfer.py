@@ -16,16 +16,16 @@ from sapphire_sim.dataflow.state import (
     FROM_OUTSIDE,
     NEVER_WRITTEN,
     NOTHING,
-    Knowledge,
+    AbstractState,
     Stream,
     Value,
     secrecy,
 )
 from sapphire_sim.errors import Location
 from sapphire_sim.isa.image import Statement
-from sapphire_sim.isa.spec import Form, Instruction, Place
+from sapphire_sim.isa.spec import Instruction, InstructionSpec, Place
 from sapphire_sim.runner.files import file_key
-from sapphire_sim.runner.runner import trail
+from sapphire_sim.runner.runner import place_with_call
 
 Report = Callable[[str, int, str], None]  # a kind, a position and a message
 
@@ -38,21 +38,21 @@ def name_of(place: Place) -> str:
     return place if isinstance(place, str) else f"polynomial {place}"
 
 
-def _draws_noise(form: Form) -> bool:
-    return "prng" in form.operand and form.name != "rej_sample"
+def _draws_noise(spec: InstructionSpec) -> bool:
+    return "prng" in spec.operand and spec.name != "rej_sample"
 
 
-def with_inputs(ports: Iterable[Port]) -> Knowledge:
-    known = Knowledge()
+def with_inputs(ports: Iterable[Port]) -> AbstractState:
+    state = AbstractState()
     for port in ports:
         if not port.is_output:
             domain = frozenset({domains.DECLARED[port.domain]})
             value = Value(frozenset({FROM_OUTSIDE}), domains=domain, secret=port.secret)
-            known.put(port.place, port.n, value._replace(origin=(("input", port.place),)))
-    return known
+            state.put(port.place, port.n, value._replace(origin=(("input", port.place),)))
+    return state
 
 
-class Effects:
+class Transfer:
     def __init__(
         self,
         statements: Sequence[Statement],
@@ -64,99 +64,99 @@ class Effects:
         self._statements, self._locations, self._report = statements, locations, report
         self._position = 0
 
-    def apply(self, known: Knowledge, position: int, control: Control) -> None:
+    def apply(self, state: AbstractState, position: int, control: Control) -> None:
         self._position, instruction = position, self._statements[position].instruction
-        form, n = instruction.form, control.ring.n if control.ring else 0
-        for unit in control.gated.intersection(form.units):
+        spec, n = instruction.spec, control.ring.n if control.ring else 0
+        for unit in control.gated.intersection(spec.units):
             self._find(
                 "gated",
                 f"the {unit} unit's clock is gated: run clock_config with {unit} = UNGATE first",
             )
-        read = {place: self._read(known, place, n) for place in instruction.reads()}
+        read = {place: self._read(state, place, n) for place in instruction.reads()}
         secret = secrecy(value.secret for value in read.values())
-        if position in self.steered and form.name in ("set_counter", "step_counter"):
+        if position in self.steered and spec.name in ("set_counter", "step_counter"):
             secret = True
         draws = NOTHING.union(*(value.draws for value in read.values()))
         result = Value(frozenset({position}), secret=secret, draws=draws)
-        if self._wipes(known, instruction, n):
+        if self._wipes(state, instruction, n):
             self.used.add(position)
-        if form.name == "branch":
+        if spec.name == "branch":
             self._branch(read["flag"])
-        elif form.is_debug:
-            result = self._transfer(known, instruction, read, result)
-        elif "prng" in form.operand:
-            result = self._sample(known, instruction, read, control, result)
-        elif "keccak" in form.units:
-            result = self._hash(known, instruction, read, result)
-        elif form.one_coefficient:
-            result = self._one_coefficient(known, instruction, read, n, result)
-        elif form.slots:
+        elif spec.is_debug:
+            result = self._debug(state, instruction, read, result)
+        elif "prng" in spec.operand:
+            result = self._sample(state, instruction, read, control, result)
+        elif "keccak" in spec.units:
+            result = self._hash(state, instruction, read, result)
+        elif spec.one_coefficient:
+            result = self._one_coefficient(state, instruction, read, n, result)
+        elif spec.slots:
             entries = self._entries(instruction, read)
             result = result._replace(domains=self._domains(instruction, read), entries=entries)
         for place in instruction.clobbers():
-            known.put(place, n, Value(spoilers=frozenset({position}), domains=frozenset()))
+            state.put(place, n, Value(undefined_by=frozenset({position}), domains=frozenset()))
         loaded = instruction.loads()
         for part, place in enumerate(instruction.writes()):
             value = Value(secret=False) if place in loaded else result
             if part and value.origin:  # the second half of a digest
                 value = value._replace(origin=(*value.origin, part))
-            known.put(place, n, value)
+            state.put(place, n, value)
             if place in ("r0", "r1") and value.origin is None:
-                known.rename(str(place), position)
+                state.rename(str(place), position)
 
-    def _wipes(self, known: Knowledge, instruction: Instruction, n: int) -> bool:
+    def _wipes(self, state: AbstractState, instruction: Instruction, n: int) -> bool:
         """Zeros over a secret, or over the junk that may be left of one, need no reader."""
-        form, values = instruction
-        if form.name != "init" and (form.name, values.get("value")) != ("set_register", 0):
+        spec, values = instruction
+        if spec.name != "init" and (spec.name, values.get("value")) != ("set_register", 0):
             return False
-        old = known.get(instruction.writes()[0], n)
+        old = state.get(instruction.writes()[0], n)
         return bool(old.secret or old.clobberers)
 
-    def _all_by(self, value: Value, is_such: Callable[[Form], bool]) -> bool:
+    def _all_by(self, value: Value, is_such: Callable[[InstructionSpec], bool]) -> bool:
         """Whether only such instructions wrote it last."""
         return bool(value.writers) and all(
-            at >= 0 and is_such(self._statements[at].instruction.form) for at in value.writers
+            at >= 0 and is_such(self._statements[at].instruction.spec) for at in value.writers
         )
 
     def _find(self, kind: str, message: str) -> None:
         self._report(kind, self._position, message)
 
-    def _complain(self, complaint: domains.Complaint) -> None:
-        if complaint:
-            self._find(*complaint)
+    def _report_mismatch(self, mismatch: domains.Mismatch) -> None:
+        if mismatch:
+            self._find(*mismatch)
 
-    def _read(self, known: Knowledge, place: Place, n: int) -> Value:
-        value = known.get(place, n)
+    def _read(self, state: AbstractState, place: Place, n: int) -> Value:
+        value = state.get(place, n)
         self.used |= value.writers
-        if not value.spoilers:
+        if not value.undefined_by:
             return value
-        form = self._statements[self._position].instruction.form
-        if form.one_coefficient and (
+        spec = self._statements[self._position].instruction.spec
+        if spec.one_coefficient and (
             self._all_by(value, lambda writer: writer.one_coefficient)
-            or ("counter" in form.operand and isinstance(place, int) and known.has_part(place, n))
+            or ("counter" in spec.operand and isinstance(place, int) and state.has_part(place, n))
         ):
             return value  # it may be one of those that were written
         name, sometimes = name_of(place), " on some paths, or in part," * bool(value.writers)
-        if (spoiler := max(value.spoilers)) == NEVER_WRITTEN:
+        if (clobberer := max(value.undefined_by)) == NEVER_WRITTEN:
             cure = "check the slot" if isinstance(place, int) else "set it"
             self._find(
                 "unwritten",
                 f"{name} was never written,{sometimes} so it is 0: {cure}, or declare an `input",
             )
         else:
-            mnemonic = self._statements[spoiler].instruction.form.mnemonics[0]
+            mnemonic = self._statements[clobberer].instruction.spec.mnemonics[0]
             cure = (
                 "read its destination, or copy it first" if name != "tmp" else "set it after that"
             )
             self._find(
                 "clobbered",
-                f"{name} was clobbered by the {mnemonic} at {trail(self._locations[spoiler])},"
+                f"{name} was clobbered by the {mnemonic} at {place_with_call(self._locations[clobberer])},"
                 f"{sometimes} so this reads junk: {cure}",
             )
-        return value._replace(domains=frozenset({domains.MUDDLED}))
+        return value._replace(domains=frozenset({domains.INVALID}))
 
     def _domains(self, instruction: Instruction, read: dict[Place, Value]) -> frozenset[Domain]:
-        form, values = instruction
+        spec, values = instruction
         slots = [place for place in instruction.reads() if isinstance(place, int)]
         names, results = [name_of(slot) for slot in slots], set()
         noise = [slot for slot in slots if self._all_by(read[slot], _draws_noise)]
@@ -171,27 +171,27 @@ class Effects:
             if len(held) == 2:
                 op = values.get("op", "comparing")
                 outcome = domains.combined((names[0], names[1]), (held[0], held[1]), op)
-            elif form.name == "transform":
+            elif spec.name == "transform":
                 outcome = domains.transform(names[0], held[0], values["mode"])
-            elif form.name in ("mult_psi", "mult_psi_inv"):
-                outcome = getattr(domains, form.name)(names[0], held[0])
-            elif form.name == "shift_poly":
+            elif spec.name in ("mult_psi", "mult_psi_inv"):
+                outcome = getattr(domains, spec.name)(names[0], held[0])
+            elif spec.name == "shift_poly":
                 outcome = domains.shifted(names[0], held[0])
             elif values.get("op") == "CONST_MUL" and held[0] == domains.UNIFORM:
                 outcome = domains.UNKNOWN, None  # a product now, as in a matrix of scalars
-            elif form.name == "poly_bitrev":
+            elif spec.name == "poly_bitrev":
                 outcome = domains.bit_reversed(held[0]), None
-            elif form.result:
+            elif spec.result:
                 outcome = domains.UNKNOWN, domains.leaving(names[0], held[0])
             results.add(outcome[0])
-            self._complain(outcome[1])
+            self._report_mismatch(outcome[1])
         return frozenset(results)
 
     def _entries(self, instruction: Instruction, read: dict[Place, Value]) -> frozenset[Stream]:
         """A row of a matrix times a vector holds each entry once, and each with a factor."""
-        form, values = instruction
+        spec, values = instruction
         operands = [value for place, value in read.items() if isinstance(place, int)]
-        if form.name == "transform":
+        if spec.name == "transform":
             return frozenset()
         if len(operands) == 2 and values.get("op") in ("ADD", "SUB"):
             first, second = operands
@@ -215,32 +215,36 @@ class Effects:
 
     def _leaves(self, name: str, value: Value, *, as_message: bool = False) -> None:
         for domain in value.domains:
-            self._complain(domains.leaving(name, domain, as_message=as_message))
+            self._report_mismatch(domains.leaving(name, domain, as_message=as_message))
 
-    def _transfer(
-        self, known: Knowledge, instruction: Instruction, read: dict[Place, Value], result: Value
+    def _debug(
+        self,
+        state: AbstractState,
+        instruction: Instruction,
+        read: dict[Place, Value],
+        result: Value,
     ) -> Value:
         """What is loaded is unknown, unless this program has saved it."""
-        form, values = instruction
-        verb, file = form.mnemonics[0], ("file", file_key(values.get("file", "")))
+        spec, values = instruction
+        verb, file = spec.mnemonics[0], ("file", file_key(values.get("file", "")))
         if verb == "load":
-            stored = known.named.get(file, Value(origin=(file,)))
+            stored = state.named.get(file, Value(origin=(file,)))
             return stored._replace(
-                writers=result.writers, spoilers=frozenset(), entries=frozenset()
+                writers=result.writers, undefined_by=frozenset(), entries=frozenset()
             )
         if verb == "random":
             coefficients = frozenset({domains.COEFFICIENTS})
             result = result._replace(secret=True, domains=coefficients, draws=result.writers)
             if "file" in values:
-                known.named[file] = result
+                state.named[file] = result
         for place, value in read.items():
             if verb == "save":
                 self._leaves(name_of(place), value)
-                known.named[file] = value
+                state.named[file] = value
             elif verb == "encode_print":
                 self._leaves(name_of(place), value, as_message=True)
         for name in (values["first"], values["second"]) if verb == "encode_compare" else ():
-            stored = known.named.get(("file", file_key(name)), Value())
+            stored = state.named.get(("file", file_key(name)), Value())
             # A missing mult_psi_inv was reported where it was saved.
             kept = frozenset(each for each in stored.domains if each.stage != "unscaled")
             self._leaves(f'"{name}"', stored._replace(domains=kept), as_message=True)
@@ -248,39 +252,43 @@ class Effects:
 
     def _sample(
         self,
-        known: Knowledge,
+        state: AbstractState,
         instruction: Instruction,
         read: dict[Place, Value],
         control: Control,
         result: Value,
     ) -> Value:
-        form, values = instruction
-        seed, is_noise = read[values["seed"]], _draws_noise(form)
+        spec, values = instruction
+        seed, is_noise = read[values["seed"]], _draws_noise(spec)
         constants = {name: values.get(name, getattr(control, name)) for name in ("c0", "c1")}
         c0, c1 = (
-            known.origin_of(name, self._position) if value is None else value
+            state.origin_of(name, self._position) if value is None else value
             for name, value in constants.items()
         )
-        stream = Stream(known.origin_of(values["seed"], self._position), values["prng"], c0, c1)
+        stream = Stream(state.origin_of(values["seed"], self._position), values["prng"], c0, c1)
         counted = None not in constants.values()
         result = result._replace(draws=result.writers)
-        if stream in known.drawn and (is_noise or known.drawn[stream][1]):
-            earlier = known.drawn[stream][0]
+        if stream in state.drawn and (is_noise or state.drawn[stream][1]):
+            earlier = state.drawn[stream][0]
             where = "in an earlier pass of this loop"
-            where = where if earlier == self._position else f"at {trail(self._locations[earlier])}"
+            where = (
+                where
+                if earlier == self._position
+                else f"at {place_with_call(self._locations[earlier])}"
+            )
             counters = f"c0 = {c0} and c1 = {c1}" if counted else "these counters"
             self._find(
                 "repeated",
                 f"{values['seed']} with {counters} was already sampled {where}, "
                 "so this noise is not fresh: change a counter, or the seed",
             )
-        elif len(known.drawn) < _MOST_STREAMS:
-            known.drawn.setdefault(stream, (self._position, is_noise))
+        elif len(state.drawn) < _MOST_STREAMS:
+            state.drawn.setdefault(stream, (self._position, is_noise))
         assert control.ring is not None
         if seed.secret and stream_words(instruction, control.ring)[1]:
             self._find(
                 "rejection",
-                f"{form.name} takes a time that depends on {values['seed']}, which may be secret. "
+                f"{spec.name} takes a time that depends on {values['seed']}, which may be secret. "
                 "That shows only which words were rejected",
             )
         if is_noise:
@@ -294,15 +302,19 @@ class Effects:
         )
 
     def _hash(
-        self, known: Knowledge, instruction: Instruction, read: dict[Place, Value], result: Value
+        self,
+        state: AbstractState,
+        instruction: Instruction,
+        read: dict[Place, Value],
+        result: Value,
     ) -> Value:
-        absorbed = known.named.pop(_MESSAGE, Value(secret=False, origin=("hash",)))
-        origin = absorbed.origin and (*absorbed.origin, instruction.form.name)
+        absorbed = state.named.pop(_MESSAGE, Value(secret=False, origin=("hash",)))
+        origin = absorbed.origin and (*absorbed.origin, instruction.spec.name)
         for place, value in read.items():
             self._leaves(name_of(place), value)
             traceable = origin and value.origin and isinstance(place, str)
             longer = (*(origin or ()), *(value.origin or ()), "absorbed")
-            known.named[_MESSAGE] = Value(
+            state.named[_MESSAGE] = Value(
                 secret=secrecy((absorbed.secret, value.secret)),
                 origin=longer if traceable and len(longer) <= _LONGEST_ORIGIN else None,
                 draws=absorbed.draws | value.draws,
@@ -311,7 +323,7 @@ class Effects:
 
     def _one_coefficient(
         self,
-        known: Knowledge,
+        state: AbstractState,
         instruction: Instruction,
         read: dict[Place, Value],
         n: int,
@@ -326,7 +338,7 @@ class Effects:
             )
         if values["poly"] in read:
             return result
-        old = known.get(values["poly"], n)
+        old = state.get(values["poly"], n)
         kept = old.domains - {domains.CONSTANT} or frozenset({domains.UNKNOWN})
         secret = secrecy((result.secret, old.secret if old.writers else False))
         writers = old.writers | result.writers

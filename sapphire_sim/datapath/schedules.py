@@ -71,7 +71,7 @@ def _with_constant(instruction: Instruction, core: State) -> list[Phase]:
     op, dst, src = (instruction.operands[name] for name in ("op", "poly_dst", "poly_src"))
     op, source = op.removeprefix("CONST_"), _stored(core, src)
     constant = np.broadcast_to(core.registers["reg"], source.shape).astype(np.uint32)
-    if instruction.form.modular:
+    if instruction.spec.modular:
         inner = _modular(op, source, constant, core.ring.q)
     else:
         inner = {"logic": alu.bitwise(op, source, constant)}
@@ -79,7 +79,7 @@ def _with_constant(instruction: Instruction, core: State) -> list[Phase]:
 
 
 def _mult_psi(instruction: Instruction, core: State) -> list[Phase]:
-    slot, inverse = instruction.operands["poly"], instruction.form.name == "mult_psi_inv"
+    slot, inverse = instruction.operands["poly"], instruction.spec.name == "mult_psi_inv"
     factors = ntt.psi_factors(core.ring, inverse).astype(np.uint32)
     inner = _modular("MUL", _stored(core, slot), factors, core.ring.q)
     return _each_coefficient(instruction, core, [slot], slot, constant=factors, **inner)
@@ -103,7 +103,7 @@ def _move(instruction: Instruction, core: State) -> list[Phase]:
     dst, src = instruction.operands["poly_dst"], instruction.operands["poly_src"]
     n, power_class = core.ring.n, _class_of(instruction, core)
     values, sources, destinations = _stored(core, src), _entries(core, src), _entries(core, dst)
-    if instruction.form.name == "poly_bitrev":
+    if instruction.spec.name == "poly_bitrev":
         destinations = destinations[ntt.bit_reversal(n)]
     if not core.ring.same_bank(dst, src):
         return [_four_at_a_time(power_class, values, sources, destinations)]
@@ -173,7 +173,7 @@ def _sampling(
     The sampler waits for Keccak before each block of words. Keccak itself is not modelled.
     """
     n, operands, registers = core.ring.n, instruction.operands, core.registers
-    cost, formula = timing.stream_cost(instruction), timing.FORMULAS[instruction.form.name]
+    cost, formula = timing.stream_cost(instruction), timing.FORMULAS[instruction.spec.name]
     assert cost is not None
     set_up = int(formula.fixed) + timing.PREFIX_LOAD_CYCLES * len(instruction.loads())
     blocks = -(-(np.arange(n) + 1) * words_each // cost.block_words)

@@ -84,7 +84,7 @@ class Switching:
 
         A phase that drives none of the chosen signals has none.
         """
-        schedule = SCHEDULES.get(instruction.form.name)
+        schedule = SCHEDULES.get(instruction.spec.name)
         if schedule is None:
             return []
         for place in instruction.reads():
@@ -122,16 +122,16 @@ class Switching:
 
     def _mean_activities(self, instruction: Instruction, core: State) -> list[float]:
         """In the modelled cycles of each phase, over uniform operands and seeds."""
-        form, operands = instruction
-        slots = [operands[name] for name in form.slots]
+        spec, operands = instruction
+        slots = [operands[name] for name in spec.slots]
         key = (
-            *(form.name, core.ring, core.ring.same_bank(slots[0], slots[-1])),
+            *(spec.name, core.ring, core.ring.same_bank(slots[0], slots[-1])),
             *(operands.get(name) for name in _COUNTED_OPERANDS),
         )
         if key not in self._means:
             rounds = []
             for trial in _random_states(instruction, core):
-                phases = SCHEDULES[form.name](instruction, trial)
+                phases = SCHEDULES[spec.name](instruction, trial)
                 rounds.append(
                     [self._activity(each, trial.lanes)[:, each.modelled].mean() for each in phases]
                 )
@@ -160,7 +160,7 @@ def _random_states(instruction: Instruction, like: State) -> Iterator[State]:
     state = State(like.cdt, lambda notice: None, lanes)
     state.configure(like.ring)
     for _ in range(max(1, _SCALING_COEFFICIENTS // (n * lanes))):
-        for name in instruction.form.slots:
+        for name in instruction.spec.slots:
             state.poly(instruction.operands[name])[...] = chance.integers(q, size=(lanes, n))
         limit = q.bit_length() if op.endswith("SHIFT") else q
         state.registers["reg"] = chance.integers(limit, size=(lanes, 1))

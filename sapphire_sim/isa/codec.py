@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from sapphire_sim.isa.operands import PREFIXES
 from sapphire_sim.isa.rules import RuleError, check_operands
-from sapphire_sim.isa.spec import Form, Instruction, Prefix
-from sapphire_sim.isa.table import FORMS
+from sapphire_sim.isa.spec import Instruction, InstructionSpec, Prefix
+from sapphire_sim.isa.table import SPECS
 
 _OPCODE_SHIFT = 24
 
@@ -17,27 +17,27 @@ class DecodeError(Exception):
         super().__init__(f"word {address}: {reason}")
 
 
-def top_bytes(form: Form) -> range:
-    """The top bytes of a form's words: several where a field reaches into that byte."""
-    if form.opcode is None:
+def top_bytes(spec: InstructionSpec) -> range:
+    """The top bytes of a spec's words: several where a field reaches into that byte."""
+    if spec.opcode is None:
         return range(0)
-    spill = max((o.field.mask for o in form.operands if o.field), default=0) >> _OPCODE_SHIFT
-    return range(form.opcode, form.opcode + spill + 1)
+    spill = max((o.field.mask for o in spec.operands if o.field), default=0) >> _OPCODE_SHIFT
+    return range(spec.opcode, spec.opcode + spill + 1)
 
 
-_FORM_BY_TOP_BYTE = {byte: form for form in FORMS.values() for byte in top_bytes(form)}
+_SPEC_BY_TOP_BYTE = {byte: spec for spec in SPECS.values() for byte in top_bytes(spec)}
 _PREFIX_BY_TOP_BYTE = {prefix.opcode: prefix for prefix in PREFIXES}
 
 
 def encode(instruction: Instruction) -> list[int]:
     """A checked instruction's words, its prefixes first. A debug instruction has none."""
-    form, values = instruction
-    if form.opcode is None:
+    spec, values = instruction
+    if spec.opcode is None:
         return []
     words: dict[Prefix | None, int] = {p: p.opcode << _OPCODE_SHIFT for p in instruction.prefixes()}
-    words[None] = form.opcode << _OPCODE_SHIFT
+    words[None] = spec.opcode << _OPCODE_SHIFT
     for name, value in values.items():
-        operand = form.operand[name]
+        operand = spec.operand[name]
         assert operand.field is not None
         code = value if isinstance(operand.allowed, range) else operand.allowed.index(value)
         words[operand.field.prefix] |= code << operand.field.lsb
@@ -60,12 +60,12 @@ def decode(words: Sequence[int]) -> Iterator[tuple[int, Instruction]]:
 
 
 def _decode_one(words: list[int]) -> Instruction:
-    form = _FORM_BY_TOP_BYTE.get(words[-1] >> _OPCODE_SHIFT)
-    if form is None:
+    spec = _SPEC_BY_TOP_BYTE.get(words[-1] >> _OPCODE_SHIFT)
+    if spec is None:
         raise RuleError("its opcode is unknown")
     carriers = {_PREFIX_BY_TOP_BYTE.get(word >> _OPCODE_SHIFT): word for word in words}
     values = {}
-    for operand in form.operands:
+    for operand in spec.operands:
         field = operand.field
         assert field is not None
         code = (carriers.get(field.prefix, 0) & field.mask) >> field.lsb
@@ -79,7 +79,7 @@ def _decode_one(words: list[int]) -> Instruction:
             values[operand.name] = operand.allowed[code]
         else:
             raise RuleError(f"its {operand.name} field is out of range")
-    instruction = Instruction(form, values)
+    instruction = Instruction(spec, values)
     check_operands(instruction)
     # Every instruction has one encoding, so that nothing in a word goes unread.
     if encode(instruction) != words:

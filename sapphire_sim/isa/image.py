@@ -38,7 +38,7 @@ class Image(NamedTuple):
             positions[address] = range(first, len(woven))
         if waiting:
             raise DecodeError(min(waiting), "a debug instruction stands before no instruction")
-        if not woven or woven[-1].instruction.form.name != "end":
+        if not woven or woven[-1].instruction.spec.name != "end":
             raise DecodeError(len(self.words), "the words stop without an `end`")
         return [self._resolve(statement, positions) for statement in woven]
 
@@ -65,10 +65,10 @@ def build_image(statements: Sequence[Statement]) -> Image:
         if target is not None:
             target_address = statements[target].address
             operands = {**instruction.operands, "target": target_address}
-            instruction = Instruction(instruction.form, operands)
+            instruction = Instruction(instruction.spec, operands)
             if skip := target - first_at[target_address]:
                 skips[address] = skip
-        if instruction.form.is_debug:
+        if instruction.spec.is_debug:
             debug.append((address, instruction))
         words += encode(instruction)
     return Image(tuple(words), tuple(debug), skips)

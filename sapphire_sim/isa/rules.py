@@ -25,9 +25,9 @@ def describe_allowed(operand: Operand) -> str:
 
 def check_operands(instruction: Instruction) -> None:
     """The rules that hold in every ring."""
-    form, values = instruction
+    spec, values = instruction
     for name, value in values.items():
-        operand = form.operand[name]
+        operand = spec.operand[name]
         if operand.kind is Kind.FILE:
             _check_file_name(name, value)
         elif value not in operand.allowed:
@@ -53,8 +53,8 @@ def _check_file_name(operand: str, name: str) -> None:
 
 
 def needs_ring(instruction: Instruction) -> bool:
-    form = instruction.form
-    return bool(form.slots) or form.modular or "encoding" in form.operand
+    spec = instruction.spec
+    return bool(spec.slots) or spec.modular or "encoding" in spec.operand
 
 
 def check_in_ring(instruction: Instruction, ring: Ring | None) -> None:
@@ -63,9 +63,9 @@ def check_in_ring(instruction: Instruction, ring: Ring | None) -> None:
         return
     if ring is None:
         raise RuleError("this needs n and q: put `config (n = ..., q = ...)` before it")
-    form, values = instruction
+    spec, values = instruction
     _check_slots(instruction, ring)
-    if "ntt" in form.units:
+    if "ntt" in spec.units:
         _check_roots_exist(ring)
     for name, limit in ("index", ring.n), ("m", ring.n), ("eta", ring.q):
         if not 0 <= values.get(name, 0) < limit:
@@ -85,16 +85,16 @@ def check_in_ring(instruction: Instruction, ring: Ring | None) -> None:
 
 
 def _check_slots(instruction: Instruction, ring: Ring) -> None:
-    form, values = instruction
-    for name in form.slots:
+    spec, values = instruction
+    for name in spec.slots:
         if not 0 <= values[name] < ring.slots:
             raise RuleError(
                 f"there is no polynomial {values[name]}: "
                 f"with n = {ring.n} they are 0 to {ring.slots - 1}",
                 name,
             )
-    if form.opposite_banks and ring.same_bank(*(values[name] for name in form.slots)):
-        first, second = form.slots
+    if spec.opposite_banks and ring.same_bank(*(values[name] for name in spec.slots)):
+        first, second = spec.slots
         half = ring.slots // 2
         raise RuleError(
             f"{first} = {values[first]} and {second} = {values[second]} are in the same bank: "
@@ -122,7 +122,7 @@ def too_long(words: Sequence[int]) -> str | None:
 
 def check_table(instruction: Instruction, cdt: Sequence[int] | None) -> None:
     """The rules between a `cdt_sample` and its table."""
-    if instruction.form.name != "cdt_sample":
+    if instruction.spec.name != "cdt_sample":
         return
     if cdt is None:
         raise RuleError('cdt_sample needs a table: pass --cdt FILE, or write `cdt "FILE"')

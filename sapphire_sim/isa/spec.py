@@ -48,7 +48,7 @@ class Operand(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Form:
+class InstructionSpec:
     """One row of the instruction table.
 
     In `result`, `template`, `reads`, `writes` and `clobbers`, "{name}" stands for the register
@@ -61,7 +61,7 @@ class Form:
     operands: tuple[Operand, ...] = ()
     mnemonics: tuple[str, ...] = ()  # the first is the one that the disassembler writes
     result: str = ""  # what stands before `= mnemonic`
-    template: str = ""  # the whole syntax, for the forms that have no mnemonic
+    template: str = ""  # the whole syntax, for the specs that have no mnemonic
     reads: tuple[str, ...] = ()
     writes: tuple[str, ...] = ()
     clobbers: tuple[str, ...] = ()
@@ -93,7 +93,7 @@ class Form:
         return tuple(o for o in self.operands if f"{{{o.name}}}" != self.result)
 
     def spell(self, values: Mapping[str, str]) -> str:
-        """This form as source text, given the text of each operand that is present."""
+        """This spec as source text, given the text of each operand that is present."""
         if self.template:
             return self.template.format_map(values)
         inside = ", ".join(
@@ -105,7 +105,7 @@ class Form:
         return f"{self.result.format_map(values)} = {call}" if self.result else call
 
     def usage(self) -> str:
-        """This form with placeholders, for messages and the manual."""
+        """This spec with placeholders, for messages and the manual."""
         return self.spell({operand.name: _placeholder(operand) for operand in self.operands})
 
 
@@ -121,18 +121,18 @@ Place = str | int  # a register's name, or a polynomial's number
 
 
 class Instruction(NamedTuple):
-    """A form with values for its operands. An absent optional operand has no key."""
+    """A spec with values for its operands. An absent optional operand has no key."""
 
-    form: Form
+    spec: InstructionSpec
     operands: Mapping[str, Any]
 
     def prefixes(self) -> list[Prefix]:
         """The prefix words that this instruction takes, in order."""
-        fields = (self.form.operand[name].field for name in self.operands)
+        fields = (self.spec.operand[name].field for name in self.operands)
         return sorted({field.prefix for field in fields if field and field.prefix})
 
     def word_count(self) -> int:
-        return 0 if self.form.is_debug else 1 + len(self.prefixes())
+        return 0 if self.spec.is_debug else 1 + len(self.prefixes())
 
     def loads(self) -> list[str]:
         """The registers that its prefix words load before it starts."""
@@ -140,21 +140,21 @@ class Instruction(NamedTuple):
 
     def reads(self) -> list[Place]:
         loaded = self.loads()
-        return [place for place in self._places(self.form.reads) if place not in loaded]
+        return [place for place in self._places(self.spec.reads) if place not in loaded]
 
     def writes(self) -> list[Place]:
-        return [*self._places(self.form.writes), *self.loads()]
+        return [*self._places(self.spec.writes), *self.loads()]
 
     def clobbers(self) -> list[Place]:
-        return self._places(self.form.clobbers)
+        return self._places(self.spec.clobbers)
 
     def _places(self, names: tuple[str, ...]) -> list[Place]:
         return [self.operands[name[1:-1]] if name[0] == "{" else name for name in names]
 
     def spell(self, label: str = "") -> str:
         """Source text that assembles to this instruction; `label` names a branch's target."""
-        kinds = self.form.operand
-        return self.form.spell(
+        kinds = self.spec.operand
+        return self.spec.spell(
             {name: _spell(kinds[name].kind, value, label) for name, value in self.operands.items()}
         )
 

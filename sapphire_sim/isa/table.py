@@ -28,28 +28,30 @@ from sapphire_sim.isa.operands import (
     number,
     slot,
 )
-from sapphire_sim.isa.spec import Field, Form, Kind, Operand
+from sapphire_sim.isa.spec import Field, InstructionSpec, Kind, Operand
 from sapphire_sim.support import limits
 
 
-def _form(name: str, opcode: int | None, summary: str, *operands: Operand, **facts: Any) -> Form:
+def _spec(
+    name: str, opcode: int | None, summary: str, *operands: Operand, **facts: Any
+) -> InstructionSpec:
     """A row. Lists of names are given as one string; the mnemonic defaults to the name."""
     if "template" not in facts:
         facts.setdefault("mnemonics", name)
     for key in facts.keys() & {"mnemonics", "reads", "writes", "clobbers", "units"}:
         facts[key] = tuple(facts[key].split())
-    return Form(name, opcode, summary, operands, **facts)
+    return InstructionSpec(name, opcode, summary, operands, **facts)
 
 
-def _sampler(name: str, opcode: int, summary: str, *parameters: Operand) -> Form:
-    return _form(
+def _sampler(name: str, opcode: int, summary: str, *parameters: Operand) -> InstructionSpec:
+    return _spec(
         name, opcode, summary, *STREAM, *parameters, POLY,
         reads="{seed} c0 c1", writes="{poly}", units="keccak sampler", modular=True,
     )  # fmt: skip
 
 
-def _poly_op(name: str, opcode: int, summary: str, ops: str, **facts: Any) -> Form:
-    return _form(
+def _poly_op(name: str, opcode: int, summary: str, ops: str, **facts: Any) -> InstructionSpec:
+    return _spec(
         name, opcode, summary, keyword("op", 16, *ops.split()), *DST_SRC,
         mnemonics="poly_op", writes="{poly_dst}", opposite_banks=True, **facts,
     )  # fmt: skip
@@ -57,93 +59,93 @@ def _poly_op(name: str, opcode: int, summary: str, ops: str, **facts: Any) -> Fo
 
 # fmt: off
 _CONTROL = (
-    _form("config", 0x08,
+    _spec("config", 0x08,
           "Selects the dimension and the modulus, and keeps the cache. `psi` must satisfy "
           "ψⁿ = −1 and selects ω = ψ²; without it ω and ψ are the smallest primitive roots.",
           number("n", Field(24, 3), DIMENSIONS),
           number("q", Field(0, ENTRY_BITS), range(2, 1 << ENTRY_BITS)),
           number("psi", Field(0, ENTRY_BITS, PSI_PREFIX), optional=True)),
-    _form("clock_config", 0x03,
+    _spec("clock_config", 0x03,
           "Gates or ungates the three units. All start ungated; using a gated one is a fault.",
           *(keyword(unit, bit, "UNGATE", "GATE") for bit, unit in enumerate(UNITS))),
-    _form("nop", 0x01, "Does nothing."),
-    _form("end", 0x02, "Ends the run."),
-    _form("branch", 0x04, "Jumps to the label if the condition holds.",
+    _spec("nop", 0x01, "Does nothing."),
+    _spec("end", 0x02, "Ends the run."),
+    _spec("branch", 0x04, "Jumps to the label if the condition holds.",
           keyword("relation", 18, "==", "!="), number("value", Field(16, 2), (-1, 0, 1)), TARGET,
           template="if (flag {relation} {value}) goto {target}", reads="flag"),
 )
 
 _REGISTERS = (
-    _form("set_counter", 0x10, "Sets a counter.", COUNTER, COUNTER_VALUE,
+    _spec("set_counter", 0x10, "Sets a counter.", COUNTER, COUNTER_VALUE,
           template="{counter} = {value}", writes="{counter}"),
-    _form("step_counter", 0x11, "Steps a counter, modulo 2¹⁶.",
+    _spec("step_counter", 0x11, "Steps a counter, modulo 2¹⁶.",
           COUNTER, keyword("sign", 17, "+", "-"), COUNTER_VALUE,
           template="{counter} = {counter} {sign} {value}", reads="{counter}", writes="{counter}"),
-    _form("set_register", 0x12, "Sets `reg` or `tmp`.", REGISTER, REGISTER_VALUE,
+    _spec("set_register", 0x12, "Sets `reg` or `tmp`.", REGISTER, REGISTER_VALUE,
           template="{register} = {value}", writes="{register}"),
-    _form("reg_from_tmp", 0x14, "Copies `tmp` to `reg`.",
+    _spec("reg_from_tmp", 0x14, "Copies `tmp` to `reg`.",
           template="reg = tmp", reads="tmp", writes="reg"),
-    _form("tmp_modular", 0x15, "Arithmetic modulo q. Also written `+`, `-`, `*`.",
+    _spec("tmp_modular", 0x15, "Arithmetic modulo q. Also written `+`, `-`, `*`.",
           keyword("op", 0, "ADD", "SUB", "MUL"),
           template="tmp = tmp {op} reg", reads="tmp reg", writes="tmp", modular=True),
-    _form("tmp_bitwise", 0x16,
+    _spec("tmp_bitwise", 0x16,
           "Logic on 24 bits; a shift by 24 or more gives 0. "
           "Also written `&`, `|`, `^`, `>>`, `<<`.",
           keyword("op", 0, "AND", "OR", "XOR", "RSHIFT", "LSHIFT"),
           template="tmp = tmp {op} reg", reads="tmp reg", writes="tmp"),
-    _form("compare_counter", 0x17, "−1, 0 or +1 as the counter is below, at or above the value.",
+    _spec("compare_counter", 0x17, "−1, 0 or +1 as the counter is below, at or above the value.",
           COUNTER, COUNTER_VALUE,
           mnemonics="compare", result="flag", reads="{counter}", writes="flag"),
-    _form("compare_register", 0x18, "Likewise for `reg` or `tmp`.", REGISTER, REGISTER_VALUE,
+    _spec("compare_register", 0x18, "Likewise for `reg` or `tmp`.", REGISTER, REGISTER_VALUE,
           mnemonics="compare", result="flag", reads="{register}", writes="flag"),
 )
 
 _COEFFICIENTS = (
-    _form("read_coefficient", 0x20, "Reads one coefficient; the index is below n.", POLY, INDEX,
+    _spec("read_coefficient", 0x20, "Reads one coefficient; the index is below n.", POLY, INDEX,
           template="reg = (poly = {poly})[{index}]",
           reads="{poly}", writes="reg", one_coefficient=True),
-    _form("read_at_counter", 0x21, "Reads the coefficient at the counter modulo n.", POLY, COUNTER,
+    _spec("read_at_counter", 0x21, "Reads the coefficient at the counter modulo n.", POLY, COUNTER,
           template="reg = (poly = {poly})[{counter}]",
           reads="{poly} {counter}", writes="reg", one_coefficient=True),
-    _form("write_coefficient", 0x22, "Writes one coefficient; the index is below n.", POLY, INDEX,
+    _spec("write_coefficient", 0x22, "Writes one coefficient; the index is below n.", POLY, INDEX,
           template="(poly = {poly})[{index}] = reg",
           reads="reg", writes="{poly}", one_coefficient=True),
-    _form("write_at_counter", 0x23, "Writes the coefficient at the counter modulo n.",
+    _spec("write_at_counter", 0x23, "Writes the coefficient at the counter modulo n.",
           POLY, COUNTER, template="(poly = {poly})[{counter}] = reg",
           reads="reg {counter}", writes="{poly}", one_coefficient=True),
-    _form("max", 0x24, "The largest |aᵢ mod± q|, where mod± gives a value in (−q/2, q/2].", POLY,
+    _spec("max", 0x24, "The largest |aᵢ mod± q|, where mod± gives a value in (−q/2, q/2].", POLY,
           mnemonics="max max_elems", result="reg", reads="{poly}", writes="reg", modular=True),
-    _form("sum", 0x25, "|Σ (aᵢ mod± q)| mod q: the original simulator's sum.", POLY,
+    _spec("sum", 0x25, "|Σ (aᵢ mod± q)| mod q: the original simulator's sum.", POLY,
           result="reg", reads="{poly}", writes="reg", modular=True),
-    _form("sum_elems", 0x26, "Σ aᵢ mod q: the chip's sum.", POLY,
+    _spec("sum_elems", 0x26, "Σ aᵢ mod q: the chip's sum.", POLY,
           result="reg", reads="{poly}", writes="reg", modular=True),
-    _form("eq_check", 0x27,
+    _spec("eq_check", 0x27,
           "1 if the stored 24-bit values are all equal, else 0. "
           "Both operands may also be called `poly`.",
           slot("poly0", 0), slot("poly1", 8),
           result="flag", reads="{poly0} {poly1}", writes="flag", clobbers="tmp",
           opposite_banks=True),
-    _form("inf_norm_check", 0x28, "1 if no |aᵢ mod± q| exceeds the bound, else 0.",
+    _spec("inf_norm_check", 0x28, "1 if no |aᵢ mod± q| exceeds the bound, else 0.",
           POLY, number("bound", Field(0, ENTRY_BITS, REG_PREFIX)),
           result="flag", reads="{poly}", writes="flag", modular=True),
 )
 
 _TRANSFORMS = (
-    _form("transform", 0x30,
+    _spec("transform", 0x30,
           "X[k] = Σ a[j]·ωʲᵏ. `DIF` takes natural order to bit-reversed order, and `DIT` the "
           "reverse. `INTT` uses ω⁻¹ and does not divide by n. Needs a prime q ≡ 1 (mod 2n).",
           keyword("mode", 16, "DIF_NTT", "DIF_INTT", "DIT_NTT", "DIT_INTT"), *DST_SRC,
           reads="{poly_src}", writes="{poly_dst}", clobbers="{poly_src}",
           units="ntt", modular=True, opposite_banks=True),
-    _form("mult_psi", 0x31, "Multiplies coefficient i by ψⁱ, before a forward transform.", POLY,
+    _spec("mult_psi", 0x31, "Multiplies coefficient i by ψⁱ, before a forward transform.", POLY,
           reads="{poly}", writes="{poly}", clobbers="tmp", units="ntt", modular=True),
-    _form("mult_psi_inv", 0x32, "Multiplies coefficient i by ψ⁻ⁱ/n, after an inverse transform.",
+    _spec("mult_psi_inv", 0x32, "Multiplies coefficient i by ψ⁻ⁱ/n, after an inverse transform.",
           POLY, reads="{poly}", writes="{poly}", clobbers="tmp", units="ntt", modular=True),
 )
 
 _POLYNOMIALS = (
-    _form("init", 0x40, "Sets every coefficient to 0.", POLY, writes="{poly}", modular=True),
-    _form("poly_copy", 0x41, "Copies a polynomial; far quicker from one bank to the other.",
+    _spec("init", 0x40, "Sets every coefficient to 0.", POLY, writes="{poly}", modular=True),
+    _spec("poly_copy", 0x41, "Copies a polynomial; far quicker from one bank to the other.",
           *DST_SRC, reads="{poly_src}", writes="{poly_dst}", clobbers="tmp"),
     _poly_op("poly_modular", 0x42, "dst = src OP dst, modulo q. So `SUB` is src − dst.",
              "ADD SUB MUL", reads="{poly_src} {poly_dst}", clobbers="tmp", modular=True),
@@ -153,7 +155,7 @@ _POLYNOMIALS = (
              "CONST_ADD CONST_SUB CONST_MUL", reads="{poly_src} reg", modular=True),
     _poly_op("const_bitwise", 0x45, "dst = src OP `reg`, on 24 bits. A shift by 24 or more is 0.",
              "CONST_AND CONST_OR CONST_XOR CONST_RSHIFT CONST_LSHIFT", reads="{poly_src} reg"),
-    _form("shift_poly", 0x46,
+    _spec("shift_poly", 0x46,
           "Multiplies by x. In `x^N+1` the coefficient that wraps round is negated modulo q.",
           keyword("ring", 16, "x^N+1", "x^N-1"), *DST_SRC,
           reads="{poly_src}", writes="{poly_dst}", opposite_banks=True),
@@ -192,42 +194,42 @@ _SAMPLERS = (
 )
 
 _SHA3 = (
-    _form("sha3_init", 0x60, "Starts a new message. So does a digest.", units="keccak"),
-    _form("absorb_seed_256", 0x61, "Appends a seed register's 32 bytes to the message.", SEED,
+    _spec("sha3_init", 0x60, "Starts a new message. So does a digest.", units="keccak"),
+    _spec("absorb_seed_256", 0x61, "Appends a seed register's 32 bytes to the message.", SEED,
           mnemonics="sha3_256_absorb", reads="{seed}", units="keccak"),
-    _form("absorb_seed_512", 0x62, "Likewise, for SHA3-512.", SEED,
+    _spec("absorb_seed_512", 0x62, "Likewise, for SHA3-512.", SEED,
           mnemonics="sha3_512_absorb", reads="{seed}", units="keccak"),
-    _form("absorb_poly_256", 0x63, "Appends four big-endian bytes for each coefficient.", POLY,
+    _spec("absorb_poly_256", 0x63, "Appends four big-endian bytes for each coefficient.", POLY,
           mnemonics="sha3_256_absorb", reads="{poly}", units="keccak"),
-    _form("absorb_poly_512", 0x64, "Likewise, for SHA3-512.", POLY,
+    _spec("absorb_poly_512", 0x64, "Likewise, for SHA3-512.", POLY,
           mnemonics="sha3_512_absorb", reads="{poly}", units="keccak"),
-    _form("digest_256", 0x65, "SHA3-256 of the message. An absorb of the other width warns.", SEED,
+    _spec("digest_256", 0x65, "SHA3-256 of the message. An absorb of the other width warns.", SEED,
           mnemonics="sha3_256_digest", result="{seed}", writes="{seed}", units="keccak"),
-    _form("digest_512", 0x66, "SHA3-512 of the message; its first half goes to `r0`.",
+    _spec("digest_512", 0x66, "SHA3-512 of the message; its first half goes to `r0`.",
           mnemonics="sha3_512_digest", result="r0 || r1", writes="r0 r1", units="keccak"),
 )
 
 _DEBUG = (
-    _form("load_seed", None, "Reads a seed register from a file.", SEED, FILE,
+    _spec("load_seed", None, "Reads a seed register from a file.", SEED, FILE,
           mnemonics="load", writes="{seed}"),
-    _form("load_poly", None, "Reads a polynomial from a file.", POLY, FILE,
+    _spec("load_poly", None, "Reads a polynomial from a file.", POLY, FILE,
           mnemonics="load", writes="{poly}"),
-    _form("save_seed", None, "Writes a seed register to a file.", SEED, FILE,
+    _spec("save_seed", None, "Writes a seed register to a file.", SEED, FILE,
           mnemonics="save", reads="{seed}"),
-    _form("save_poly", None, "Writes a polynomial to a file.", POLY, FILE,
+    _spec("save_poly", None, "Writes a polynomial to a file.", POLY, FILE,
           mnemonics="save", reads="{poly}"),
-    _form("random_seed", None, "Draws a seed.", SEED, mnemonics="random", writes="{seed}"),
-    _form("random_poly", None, "Draws a message, encodes it in a polynomial, and saves that.",
+    _spec("random_seed", None, "Draws a seed.", SEED, mnemonics="random", writes="{seed}"),
+    _spec("random_poly", None, "Draws a message, encodes it in a polynomial, and saves that.",
           POLY, keyword("encoding", None, *MESSAGE_ENCODINGS), FILE,
           mnemonics="random", writes="{poly}", modular=True),
-    _form("print_register", None, "Prints a register, under `--verbose`.",
+    _spec("print_register", None, "Prints a register, under `--verbose`.",
           keyword("register", None, *REGISTERS, named=False),
           mnemonics="print", reads="{register}"),
-    _form("print_poly", None, "Prints a polynomial's stored values, under `--verbose`.", POLY,
+    _spec("print_poly", None, "Prints a polynomial's stored values, under `--verbose`.", POLY,
           mnemonics="print", reads="{poly}"),
-    _form("encode_print", None, "Prints the bytes that a polynomial decodes to, under `--verbose`.",
+    _spec("encode_print", None, "Prints the bytes that a polynomial decodes to, under `--verbose`.",
           POLY, ENCODING, reads="{poly}"),
-    _form("encode_compare", None,
+    _spec("encode_compare", None,
           "Decodes two polynomial files and prints `MATCH` or `NO MATCH`.",
           file("first"), file("second"), ENCODING),
 )
@@ -243,10 +245,10 @@ GROUPS = {
     "SHA-3": _SHA3,
     "Debug instructions": _DEBUG,
 }
-FORMS = {form.name: form for group in GROUPS.values() for form in group}
+SPECS = {spec.name: spec for group in GROUPS.values() for spec in group}
 
-MNEMONICS: dict[str, list[Form]] = {}
-for _row in FORMS.values():
+MNEMONICS: dict[str, list[InstructionSpec]] = {}
+for _row in SPECS.values():
     for _mnemonic in _row.mnemonics:
         MNEMONICS.setdefault(_mnemonic, []).append(_row)
 

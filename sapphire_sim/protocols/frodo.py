@@ -13,7 +13,7 @@ from sapphire_sim.core.alu import Poly
 from sapphire_sim.protocols import sampling
 from sapphire_sim.protocols.base import copied, split
 from sapphire_sim.protocols.frodo_products import NBAR, Blocks, Parameters, Tiles
-from sapphire_sim.protocols.kem import Kem, chosen, digit_margins
+from sapphire_sim.protocols.kem import Kem, conditional_move, digit_margins
 from sapphire_sim.soc.host.driver import Host
 
 _SEED_A_BYTES = 16
@@ -78,7 +78,7 @@ class Frodo(Kem[Parameters]):
         s, pk, secret, pkh = self._parts(sk)
         mu = host.pack(self._undecoded(host, secret, c), self._p.b, compress=True)
         key, again = self._encrypt(host, pk, pkh, mu)
-        return self._shared_secret(host, c, chosen(host, host.equal(c, again), key, s))
+        return self._shared_secret(host, c, conditional_move(host, host.equal(c, again), key, s))
 
     def _margins(self, host: Host, message: bytes) -> Poly:
         p = self._p

@@ -6,7 +6,7 @@ from typing import Protocol
 
 from sapphire_sim.core.alu import Poly
 from sapphire_sim.protocols.base import P, split
-from sapphire_sim.protocols.kem import SECRET_BYTES, Kem, chosen
+from sapphire_sim.protocols.kem import SECRET_BYTES, Kem, conditional_move
 from sapphire_sim.protocols.routines import sha3_of_seeds
 from sapphire_sim.soc.host.driver import Host
 
@@ -92,7 +92,9 @@ class SubmittedKem(ModuleKem[P]):
         m = self._pke.decrypt(host, sk_pke, c)
         pre_key, coins = self._hash_g(host, m + h)
         genuine = self._pke.encrypts_the_same(host, pk, m, coins, c)
-        return self._derive_secret(host, chosen(host, genuine, pre_key, z) + host.sha3(256, c))
+        return self._derive_secret(
+            host, conditional_move(host, genuine, pre_key, z) + host.sha3(256, c)
+        )
 
     def _derive_secret(self, host: Host, data: bytes) -> bytes:
         return self._hash_seeds(host, 256, data)

@@ -77,7 +77,7 @@ def digit_margins(message: bytes, values: Poly, low_bits: int, bits: int) -> Pol
     return margins
 
 
-def chosen(host: Host, condition: bool, if_true: bytes, if_false: bytes) -> bytes:
+def conditional_move(host: Host, condition: bool, if_true: bytes, if_false: bytes) -> bytes:
     """A conditional move, which touches every byte either way."""
     host.charge("byte", len(if_true))
     return if_true if condition else if_false

@@ -2,7 +2,7 @@
 
 Algorithm numbers are those of FIPS 204. The arithmetic is in programs/protocols/dilithium.s,
 whose head describes each routine. A subclass supplies the hashing, the samplers and the
-challenge's form.
+challenge's spec.
 """
 
 from abc import abstractmethod

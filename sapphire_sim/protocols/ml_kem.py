@@ -8,7 +8,7 @@ from sapphire_sim.errors import InputError
 from sapphire_sim.protocols import k_pke
 from sapphire_sim.protocols.base import split
 from sapphire_sim.protocols.fujisaki_okamoto import ModuleKem
-from sapphire_sim.protocols.kem import SECRET_BYTES, chosen
+from sapphire_sim.protocols.kem import SECRET_BYTES, conditional_move
 from sapphire_sim.soc.host.driver import Host
 
 
@@ -53,4 +53,4 @@ class MlKem(ModuleKem[Parameters]):
         shared_secret, r = self._hash_g(host, m + h)
         rejection = host.shake256(z + c, SECRET_BYTES)
         genuine = self._pke.encrypts_the_same(host, ek, m, r, c)
-        return chosen(host, genuine, shared_secret, rejection)
+        return conditional_move(host, genuine, shared_secret, rejection)

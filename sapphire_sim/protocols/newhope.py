@@ -13,7 +13,7 @@ from sapphire_sim.core import encodings
 from sapphire_sim.core.alu import Poly
 from sapphire_sim.protocols import sampling
 from sapphire_sim.protocols.base import copied, split
-from sapphire_sim.protocols.kem import SECRET_BYTES, Kem, chosen
+from sapphire_sim.protocols.kem import SECRET_BYTES, Kem, conditional_move
 from sapphire_sim.protocols.routines import Routines
 from sapphire_sim.soc.host.driver import Host
 
@@ -177,7 +177,7 @@ class NewHopeCca(_NewHope):
         pke = self._pke
         sk_pke, pk, h, s = split(sk, pke.secret_key_bytes, pke.public_key_bytes, 32)
         key, again = self._encrypt(host, pk, h, pke.decrypt(host, sk_pke, c[:-32]))
-        return self._shared_secret(host, chosen(host, host.equal(c, again), key, s), c)
+        return self._shared_secret(host, conditional_move(host, host.equal(c, again), key, s), c)
 
     def _encrypt(self, host: Host, pk: bytes, h: bytes, mu: bytes) -> tuple[bytes, bytes]:
         key, coin, d = split(host.shake256(mu + h, 96), 32, 32)

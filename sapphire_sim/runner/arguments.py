@@ -18,8 +18,8 @@ def as_program(program: Program | Source, defines: DefinesOption, cdt: CdtOption
 
 
 def first_ring(program: Program) -> Ring | None:
-    for _, (form, operands), _ in executable_for(program).statements:
-        if form.name == "config":
+    for _, (spec, operands), _ in executable_for(program).statements:
+        if spec.name == "config":
             return Ring(**operands)
     return None
 

@@ -55,7 +55,7 @@ class Disk:
         return self._ends[folder]
 
 
-class Parcel(Disk):
+class DiskSnapshot(Disk):
     """All of this disk that a span of iterations could read, for a worker on another machine."""
 
     def __init__(self, disk: Disk, names: Iterable[str], span: range) -> None:

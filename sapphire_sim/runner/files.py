@@ -14,7 +14,7 @@ from sapphire_sim.core.lanes import Lanes, NotInBatchError, of_lanes
 from sapphire_sim.core.sha3 import Seeds
 from sapphire_sim.errors import InputError
 from sapphire_sim.runner.disks import Disk, full_name, path_of
-from sapphire_sim.runner.per_iteration import Each, for_iteration, rows_of
+from sapphire_sim.runner.per_iteration import PerIteration, for_iteration, rows_of
 from sapphire_sim.storage import values
 
 
@@ -114,7 +114,7 @@ class LaneFiles:
         key = file_key(name)
         if key in self.saved:
             return values.as_rows(self.saved[key], n, q)
-        if isinstance(given := self._files._inputs.get(key), Each):
+        if isinstance(given := self._files._inputs.get(key), PerIteration):
             return values.as_rows(rows_of(given, self._iterations), n, q)
         polys, largest = zip(
             *(self._of(i).load_poly(name, n, q) for i in self._distinct(name)), strict=True
@@ -125,7 +125,7 @@ class LaneFiles:
         """The iterations, or just one if they all read the same."""
         files, key = self._files, file_key(name)
         if key in files._inputs:
-            differs = isinstance(files._inputs[key], Each)
+            differs = isinstance(files._inputs[key], PerIteration)
         else:
             differs = self._iterations[0] < files._disk.copies_end(name)
         iterations: list[int] = self._iterations.tolist()

@@ -4,7 +4,7 @@ from sapphire_sim.chip.timing import Account
 from sapphire_sim.core.hazards import Core
 
 
-class Follower:
+class Observer:
     """A subclass overrides what it needs. A statement that faults is never `finished`."""
 
     core: Core
@@ -34,27 +34,27 @@ class Follower:
             self.finished(position, self._cycles)
 
 
-class Followers(Follower):
+class Observers(Observer):
     """Several at once."""
 
-    def __init__(self, *each: Follower | None) -> None:
-        self._each = [follower for follower in each if follower]
+    def __init__(self, *each: Observer | None) -> None:
+        self._each = [observer for observer in each if observer]
 
     def __bool__(self) -> bool:
         return bool(self._each)
 
     def started(self, core: Core, iteration: int) -> None:
-        for follower in self._each:
-            follower.started(core, iteration)
+        for observer in self._each:
+            observer.started(core, iteration)
 
     def on_statement(self, position: int) -> None:
-        for follower in self._each:
-            follower.on_statement(position)
+        for observer in self._each:
+            observer.on_statement(position)
 
     def on_cycles(self, account: Account, cycles: int) -> None:
-        for follower in self._each:
-            follower.on_cycles(account, cycles)
+        for observer in self._each:
+            observer.on_cycles(account, cycles)
 
     def flush(self) -> None:
-        for follower in self._each:
-            follower.flush()
+        for observer in self._each:
+            observer.flush()

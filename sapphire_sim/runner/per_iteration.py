@@ -12,7 +12,7 @@ from sapphire_sim.core.lanes import Lanes
 K = TypeVar("K")
 
 
-class Each(NamedTuple):
+class PerIteration(NamedTuple):
     rows: Any  # an array, or a list of seeds
     first: int = 0  # the iteration of the first row
 
@@ -23,23 +23,23 @@ def mark_rows(values: Mapping[K, Any], iterations: int) -> dict[K, Any]:
     def marked(value: Any) -> Any:
         if isinstance(value, (list, tuple)) and len(value) == iterations:
             if all(isinstance(item, (bytes, bytearray, str)) for item in value):
-                return Each(list(value))
+                return PerIteration(list(value))
             if all(
                 isinstance(item, (list, tuple, np.ndarray)) and np.size(item) > 1 for item in value
             ):
-                return Each(list(value))
+                return PerIteration(list(value))
         if isinstance(value, np.ndarray) and value.ndim == 2 and value.shape[1] > 1:
-            return Each(value) if len(value) == iterations else value
+            return PerIteration(value) if len(value) == iterations else value
         return value
 
     return {key: marked(value) for key, value in values.items()}
 
 
 def for_iteration(value: Any, iteration: int) -> Any:
-    return value.rows[iteration - value.first] if isinstance(value, Each) else value
+    return value.rows[iteration - value.first] if isinstance(value, PerIteration) else value
 
 
-def rows_of(value: Each, iterations: Lanes) -> Any:
+def rows_of(value: PerIteration, iterations: Lanes) -> Any:
     if isinstance(value.rows, np.ndarray):
         return value.rows[iterations - value.first]
     return [value.rows[iteration - value.first] for iteration in iterations.tolist()]
@@ -48,8 +48,10 @@ def rows_of(value: Each, iterations: Lanes) -> Any:
 def for_span(values: Mapping[K, Any], span: range) -> dict[K, Any]:
     """Only the rows that a worker needs."""
     return {
-        key: Each(value.rows[span.start - value.first : span.stop - value.first], span.start)
-        if isinstance(value, Each)
+        key: PerIteration(
+            value.rows[span.start - value.first : span.stop - value.first], span.start
+        )
+        if isinstance(value, PerIteration)
         else value
         for key, value in values.items()
     }

@@ -9,7 +9,7 @@ from sapphire_sim.core.lanes import Lanes
 from sapphire_sim.core.state import Notice
 from sapphire_sim.errors import InputError
 from sapphire_sim.isa.architecture import Ring
-from sapphire_sim.runner.per_iteration import Each, for_iteration, rows_of
+from sapphire_sim.runner.per_iteration import PerIteration, for_iteration, rows_of
 from sapphire_sim.runner.registers import register_value
 from sapphire_sim.storage.values import as_polynomial, as_rows
 
@@ -26,7 +26,7 @@ class Presets(NamedTuple):
             n, q = self._checked_ring(slot)
             given = for_iteration(value, iteration)
             self._write(core, slot, *as_polynomial(given, f"polys[{slot}]", n, q))
-        core.distrust_everything()
+        core.mark_all_unchecked()
 
     def place_in_lanes(self, core: Core, iterations: Lanes) -> None:
         for name, value in self.registers.items():
@@ -34,11 +34,11 @@ class Presets(NamedTuple):
             core.registers[name] = each if isinstance(each[0], bytes) else each[0]
         for slot, value in self.polys.items():
             n, q = self._checked_ring(slot)
-            if isinstance(value, Each):
+            if isinstance(value, PerIteration):
                 self._write(core, slot, *as_rows(rows_of(value, iterations), n, q))
             else:
                 self._write(core, slot, *as_polynomial(value, f"polys[{slot}]", n, q))
-        core.distrust_everything()
+        core.mark_all_unchecked()
 
     def _checked_ring(self, slot: object) -> tuple[int, int]:
         ring = self.ring

@@ -16,7 +16,7 @@ from sapphire_sim.isa import rules
 from sapphire_sim.runner.entropy import entropy_for
 from sapphire_sim.runner.events import Event, Progressed, Traced
 from sapphire_sim.runner.files import Files
-from sapphire_sim.runner.observer import Follower, Followers
+from sapphire_sim.runner.observer import Observer, Observers
 from sapphire_sim.runner.presets import Presets
 from sapphire_sim.runner.result import Result
 from sapphire_sim.runner.services import Services
@@ -50,7 +50,7 @@ class Options(NamedTuple):
     comparing: bool = True  # whether `encode_compare` is carried out
 
 
-class _Narrator(Follower):
+class _VerboseObserver(Observer):
     """For --verbose."""
 
     def __init__(self, program: Program, emit: Callable[[Event], None]) -> None:
@@ -85,7 +85,7 @@ class Runner:
         self._presets = presets
         self.program = program
         self.warned: dict[tuple[str, Location], Diagnostic] = {}
-        self._narrator = _Narrator(program, emit) if options.verbose else None
+        self._verbose = _VerboseObserver(program, emit) if options.verbose else None
 
     def has_warned(self, notice: Notice) -> bool:
         return (notice.kind, self._locations[notice.position]) in self.warned
@@ -95,11 +95,11 @@ class Runner:
             return
         location, message = self._locations[notice.position], notice.message
         if notice.cause is not None:
-            message = message.replace("{cause}", trail(self._locations[notice.cause]))
+            message = message.replace("{cause}", place_with_call(self._locations[notice.cause]))
         warning = self.warned[notice.kind, location] = Diagnostic("warning", message, location)
         self._emit(warning)
 
-    def start(self, iteration: int, follower: Follower | None = None) -> tuple[Execution, Services]:
+    def start(self, iteration: int, observer: Observer | None = None) -> tuple[Execution, Services]:
         options = self.options
         entropy = entropy_for(options.seed, iteration)
         self._files.start_iteration(iteration)
@@ -107,29 +107,29 @@ class Runner:
         if self._presets:
             self._presets.place(core, iteration)
         services = Services(self._files, entropy, self._emit)
-        if self._narrator:
-            follower = Followers(follower, self._narrator)
-        if follower:
-            follower.started(core, iteration)
+        if self._verbose:
+            observer = Observers(observer, self._verbose)
+        if observer:
+            observer.started(core, iteration)
         execution = Execution(
             self._executable,
             core,
             services.handlers(printing=options.verbose, comparing=options.comparing),
             free_transfers=options.free_rw,
-            on_statement=follower.on_statement if follower else None,
-            on_cycles=follower.on_cycles if follower else None,
+            on_statement=observer.on_statement if observer else None,
+            on_cycles=observer.on_cycles if observer else None,
         )
         return execution, services
 
     def execute(
-        self, iteration: int, follower: Follower | None = None
+        self, iteration: int, observer: Observer | None = None
     ) -> tuple[Execution, Services]:
-        execution, services = self.start(iteration, follower)
-        self.finish(execution, follower)
+        execution, services = self.start(iteration, observer)
+        self.finish(execution, observer)
         return execution, services
 
-    def run(self, iteration: int = 0, *, follower: Follower | None = None) -> Result:
-        execution, services = self.execute(iteration, follower)
+    def run(self, iteration: int = 0, *, observer: Observer | None = None) -> Result:
+        execution, services = self.execute(iteration, observer)
         core, options = execution.core, self.options
         # A result keeps the core, but not its runner, nor anything that cannot be pickled.
         core.notify, core.message = _ignore, Message()
@@ -150,13 +150,13 @@ class Runner:
             _core=core,
         )
 
-    def finish(self, execution: Execution, follower: Follower | None = None) -> None:
+    def finish(self, execution: Execution, observer: Observer | None = None) -> None:
         most = self.options.max_instructions
         try:
             while execution.instructions < most:
                 execution.advance(min(_SLICE, most - execution.instructions))
-                if follower:
-                    follower.flush()
+                if observer:
+                    observer.flush()
                 if execution.finished:
                     return
                 self._emit(Progressed(execution.instructions))
@@ -166,8 +166,8 @@ class Runner:
             )
         except rules.RuleError as error:
             # A rule is checked before its statement is reached, so the one before is whole.
-            if follower:
-                follower.flush()
+            if observer:
+                observer.flush()
             message = str(error)
         except InputError as error:
             message = error.message
@@ -178,7 +178,7 @@ def _ignore(notice: Notice) -> None:
     pass
 
 
-def trail(location: Location) -> str:
+def place_with_call(location: Location) -> str:
     """A line, and for one in a macro the outermost call too."""
     outermost = location.chain()[-1]
     place = str(location._replace(column=0))

@@ -70,7 +70,7 @@ class Services:
     def load_poly(self, core: Core, poly: int, file: str) -> None:
         core.poly(poly)[...], reduced = self._read_poly(core, file)
         if reduced:
-            core.trust(poly)
+            core.mark_reduced(poly)
 
     def save_seed(self, core: Core, seed: str, file: str) -> None:
         self._files.save(file, core.registers[seed])

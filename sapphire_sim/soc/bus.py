@@ -15,7 +15,7 @@ from sapphire_sim.isa import architecture as chip
 from sapphire_sim.isa.codec import DecodeError
 from sapphire_sim.isa.image import Image
 from sapphire_sim.isa.rules import RuleError
-from sapphire_sim.runner.observer import Follower
+from sapphire_sim.runner.observer import Observer
 from sapphire_sim.soc import address_map as at
 from sapphire_sim.soc.host.ledger import Ledger
 from sapphire_sim.soc.keccak import MODES, Sponge
@@ -68,7 +68,7 @@ class Bus:
         self._program = [0] * chip.PROGRAM_MEMORY_WORDS
         self._cdt = [0] * limits.CDT_ENTRIES
         self._sponge: Sponge | None = None
-        self.follower: Follower | None = None  # of every launch, for a profile
+        self.observer: Observer | None = None  # of every launch, for a profile
 
     def cache_entries_written(self) -> int:
         """For the report. No scheme can learn anything from it."""
@@ -179,17 +179,17 @@ class Bus:
         self._sponge = None
         core.cdt, core.position = executable.cdt, 0
         hooks: dict[str, Any] = {}
-        if follower := self.follower:
-            follower.started(core, 0)
-            hooks = {"on_statement": follower.on_statement, "on_cycles": follower.on_cycles}
+        if observer := self.observer:
+            observer.started(core, 0)
+            hooks = {"on_statement": observer.on_statement, "on_cycles": observer.on_cycles}
         execution = Execution(executable, core, {}, **hooks)
         execution.log = self.ledger.logs[words]
         try:
             execution.advance(self._max_instructions)
         except RuleError as error:
             raise BusError(str(error), core.position) from None
-        if follower:
-            follower.flush()
+        if observer:
+            observer.flush()
         if not execution.finished:
             raise BusError(
                 f"still running after {self._max_instructions:,} instructions: "

@@ -51,7 +51,7 @@ class Cluster(QueueingWorkers):
             self._restore_logs()
             reason = "no answer" if isinstance(error, OSError) else str(error)[:200]
             raise InputError(f"there is no dask scheduler at {address}: {reason}") from None
-        self._deserted_since: float | None = None
+        self._no_workers_since: float | None = None
         self._count_threads()
 
     def _restore_logs(self) -> None:
@@ -61,8 +61,11 @@ class Cluster(QueueingWorkers):
     def _count_threads(self) -> None:
         threads = sum(self._client.nthreads().values())
         self.count = max(1, threads)
-        self._deserted_since = None if threads else self._deserted_since or time.monotonic()
-        if self._deserted_since and time.monotonic() - self._deserted_since > _NO_WORKER_SECONDS:
+        self._no_workers_since = None if threads else self._no_workers_since or time.monotonic()
+        if (
+            self._no_workers_since
+            and time.monotonic() - self._no_workers_since > _NO_WORKER_SECONDS
+        ):
             raise RunError(
                 f"the scheduler at {self._address} has had no workers for {_NO_WORKER_SECONDS} "
                 f"seconds: start some with `dask worker {self._address}`"

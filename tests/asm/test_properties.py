@@ -15,7 +15,7 @@ from strategies import programs
 import sapphire_sim
 from sapphire_sim import SapphireError
 from sapphire_sim.isa import codec
-from sapphire_sim.isa.table import FORMS, MNEMONICS
+from sapphire_sim.isa.table import MNEMONICS, SPECS
 from sapphire_sim.storage import cdt, npy, values
 from sapphire_sim.tools.examples.sources import self_contained
 
@@ -84,7 +84,7 @@ def test_a_real_program_with_slips(rng, text):
     runs_or_is_refused(" ".join(tokens) + "\n")
 
 
-TOP_BYTES = [byte for form in FORMS.values() for byte in codec.top_bytes(form)] + [*range(240, 244)]
+TOP_BYTES = [byte for spec in SPECS.values() for byte in codec.top_bytes(spec)] + [*range(240, 244)]
 PLAUSIBLE_WORDS = st.builds(
     lambda top, rest, mask: top << 24 | rest & mask,
     st.sampled_from(TOP_BYTES),
@@ -163,15 +163,15 @@ def test_random_tables(text):
 
 
 @pytest.mark.parametrize(
-    "form", [f for f in FORMS.values() if not f.is_debug], ids=lambda f: f.name
+    "spec", [f for f in SPECS.values() if not f.is_debug], ids=lambda f: f.name
 )
-def test_fields_and_opcodes_do_not_overlap(form):
+def test_fields_and_opcodes_do_not_overlap(spec):
     others = [
-        byte for other in FORMS.values() if other is not form for byte in codec.top_bytes(other)
+        byte for other in SPECS.values() if other is not spec for byte in codec.top_bytes(other)
     ]
-    assert not set(codec.top_bytes(form)) & {*others, *range(0xF0, 0x100), 0}
-    used = {None: form.opcode << 24}
-    for operand in form.operands:
+    assert not set(codec.top_bytes(spec)) & {*others, *range(0xF0, 0x100), 0}
+    used = {None: spec.opcode << 24}
+    for operand in spec.operands:
         field = operand.field
         assert not used.get(field.prefix, 0xFF000000) & field.mask
         used[field.prefix] = used.get(field.prefix, 0xFF000000) | field.mask

@@ -130,7 +130,7 @@ def test_the_batchs_size_and_the_workers_change_nothing(seed):
     records += [run_batch(program, 40, seed=seed, keep=job.keep, jobs=3)._record]
     for record in records:
         assert record.cycles.tolist() == records[0].cycles.tolist()
-        assert record.charge.tolist() == records[0].charge.tolist()
+        assert record.ua_cycles.tolist() == records[0].ua_cycles.tolist()
         assert all((record.kept[what] == records[0].kept[what]).all() for what in job.keep)
 
 

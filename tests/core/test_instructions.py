@@ -10,7 +10,7 @@ import sapphire_sim
 from sapphire_sim.asm.program import contents_of
 from sapphire_sim.chip.timing import FORMULAS
 from sapphire_sim.core.handlers import HANDLERS
-from sapphire_sim.isa.table import FORMS
+from sapphire_sim.isa.table import SPECS
 from sapphire_sim.runner.services import Services
 
 Q = 7681
@@ -156,16 +156,16 @@ def test_instruction(body, cycles, state):
 def test_every_row_has_behaviour_timing_and_an_example():
     programs = (sapphire_sim.assemble(source(body)) for body, _, _ in CASES)
     exercised = {
-        statement.instruction.form.name
+        statement.instruction.spec.name
         for program in programs
         for statement in contents_of(program).image.statements()
     }
-    assert exercised == FORMS.keys()
-    for name, form in FORMS.items():
-        assert hasattr(Services, name) if form.is_debug else name in HANDLERS
+    assert exercised == SPECS.keys()
+    for name, spec in SPECS.items():
+        assert hasattr(Services, name) if spec.is_debug else name in HANDLERS
         operations = [name]
-        if "poly_op" in form.mnemonics:
-            operations = [f"poly_op.{op}" for op in form.operand["op"].allowed]
+        if "poly_op" in spec.mnemonics:
+            operations = [f"poly_op.{op}" for op in spec.operand["op"].allowed]
         assert FORMULAS.keys() >= set(operations)
 
 

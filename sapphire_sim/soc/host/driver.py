@@ -30,7 +30,7 @@ from sapphire_sim.isa.architecture import (
 from sapphire_sim.runner.arguments import as_program, instruction_limit
 from sapphire_sim.runner.entropy import RandomBytes, choose_seed, entropy_for, random_source
 from sapphire_sim.runner.registers import register_value
-from sapphire_sim.runner.runner import trail
+from sapphire_sim.runner.runner import place_with_call
 from sapphire_sim.soc import address_map as at
 from sapphire_sim.soc.bus import Bus, BusError
 from sapphire_sim.soc.host import bits as bit_strings
@@ -265,7 +265,7 @@ class Host:
             if cause == EARLIER_PROGRAM:
                 message = message.replace("at {cause}", "in an earlier program")
             elif cause is not None and (place := self._location(cause)):
-                message = message.replace("{cause}", trail(place))
+                message = message.replace("{cause}", place_with_call(place))
             text = str(Diagnostic("warning", message, self._location(position)))
             warnings.warn(text, RuntimeWarning, stacklevel=stacklevel)
 

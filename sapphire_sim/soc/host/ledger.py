@@ -24,33 +24,33 @@ class Ledger:
         self.logs: dict[tuple[int, ...], Log] = defaultdict(lambda: defaultdict(int))
 
     def close(self, cache_entries: int) -> Totals:
-        cycles, charges = dict.fromkeys(PARTS, 0), dict.fromkeys(PARTS, 0.0)
+        cycles, ua_cycles = dict.fromkeys(PARTS, 0), dict.fromkeys(PARTS, 0.0)
         moduli: set[int] = set()
         for log in self.logs.values():
             cycles["core"] += sum(log.values())
-            charges["core"] += power.charge_of(log)
+            ua_cycles["core"] += power.ua_cycles_of(log)
             moduli |= power.estimated_moduli(log)
         counts = {name: count for name, count in self.counts.items() if count}
         for name, count in counts.items():
             action = ACTIONS[name]
             spent = math.ceil(count * action.cycles)
             cycles[action.part] += spent
-            charges[action.part] += spent * action.current_ua
+            ua_cycles[action.part] += spent * action.current_ua
         return Totals(
-            cycles, charges, counts, self.largest_program, cache_entries, tuple(sorted(moduli))
+            cycles, ua_cycles, counts, self.largest_program, cache_entries, tuple(sorted(moduli))
         )
 
 
 class Totals(NamedTuple):
     cycles: dict[str, int]  # by part
-    charges: dict[str, float]  # by part: nominal current times cycles
+    ua_cycles: dict[str, float]  # by part: nominal current times cycles
     counts: dict[str, int]  # by action
     program_words: int
     cache_entries: int
     estimated_moduli: tuple[int, ...]
 
     def priced(self, point: OperatingPoint) -> Cost:
-        whole = power.price_charge(sum(self.cycles.values()), sum(self.charges.values()), point)
+        whole = power.price_of(sum(self.cycles.values()), sum(self.ua_cycles.values()), point)
         return Cost(
             **whole._asdict(),
             point=point,
@@ -82,9 +82,9 @@ class Cost:
 
     @property
     def energy_breakdown_nj(self) -> Mapping[str, float]:
-        cycles, charges = self._totals.cycles, self._totals.charges
+        cycles, ua_cycles = self._totals.cycles, self._totals.ua_cycles
         return {
-            part: power.price_charge(cycles[part], charges[part], self.point).energy_nj
+            part: power.price_of(cycles[part], ua_cycles[part], self.point).energy_nj
             for part in PARTS
         }
 
@@ -98,6 +98,6 @@ class Cost:
         return self._totals.priced(OperatingPoint(vdd=vdd, fmhz=fmhz))
 
 
-def charge_of(cost: Cost) -> float:
+def ua_cycles_of(cost: Cost) -> float:
     """Nominal current times cycles. A function, so that it is no part of `Cost`'s public face."""
-    return sum(cost._totals.charges.values())
+    return sum(cost._totals.ua_cycles.values())

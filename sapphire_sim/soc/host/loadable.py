@@ -44,12 +44,12 @@ def _prepare(program: Program) -> Loadable:
         )
     locations = []
     statements = executable_for(program).statements
-    for (_, (form, _), _), location in zip(statements, contents.locations, strict=True):
-        if not form.is_debug:
+    for (_, (spec, _), _), location in zip(statements, contents.locations, strict=True):
+        if not spec.is_debug:
             locations.append(location)
-        elif not form.is_print:  # without --verbose, a print does nothing in a run either
+        elif not spec.is_print:  # without --verbose, a print does nothing in a run either
             raise InputError(
-                f"{form.mnemonics[0]} is the simulator's, and no word on the chip: "
+                f"{spec.mnemonics[0]} is the simulator's, and no word on the chip: "
                 "under a Host, move the data with its read and write methods",
                 location,
             )

@@ -25,7 +25,7 @@ def cycle_bounds(
     @functools.cache
     def cost(position: int, ring: Ring | None) -> tuple[int, bool]:
         instruction = statements[position].instruction
-        if instruction.form.is_debug and free_rw:
+        if instruction.spec.is_debug and free_rw:
             return 0, False
         cycles = sum(spent for _, spent in timing.fixed_cycles(instruction, ring, cdt))
         if ring and (stream := timing.stream_cost(instruction)):

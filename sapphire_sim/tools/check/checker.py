@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 from sapphire_sim.asm.program import Program, contents_of
 from sapphire_sim.dataflow import domains
 from sapphire_sim.dataflow.paths import Control, Graph, explore
-from sapphire_sim.dataflow.state import NEVER_WRITTEN, Knowledge
-from sapphire_sim.dataflow.transfer import Effects, name_of, with_inputs
+from sapphire_sim.dataflow.state import NEVER_WRITTEN, AbstractState
+from sapphire_sim.dataflow.transfer import Transfer, name_of, with_inputs
 from sapphire_sim.isa import rules
 from sapphire_sim.tools.check.bounds import Bounds, cycle_bounds
 from sapphire_sim.tools.check.findings import Finding, bad_waivers, waived
@@ -37,7 +37,7 @@ class _Checker:
         self._contents = contents = contents_of(program)
         self._statements = contents.image.statements()
         self._found: dict[tuple[int, str], str] = {}
-        self._effects = Effects(self._statements, contents.locations, self._find)
+        self._transfer = Transfer(self._statements, contents.locations, self._find)
         inputs = {port.place for port in contents.ports if not port.is_output}
         unknown: dict[str, Any] = {name: None for name in Control._fields if name in inputs}
         self._start = Control(**unknown)
@@ -49,7 +49,7 @@ class _Checker:
         contents, statements = self._contents, self._statements
         graph = explore(statements, self._start, _UNROLLING)
         last, whole = self._follow(graph)
-        if self._effects.steered:  # now that it is known what the secrets steer
+        if self._transfer.steered:  # now that it is known what the secrets steer
             last, whole = self._follow(graph)
         on_outputs = list(self._check_outputs(last)) if last else []
         reached = {position for block in graph.blocks for position, _ in block.steps}
@@ -84,66 +84,66 @@ class _Checker:
         for (position, kind), message in sorted(self._found.items()):
             yield Finding(kind, message, self._contents.locations[position])
 
-    def _follow(self, graph: Graph) -> tuple[Knowledge | None, bool]:
+    def _follow(self, graph: Graph) -> tuple[AbstractState | None, bool]:
         """What is known at the ends, and whether that is final."""
         arriving = {0: with_inputs(self._contents.ports)}
         waiting, queued, steps = [0], {0}, 0
-        last: Knowledge | None = None
+        last: AbstractState | None = None
         while waiting and steps < _MOST_STEPS:
             queued.remove(number := heapq.heappop(waiting))
             block, known = graph.blocks[number], arriving[number].copy()
             steps += len(block.steps) + 1
             for position, control in block.steps:
-                self._effects.apply(known, position, control)
+                self._transfer.apply(known, position, control)
             if block.steps and not (block.successors or block.fault):
                 last = last or known
-                last.absorb(known)
+                last.join(known)
             for successor in block.successors:
                 if successor not in arriving:
                     arriving[successor] = known.copy()
-                elif not arriving[successor].absorb(known) or successor in queued:
+                elif not arriving[successor].join(known) or successor in queued:
                     continue
                 queued.add(successor)
                 heapq.heappush(waiting, successor)
         return last, not waiting
 
-    def _check_outputs(self, last: Knowledge) -> Iterator[Finding]:
+    def _check_outputs(self, last: AbstractState) -> Iterator[Finding]:
         """A path that stops early may rightly leave an output out, so one path is enough."""
         for port in (port for port in self._contents.ports if port.is_output):
             value, name = last.get(port.place, port.n), name_of(port.place)
-            self._effects.used |= value.writers
+            self._transfer.used |= value.writers
             declared = domains.DECLARED[port.domain]
-            complaints = [domains.as_declared(name, each, declared) for each in value.domains]
-            if value.spoilers and not value.writers:
-                blank = value.spoilers == {NEVER_WRITTEN}
+            mismatches = [domains.as_declared(name, each, declared) for each in value.domains]
+            if value.undefined_by and not value.writers:
+                blank = value.undefined_by == {NEVER_WRITTEN}
                 kind, state = (
                     ("unwritten", "never written") if blank else ("clobbered", "clobbered")
                 )
                 message = f"the output {name} is {state} at the end: check its slot"
                 yield Finding(kind, message, port.location)
-            elif complaints and all(complaints):
-                yield Finding(*min(filter(None, complaints)), port.location)
+            elif mismatches and all(mismatches):
+                yield Finding(*min(filter(None, mismatches)), port.location)
 
-    def _check_unused(self, reached: set[int], last: Knowledge | None) -> None:
+    def _check_unused(self, reached: set[int], last: AbstractState | None) -> None:
         instructions = {at: self._statements[at].instruction for at in sorted(reached)}
-        results = [at for at, each in instructions.items() if each.form.writes]
+        results = [at for at, each in instructions.items() if each.spec.writes]
         # A program that hands nothing over is taken to leave its last result for the caller.
         hands_over = any(port.is_output for port in self._contents.ports) or any(
-            each.form.is_debug and each.form.reads for each in instructions.values()
+            each.spec.is_debug and each.spec.reads for each in instructions.values()
         )
         for position in results if hands_over or not last else results[:-1]:
             instruction = instructions[position]
-            if position not in self._effects.used and instruction.form.name != "random_poly":
+            if position not in self._transfer.used and instruction.spec.name != "random_poly":
                 name = name_of(instruction.writes()[0])
                 cure = "drop it, check the slot, or save or declare it as an `output"
                 self._find("unused", position, f"what this leaves in {name} is never used: {cure}")
 
-    def _check_unreachable(self, reached: set[int], last: Knowledge | None) -> None:
+    def _check_unreachable(self, reached: set[int], last: AbstractState | None) -> None:
         if last is None:
             self._find("fault", max(reached), "no path reaches an `end`: mend the endless loop")
         for position, statement in enumerate(self._statements):
             first_of_a_stretch = position not in reached and position - 1 in reached
-            if first_of_a_stretch and statement.instruction.form.name != "end":
+            if first_of_a_stretch and statement.instruction.spec.name != "end":
                 message = "no path reaches this: drop it, or mend the branch or the `end` above"
                 self._find("unreachable", position, message)
 

@@ -20,7 +20,7 @@ from sapphire_sim.isa.spec import Place
 from sapphire_sim.runner.api import runner_for
 from sapphire_sim.runner.arguments import first_ring
 from sapphire_sim.runner.events import Compared, Event
-from sapphire_sim.runner.observer import Follower
+from sapphire_sim.runner.observer import Observer
 from sapphire_sim.runner.runner import executable_for
 from sapphire_sim.support import limits
 from sapphire_sim.support.arguments import whole_number
@@ -36,7 +36,7 @@ class _PauseError(Exception):
         self.stop = stop
 
 
-class _Hooks(Follower):
+class _Hooks(Observer):
     def __init__(self, reached: Callable[[int], None], ran: Callable[[int], None]) -> None:
         self._reached, self._ran = reached, ran
 
@@ -72,7 +72,7 @@ class Debugger:
         self._runner, self._iteration = runner_for(
             program, vdd=vdd, fmhz=fmhz, seed=seed, iteration=iteration, defines=defines, cdt=cdt,
             polys=polys, registers=registers, inputs=inputs, write_files=False, free_rw=free_rw,
-            max_instructions=max_instructions, emit=self._hear,
+            max_instructions=max_instructions, emit=self._on_event,
         )  # fmt: skip
         assembled = self._runner.program
         self._contents, self._statements = (
@@ -270,7 +270,7 @@ class Debugger:
         positions = {at for at, each in places if each[:2] == found and self._enters(at, each)}
         return f"{found[0]}:{found[1]}", positions
 
-    def _hear(self, event: Event) -> None:
+    def _on_event(self, event: Event) -> None:
         if isinstance(event, (Diagnostic, Compared)):
             self._listener(event)
 
@@ -310,7 +310,7 @@ class Debugger:
         self._moved = True
 
     def _ran(self, position: int) -> None:
-        self._instructions += not self._statements[position].instruction.form.is_debug
+        self._instructions += not self._statements[position].instruction.spec.is_debug
         self._tracker.ran(position, self._core.ring)
         for name, (place, before) in self._watched.items():
             if (now := self._snapshot(place)) != before:

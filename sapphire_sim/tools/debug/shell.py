@@ -13,7 +13,7 @@ from sapphire_sim.errors import Diagnostic, InputError, RunError, did_you_mean, 
 from sapphire_sim.isa.architecture import REGISTERS
 from sapphire_sim.report.text import aligned, energy_text, match_text
 from sapphire_sim.runner.events import Compared
-from sapphire_sim.runner.runner import trail
+from sapphire_sim.runner.runner import place_with_call
 from sapphire_sim.support import limits
 from sapphire_sim.support.text import decode_text, split_lines
 from sapphire_sim.tools.debug import debugger as debugging
@@ -77,7 +77,7 @@ class Session:
         self._sources = contents_of(program).sources
         self._numbers: dict[int, str] = {}  # of breakpoints and watches
         self._faulted = self._centred = False
-        debugging.listen(self._debugger, self._hear)
+        debugging.listen(self._debugger, self._on_event)
 
     def run(self) -> int:
         _say(f"Seed {self._debugger.seed}. `help` lists the commands.")
@@ -134,7 +134,7 @@ class Session:
             return ""
         return command
 
-    def _hear(self, event: object) -> None:
+    def _on_event(self, event: object) -> None:
         if isinstance(event, Diagnostic):
             print(event, file=sys.stderr)
         elif isinstance(event, Compared):
@@ -145,7 +145,7 @@ class Session:
         if debugger.finished:
             _say(f"The program has ended: {self._cost()}")
         else:
-            _say(f"{trail(debugging.location_of(debugger))}: {debugger.statement}")
+            _say(f"{place_with_call(debugging.location_of(debugger))}: {debugger.statement}")
 
     def _cost(self) -> str:
         debugger = self._debugger
@@ -245,7 +245,7 @@ class Session:
             rows = [[str(number), name] for number, name in self._numbers.items()]
         elif topic == "slots":
             rows = [
-                [str(number), domain, f"from {trail(place)}" if place else "an input"]
+                [str(number), domain, f"from {place_with_call(place)}" if place else "an input"]
                 for number, (domain, place) in debugging.slots_of(debugger).items()
             ]
         _say(*aligned(rows or [["None."]], left=(0, 1, 2)))

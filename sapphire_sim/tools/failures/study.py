@@ -48,7 +48,7 @@ class Failures:
         warn: Callable[[Diagnostic], None],
         on_done: Callable[[int], None],
     ) -> None:
-        mnemonics = {form.mnemonics[0] for _, (form, _) in contents_of(job.program).image.debug}
+        mnemonics = {spec.mnemonics[0] for _, (spec, _) in contents_of(job.program).image.debug}
         if "encode_compare" not in mnemonics:
             raise InputError(
                 f"{self.subject} has no encode_compare, so nothing says if it decrypts. "

@@ -20,7 +20,7 @@ from sapphire_sim.runner.arguments import first_ring
 from sapphire_sim.runner.disks import full_name
 from sapphire_sim.runner.entropy import entropy_for
 from sapphire_sim.runner.files import file_key
-from sapphire_sim.runner.per_iteration import Each
+from sapphire_sim.runner.per_iteration import PerIteration
 from sapphire_sim.runner.presets import Presets
 from sapphire_sim.runner.runner import Options, executable_for
 from sapphire_sim.storage import values as stored
@@ -75,10 +75,10 @@ def _loaded(program: Program) -> dict[str, Ring | None]:
     """Each file that comes from outside: the last `config` before it, or None for a seed."""
     outside, ring = set(map(file_key, files_read(program))), None
     found: dict[str, Ring | None] = {}
-    for _, (form, operands), _ in executable_for(program).statements:
-        if form.name == "config":
+    for _, (spec, operands), _ in executable_for(program).statements:
+        if spec.name == "config":
             ring = Ring(**operands)
-        elif form.mnemonics[:1] == ("load",) and file_key(operands["file"]) in outside:
+        elif spec.mnemonics[:1] == ("load",) and file_key(operands["file"]) in outside:
             found.setdefault(file_key(operands["file"]), ring if "poly" in operands else None)
     return found
 
@@ -294,7 +294,7 @@ def _is_file(key: Key) -> bool:
 def _job(program: Program, options: Options, span: range, rows: Rows) -> Job:
     def for_runs(array: NDArray[Any]) -> Any:
         each = [row.tobytes() for row in array] if array.dtype == np.uint8 else array
-        return each[0] if len(each) == 1 else Each(each, span.start)
+        return each[0] if len(each) == 1 else PerIteration(each, span.start)
 
     given = {key: for_runs(array) for key, array in rows.items()}
     presets = Presets(

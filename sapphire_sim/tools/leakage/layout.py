@@ -7,7 +7,7 @@ from sapphire_sim.asm.program import Program, contents_of
 from sapphire_sim.chip import timing
 from sapphire_sim.chip.timing import Account, stream_words
 from sapphire_sim.errors import InputError, Location, shown
-from sapphire_sim.runner.observer import Follower
+from sapphire_sim.runner.observer import Observer
 from sapphire_sim.runner.runner import executable_for
 from sapphire_sim.support import limits
 
@@ -43,7 +43,7 @@ def stopping_positions(program: Program, until: object) -> frozenset[int]:
     return frozenset(found)
 
 
-class Layout(Follower):
+class Layout(Observer):
     """A sampler that rejects gets its fewest cycles, so that what follows it is aligned."""
 
     def __init__(self, program: Program, stops: frozenset[int]) -> None:

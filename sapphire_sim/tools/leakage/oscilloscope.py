@@ -46,7 +46,7 @@ def _normal_quantiles() -> NDArray[np.float32]:
     return np.array([NormalDist().inv_cdf((i + 0.5) / count) for i in range(count)], np.float32)
 
 
-class Scope:
+class Oscilloscope:
     def __init__(
         self, inputs: Inputs, tracer: Tracer, point: OperatingPoint, noise_uw: float, seed: int
     ) -> None:

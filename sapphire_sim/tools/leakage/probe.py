@@ -19,23 +19,23 @@ from sapphire_sim.support.arguments import whole_number
 from sapphire_sim.tools.leakage.findings import Details, Leakage, Setup
 from sapphire_sim.tools.leakage.inputs import FIXED, RANDOM, VARY, Inputs, Step
 from sapphire_sim.tools.leakage.layout import stopping_positions
-from sapphire_sim.tools.leakage.oscilloscope import Scope, Traces, default_noise_uw
+from sapphire_sim.tools.leakage.oscilloscope import Oscilloscope, Traces, default_noise_uw
 from sapphire_sim.tools.leakage.study import Study
-from sapphire_sim.tools.leakage.taint import Reach
+from sapphire_sim.tools.leakage.taint import Taint
 from sapphire_sim.tools.leakage.trace_files import saving
 from sapphire_sim.tools.leakage.tracing import Tracer
 
 _CLIPPED = "warning: some samples went past 16 bits, and were cut: this model is too peaked"
 
 
-def _require_effect(inputs: Inputs, reach: Reach, *, whole_run: bool) -> None:
+def _require_effect(inputs: Inputs, taint: Taint, *, whole_run: bool) -> None:
     for each, role in inputs.named:
         if role == VARY and not inputs.feeds_a_step(each, VARY, RANDOM):
-            reach.require_shown(each)
+            taint.require_shown(each)
         elif role != VARY and whole_run and not inputs.feeds_a_step(each, FIXED, VARY, RANDOM):
-            reach.require_read(each)
+            taint.require_read(each)
         if role == VARY and isinstance(each, Step):
-            inputs.require_variety(each, each.keys & reach.shown or each.keys)
+            inputs.require_variety(each, each.keys & taint.shown or each.keys)
 
 
 class Probe:
@@ -90,12 +90,12 @@ class Probe:
             ),
         )
         first = inputs.job(range(1), inputs.rows(range(1)))
-        stops, reach = stopping_positions(program, until), Reach(program, inputs.keys)
-        tracer = Tracer(first, stops, self._switching, self._hear, reach)
-        _require_effect(inputs, reach, whole_run=until is None)
+        stops, taint = stopping_positions(program, until), Taint(program, inputs.keys)
+        tracer = Tracer(first, stops, self._switching, self._on_event, taint)
+        _require_effect(inputs, taint, whole_run=until is None)
         if signals is not None or callable(model):
             tracer.require_signals(first)
-        self._scope: Scope = Scope(inputs, tracer, point, float(noise_uw), seed)
+        self._scope: Oscilloscope = Oscilloscope(inputs, tracer, point, float(noise_uw), seed)
         self._setup: Setup = Setup(
             {role: inputs.with_role(role) for role in (VARY, FIXED, RANDOM)},
             coefficient,
@@ -106,7 +106,7 @@ class Probe:
             point,
         )
 
-    def _hear(self, event: Event) -> None:
+    def _on_event(self, event: Event) -> None:
         if isinstance(event, Diagnostic):
             self._warnings.append(str(event))
 

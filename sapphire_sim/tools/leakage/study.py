@@ -14,7 +14,7 @@ from sapphire_sim.support.distribution import Distribution
 from sapphire_sim.support.limits import FEWEST_TRACES
 from sapphire_sim.tools.leakage.findings import Checkpoint, Line, LineDetails
 from sapphire_sim.tools.leakage.moments import T_THRESHOLD, Floats, Moments, critical_t
-from sapphire_sim.tools.leakage.oscilloscope import Scope, Traces
+from sapphire_sim.tools.leakage.oscilloscope import Oscilloscope, Traces
 from sapphire_sim.tools.leakage.tracing import Sampled
 
 _CHECKPOINTS = 20
@@ -29,7 +29,7 @@ def _beyond(first: Floats, second: Floats, threshold: float) -> NDArray[np.bool_
 
 class Study:
     def __init__(
-        self, program: Program, scope: Scope, switching: Switching, *, of_means: bool
+        self, program: Program, scope: Oscilloscope, switching: Switching, *, of_means: bool
     ) -> None:
         self._program, self._scope, self._of_means = program, scope, of_means
         windows = scope.layout.windows
@@ -119,8 +119,10 @@ class Study:
         self._modelled = sampled.modelled
         sums = np.add.reduceat(batch.samples, self._starts, axis=1, dtype=np.int64)
         left_out = (sampled.cycles - self._lengths) * self._means_uw
-        charges = self._by_statement(sums * batch.uw_per_step + left_out)
-        energies_nj = np.rint(charges / self._quanta) * self._quanta / self._scope.point.fmhz / 1000
+        uw_cycles = self._by_statement(sums * batch.uw_per_step + left_out)
+        energies_nj = (
+            np.rint(uw_cycles / self._quanta) * self._quanta / self._scope.point.fmhz / 1000
+        )
         for tallies, figures in (
             (self.cycles, self._by_statement(sampled.cycles)),
             (self.energies_nj, energies_nj),

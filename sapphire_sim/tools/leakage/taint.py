@@ -10,8 +10,8 @@ from sapphire_sim.isa.architecture import DIMENSIONS
 from sapphire_sim.isa.spec import Place
 from sapphire_sim.runner.arguments import first_ring
 from sapphire_sim.runner.files import file_key
-from sapphire_sim.runner.observer import Follower
-from sapphire_sim.runner.runner import executable_for, trail
+from sapphire_sim.runner.observer import Observer
+from sapphire_sim.runner.runner import executable_for, place_with_call
 from sapphire_sim.tools.leakage.inputs import Input, Key, Value
 
 _BLOCK = min(DIMENSIONS)
@@ -30,7 +30,7 @@ def _cells(places: Iterable[Place], n: int) -> list[Hashable]:
     return cells
 
 
-class Reach(Follower):
+class Taint(Observer):
     """Follows one run, and keeps for each cell the inputs that its contents are made from."""
 
     def __init__(self, program: Program, keys: Iterable[Key]) -> None:
@@ -44,20 +44,20 @@ class Reach(Follower):
 
     def reached(self, position: int) -> None:
         instruction, ring = self._statements[position].instruction, self.core.ring
-        form, operands = instruction
+        spec, operands = instruction
         reads, writes = _cells(instruction.reads(), ring.n), _cells(instruction.writes(), ring.n)
         if "file" in operands:
-            (reads if form.mnemonics[0] == "load" else writes).append(file_key(operands["file"]))
-        elif "keccak" in form.units and "prng" not in operands:
-            reads += [] if form.name == "sha3_init" else [_MESSAGE]
+            (reads if spec.mnemonics[0] == "load" else writes).append(file_key(operands["file"]))
+        elif "keccak" in spec.units and "prng" not in operands:
+            reads += [] if spec.name == "sha3_init" else [_MESSAGE]
             writes += [] if writes else [_MESSAGE]
-        elif form.one_coefficient:
+        elif spec.one_coefficient:
             reads += [cell for cell in writes if isinstance(cell, int)]  # the rest of it stays
         sources = frozenset().union(*(self._made_from.get(cell, ()) for cell in reads))
-        if not form.is_debug:
+        if not spec.is_debug:
             self.read |= sources
         rejects = "prng" in operands and stream_words(instruction, ring)[1]
-        if form.name in SCHEDULES or form.name == "branch" or rejects:
+        if spec.name in SCHEDULES or spec.name == "branch" or rejects:
             self.shown |= sources
         for cell in writes:
             for key in self._made_from.get(cell, frozenset()) - sources:
@@ -71,9 +71,9 @@ class Reach(Follower):
         if position is None:
             what = each if isinstance(each, Value) else f"what the step {each} saves"
             raise InputError(f"no traced instruction reads {what}")
-        form, operands = self._statements[position].instruction
-        cure = f": name the file {operands['file']} instead" if "load" in form.mnemonics else ""
-        place = trail(self._locations[position])
+        spec, operands = self._statements[position].instruction
+        cure = f": name the file {operands['file']} instead" if "load" in spec.mnemonics else ""
+        place = place_with_call(self._locations[position])
         raise InputError(f"{each} is overwritten at {place} before anything reads it{cure}")
 
     def require_shown(self, each: Input) -> None:

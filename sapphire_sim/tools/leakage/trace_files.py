@@ -16,7 +16,7 @@ from sapphire_sim.errors import InputError
 from sapphire_sim.runner.runner import executable_for
 from sapphire_sim.support import disk
 from sapphire_sim.tools.leakage.inputs import Key
-from sapphire_sim.tools.leakage.oscilloscope import Scope, Traces, as_labels
+from sapphire_sim.tools.leakage.oscilloscope import Oscilloscope, Traces, as_labels
 
 SCHEMA = 1
 _INDEX = "traces.json"
@@ -36,7 +36,7 @@ def _file_names(keys: list[Key]) -> dict[Key, str]:
     }
 
 
-def _index(scope: Scope, program: Program, names: dict[Key, str]) -> bytes:
+def _index(scope: Oscilloscope, program: Program, names: dict[Key, str]) -> bytes:
     locations, statements = contents_of(program).locations, executable_for(program).statements
     document = {
         "schema": SCHEMA,
@@ -58,7 +58,7 @@ def _index(scope: Scope, program: Program, names: dict[Key, str]) -> bytes:
 
 @contextlib.contextmanager
 def saving(
-    folder: str, scope: Scope, program: Program, count: int
+    folder: str, scope: Oscilloscope, program: Program, count: int
 ) -> Iterator[Callable[[Traces], None]]:
     """No file appears until all the traces are written."""
     if os.path.lexists(folder) and (not os.path.isdir(folder) or os.listdir(folder)):

@@ -18,7 +18,7 @@ from sapphire_sim.datapath.switching import Powers, Switching
 from sapphire_sim.errors import InputError, RunError, SapphireError
 from sapphire_sim.isa.rules import RuleError
 from sapphire_sim.runner.events import Event
-from sapphire_sim.runner.observer import Follower, Followers
+from sapphire_sim.runner.observer import Observer, Observers
 from sapphire_sim.runner.runner import Runner, executable_for
 from sapphire_sim.tools.leakage.layout import Layout, StopTracing
 
@@ -29,7 +29,7 @@ class Sampled(NamedTuple):
     modelled: NDArray[np.bool_]  # by window
 
 
-class _Sampler(Follower):
+class _Sampler(Observer):
     def __init__(
         self,
         program: Program,
@@ -80,14 +80,14 @@ class Tracer:
         job: Job,
         stops: frozenset[int],
         switching: Switching,
-        hear: Callable[[Event], None],
-        also: Follower,
+        on_event: Callable[[Event], None],
+        also: Observer,
     ) -> None:
-        self._switching, self._hear = switching, hear
+        self._switching, self._on_event = switching, on_event
         self._warned: dict[Any, Any] = {}
         self.layout = Layout(job.program, stops)
         with contextlib.suppress(StopTracing):
-            self._runner(job).execute(0, Followers(self.layout, also))
+            self._runner(job).execute(0, Observers(self.layout, also))
         if not self.layout.samples:
             raise InputError("the traces would end before their first sample")
 
@@ -97,7 +97,7 @@ class Tracer:
             raise InputError("none of the traced statements drives these signals")
 
     def _runner(self, job: Job) -> Runner:
-        runner = Runner(job.program, job.options, job.files(), self._hear, job.presets)
+        runner = Runner(job.program, job.options, job.files(), self._on_event, job.presets)
         runner.warned = self._warned
         return runner
 

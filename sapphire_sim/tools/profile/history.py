@@ -11,11 +11,11 @@ from sapphire_sim.isa.architecture import Ring
 from sapphire_sim.isa.image import Statement
 
 _MOST_SLICES = 1024
-_MOST_STAYS = 6000
+_MOST_RESIDENCIES = 6000
 
 
 @dataclass
-class Stay:
+class Residency:
     """Entries of the cache that hold one kind of thing for a while."""
 
     first: int
@@ -31,9 +31,9 @@ class History:
         self.slice_cycles = 1
         # By slice of time, and by unit: its cycles, and its current times cycles.
         self.slices: list[dict[str, list[float]]] = []
-        self.stays: list[Stay] = []
-        self.cut_at: int | None = None  # the cycle from which the stays are left out
-        self._open: dict[tuple[int, int], Stay] = {}
+        self.residencies: list[Residency] = []
+        self.cut_at: int | None = None  # the cycle from which the residencies are left out
+        self._open: dict[tuple[int, int], Residency] = {}
 
     def spend(self, unit: str, cycles: int, current: float) -> None:
         end = self.cycles + cycles
@@ -50,8 +50,8 @@ class History:
 
     def _coarsen(self) -> None:
         for kept, merged in zip(self.slices[::2], self.slices[1::2], strict=False):
-            for unit, (cycles, charge) in merged.items():
-                kept[unit] = [kept[unit][0] + cycles, kept[unit][1] + charge]
+            for unit, (cycles, ua_cycles) in merged.items():
+                kept[unit] = [kept[unit][0] + cycles, kept[unit][1] + ua_cycles]
         self.slices, self.slice_cycles = self.slices[::2], 2 * self.slice_cycles
 
     def load(
@@ -75,11 +75,11 @@ class History:
         current = self._open.get((first, n))
         if slot is None or self.cut_at is not None or (current and current.slot == slot):
             return
-        if len(self.stays) >= _MOST_STAYS:
+        if len(self.residencies) >= _MOST_RESIDENCIES:
             self.cut_at = self.cycles
             return
         # A larger polynomial that this one only partly replaces stays, and is drawn under it.
         for start, count in [key for key in self._open if first <= key[0] <= first + n - key[1]]:
             self._open.pop((start, count)).end = self.cycles
-        self.stays.append(Stay(first, n, slot, self.cycles))
-        self._open[first, n] = self.stays[-1]
+        self.residencies.append(Residency(first, n, slot, self.cycles))
+        self._open[first, n] = self.residencies[-1]

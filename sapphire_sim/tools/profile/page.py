@@ -119,8 +119,8 @@ def _power(profile: Profile, history: History) -> str:
     for parts in history.slices:
         width = sum(cycles for cycles, _ in parts.values())
         powers = {
-            unit: power_uw(charge / cycles, profile.point) * cycles / width
-            for unit, (cycles, charge) in parts.items()
+            unit: power_uw(ua_cycles / cycles, profile.point) * cycles / width
+            for unit, (cycles, ua_cycles) in parts.items()
         }
         columns.append((width, powers))
     top = 1.05 * max(sum(powers.values()) for _, powers in columns)
@@ -143,25 +143,25 @@ def _power(profile: Profile, history: History) -> str:
 
 
 def _cache(history: History) -> str:
-    if not history.stays:
+    if not history.residencies:
         return "<h2>Cache</h2>\n<p>No polynomial is written.</p>"
     last = history.cycles if history.cut_at is None else history.cut_at
     across, down = _WIDTH / history.cycles, _CACHE_HEIGHT / CACHE_ENTRIES
     shapes, families = [], []
-    for stay in history.stays:
-        families.append(stay.slot.domain.partition(",")[0])
-        cycles = (last if stay.end is None else stay.end) - stay.start
-        origin = f"from {_portable(place)}" if (place := stay.slot.written_at) else "an input"
-        about = f"Slot {stay.first // stay.count} of n = {stay.count}: {stay.slot.domain}, {origin}"
+    for residency in history.residencies:
+        families.append(residency.slot.domain.partition(",")[0])
+        cycles = (last if residency.end is None else residency.end) - residency.start
+        origin = f"from {_portable(place)}" if (place := residency.slot.written_at) else "an input"
+        about = f"Slot {residency.first // residency.count} of n = {residency.count}: {residency.slot.domain}, {origin}"
         shapes.append(
-            f'<rect x="{stay.start * across:.2f}" y="{stay.first * down}" '
-            f'width="{cycles * across:.2f}" height="{stay.count * down - 0.7}" '
+            f'<rect x="{residency.start * across:.2f}" y="{residency.first * down}" '
+            f'width="{cycles * across:.2f}" height="{residency.count * down - 0.7}" '
             f'fill="{_DOMAIN_COLOURS[families[-1]]}"><title>{_text(about)}</title></rect>'
         )
     shapes.append(
         f'<path d="M0 {BANK_ENTRIES * down}h{_WIDTH}" stroke="#111" stroke-dasharray="4"/>'
     )
-    n = max(stay.count for stay in history.stays)
+    n = max(residency.count for residency in history.residencies)
     marks = {
         (first + n / 2) * down: f"slot {first // n}"
         for first in range(0, CACHE_ENTRIES, max(n, 1024))
@@ -183,7 +183,7 @@ def _sources(profile: Profile) -> Iterator[str]:
         for call in {place[:2] for place in source.location.chain()[1:]}:
             in_calls[call] += cycles
     files.pop(HOST_FILE, None)
-    dearest = max(spent.cycles for spent in own.values())
+    costliest = max(spent.cycles for spent in own.values())
     for file, lines in files.items():
         if file in profile.sources:
             lines = dict(enumerate(split_lines(profile.sources[file]), 1))
@@ -197,7 +197,7 @@ def _sources(profile: Profile) -> Iterator[str]:
             if spent:
                 figures = f"{spent.cycles:,}", energy_text(spent.energy_nj), f"{spent.count:,}"
             rows.append([*figures, f"{called:,}" if called else "", number, code])
-            heat = 0.6 * spent.cycles / dearest if spent else 0
+            heat = 0.6 * spent.cycles / costliest if spent else 0
             styles.append(f' style="background:rgba(230,159,0,{heat:.2f})"' if heat else "")
         yield f'<h2>{_text(_portable(file))}</h2>\n<div class="source">{_table(rows, styles)}</div>'
 

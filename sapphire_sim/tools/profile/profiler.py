@@ -9,16 +9,16 @@ from typing import Any, NamedTuple
 from sapphire_sim.asm.contents import Port
 from sapphire_sim.asm.program import Program, contents_of, name_of
 from sapphire_sim.chip.currents import current_ua
-from sapphire_sim.chip.power import OperatingPoint, price_charge
+from sapphire_sim.chip.power import OperatingPoint, price_of
 from sapphire_sim.chip.timing import Account
 from sapphire_sim.core.hazards import Core
 from sapphire_sim.errors import InputError, Location, one_of
 from sapphire_sim.isa.image import Image, Statement
-from sapphire_sim.isa.spec import Form
+from sapphire_sim.isa.spec import InstructionSpec
 from sapphire_sim.protocols.base import title
 from sapphire_sim.runner.events import Event
 from sapphire_sim.runner.files import Files
-from sapphire_sim.runner.observer import Follower
+from sapphire_sim.runner.observer import Observer
 from sapphire_sim.runner.runner import Options, Runner, executable_for
 from sapphire_sim.soc.host.actions import ACTIONS
 from sapphire_sim.soc.host.driver import Host, bus_of, program_in
@@ -56,7 +56,7 @@ class Profile(NamedTuple):
         return _sum(self.spent.values())
 
     def by(self, key: Callable[[Source], Any]) -> dict[Any, Spent]:
-        """The dearest first. Each source is in one group, so the groups add up to the total."""
+        """The costliest first. Each source is in one group, so the groups add up to the total."""
         groups = defaultdict(list)
         for source, spent in self.spent.items():
             groups[key(source)].append(spent)
@@ -96,28 +96,28 @@ GROUPINGS: dict[str, Callable[[Source], Any]] = {
 }
 
 
-def _unit(form: Form) -> str:
-    if form.units:
-        return form.units[-1]
-    return "transfers" if form.is_debug else "alu" if form.slots else "control"
+def _unit(spec: InstructionSpec) -> str:
+    if spec.units:
+        return spec.units[-1]
+    return "transfers" if spec.is_debug else "alu" if spec.slots else "control"
 
 
-class _Recorder(Follower):
+class _Recorder(Observer):
     def __init__(self, history: History | None) -> None:
         self.history = history
         self.counts: Counter[Source] = Counter()
         self.cycles: Counter[Source] = Counter()
-        self.charges: dict[Source, float] = defaultdict(float)
+        self.ua_cycles: dict[Source, float] = defaultdict(float)
         self._sources: list[Source] = []
 
     def follow(
         self, statements: Sequence[Statement], locations: Sequence[Location], ports: Sequence[Port]
     ) -> None:
         self._sources = []
-        for (_, (form, values), _), location in zip(statements, locations, strict=True):
-            kind = f"poly_op {values['op']}" if "poly_op" in form.mnemonics else ""
-            kind = kind or (form.mnemonics[0] if form.mnemonics else form.name)
-            self._sources.append(Source(location, kind, _unit(form)))
+        for (_, (spec, values), _), location in zip(statements, locations, strict=True):
+            kind = f"poly_op {values['op']}" if "poly_op" in spec.mnemonics else ""
+            kind = kind or (spec.mnemonics[0] if spec.mnemonics else spec.name)
+            self._sources.append(Source(location, kind, _unit(spec)))
         if self.history:
             self.history.load(statements, locations, ports)
 
@@ -131,13 +131,13 @@ class _Recorder(Follower):
 
     def spend(self, source: Source, cycles: int, current: float) -> None:
         self.cycles[source] += cycles
-        self.charges[source] += cycles * current
+        self.ua_cycles[source] += cycles * current
         if self.history:
             self.history.spend(source.unit, cycles, current)
 
     def priced(self, point: OperatingPoint) -> dict[Source, Spent]:
         def energy(source: Source) -> float:
-            return price_charge(self.cycles[source], self.charges[source], point).energy_nj
+            return price_of(self.cycles[source], self.ua_cycles[source], point).energy_nj
 
         return {
             each: Spent(count, self.cycles[each], energy(each))
@@ -146,12 +146,12 @@ class _Recorder(Follower):
 
 
 def profile_program(
-    program: Program, options: Options, hear: Callable[[Event], None], *, with_history: bool
+    program: Program, options: Options, on_event: Callable[[Event], None], *, with_history: bool
 ) -> Profile:
     contents, recorder = contents_of(program), _Recorder(History() if with_history else None)
     recorder.follow(executable_for(program).statements, contents.locations, contents.ports)
     files = Files({}, write=False, numbered=False)
-    result = Runner(program, options, files, hear).run(follower=recorder)
+    result = Runner(program, options, files, on_event).run(observer=recorder)
     return Profile(
         *(name_of(program), options.point, options.seed, recorder.priced(options.point)),
         *(contents.sources, recorder.history, result.mismatches),
@@ -165,7 +165,7 @@ class _HostRecorder(_Recorder):
         super().__init__(history)
         self.sources: dict[str, str] = {}
         self._host = host
-        bus_of(host).follower = self
+        bus_of(host).observer = self
 
     def started(self, core: Core, iteration: int) -> None:
         super().started(core, iteration)

@@ -32,7 +32,7 @@ from sapphire_sim.options import (
     vdd_option,
 )
 from sapphire_sim.runner.entropy import choose_seed
-from sapphire_sim.runner.observer import Follower, Followers
+from sapphire_sim.runner.observer import Observer, Observers
 from sapphire_sim.runner.result import Result
 from sapphire_sim.runner.runner import Options, Runner
 from sapphire_sim.support import disk
@@ -122,13 +122,13 @@ def run(
     options = Options(point, choose_seed(seed), free_rw, verbose, max_instructions)
     console = Console(iterations=iterations, verbose=verbose, as_json=as_json, quiet=quiet)
     program = load_program(name, defines, cdt)
-    job = Job(program, options, iterations, write=not no_files, verdicts=console.tells_of_each)
+    job = Job(program, options, iterations, write=not no_files, verdicts=console.reports_each)
     summary, timeline = Summary(point, options.seed), Timeline() if plot or plot_power else None
     first: Result | None
     try:
         if not shared and (followed or iterations == 1 or (job.write and files_saved(program))):
             with _tracing(job, trace) as tracer, _recording(job, vcd) as waveform:
-                first = _one_at_a_time(job, console, summary, Followers(timeline, waveform), tracer)
+                first = _one_at_a_time(job, console, summary, Observers(timeline, waveform), tracer)
         else:
             with open_workers(jobs, scheduler) as workers:
                 first = _in_batches(job, workers, console, summary, timeline)
@@ -153,7 +153,7 @@ def run(
 
 
 @contextlib.contextmanager
-def _tracing(job: Job, path: str | None) -> Iterator[Follower | None]:
+def _tracing(job: Job, path: str | None) -> Iterator[Observer | None]:
     if path is None:
         yield None
         return
@@ -164,7 +164,7 @@ def _tracing(job: Job, path: str | None) -> Iterator[Follower | None]:
         yield Tracer(job.program, write)
 
 
-def _recording(job: Job, path: str | None) -> contextlib.AbstractContextManager[Follower | None]:
+def _recording(job: Job, path: str | None) -> contextlib.AbstractContextManager[Observer | None]:
     if path is None:
         return contextlib.nullcontext()
     from sapphire_sim.tools.run.waveform import recording
@@ -173,12 +173,12 @@ def _recording(job: Job, path: str | None) -> contextlib.AbstractContextManager[
 
 
 def _one_at_a_time(
-    job: Job, console: Console, summary: Summary, of_first: Follower, tracer: Follower | None
+    job: Job, console: Console, summary: Summary, of_first: Observer, tracer: Observer | None
 ) -> Result:
     """So that statements, files and progress appear as they happen. Gives the first result."""
-    runner = Runner(job.program, job.options, job.files(), console.hear)
-    first = runner.run(follower=Followers(of_first, tracer))
-    others = (runner.run(iteration, follower=tracer) for iteration in range(1, job.iterations))
+    runner = Runner(job.program, job.options, job.files(), console.on_event)
+    first = runner.run(observer=Observers(of_first, tracer))
+    others = (runner.run(iteration, observer=tracer) for iteration in range(1, job.iterations))
     for result in itertools.chain([first], others):
         summary.add(result)
         console.iteration_done(result)
@@ -192,9 +192,9 @@ def _in_batches(
     first = None
     if timeline:
         first = Runner(job.program, job.options, job._replace(write=False).files()).run(
-            follower=timeline
+            observer=timeline
         )
-    for record in records_of(job, workers, console.hear):
+    for record in records_of(job, workers, console.on_event):
         summary.add_record(record)
         console.record_done(record, summary.point)
     return first

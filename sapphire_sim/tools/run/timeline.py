@@ -3,10 +3,10 @@
 from array import array
 
 from sapphire_sim.chip.timing import Account
-from sapphire_sim.runner.observer import Follower
+from sapphire_sim.runner.observer import Observer
 
 
-class Timeline(Follower):
+class Timeline(Observer):
     def __init__(self) -> None:
         self.kinds: dict[tuple[str, int], int] = {}  # (power class, q): its number
         self.kind_numbers = array("i")

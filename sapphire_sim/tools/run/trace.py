@@ -11,7 +11,7 @@ from sapphire_sim.asm.program import Program, contents_of
 from sapphire_sim.core.hazards import Core
 from sapphire_sim.errors import InputError, Location
 from sapphire_sim.isa.spec import Place
-from sapphire_sim.runner.observer import Follower
+from sapphire_sim.runner.observer import Observer
 from sapphire_sim.runner.runner import executable_for
 
 _DIGEST_DIGITS = 16
@@ -34,7 +34,7 @@ def _key(place: Place) -> str:
     return place if isinstance(place, str) else f"poly[{place}]"
 
 
-class Tracer(Follower):
+class Tracer(Observer):
     def __init__(self, program: Program, write: Callable[[str], object]) -> None:
         self._write = write
         self._contents = contents_of(program)
@@ -49,18 +49,18 @@ class Tracer(Follower):
 
     def reached(self, position: int) -> None:
         instruction = self._statements[position].instruction
-        places = instruction.writes() if self.core.ring.n or not instruction.form.slots else []
+        places = instruction.writes() if self.core.ring.n or not instruction.spec.slots else []
         self._before = {place: self._value(place) for place in places}
 
     def finished(self, position: int, cycles: int) -> None:
         statement, location = self._statements[position], self._contents.locations[position]
         instruction = statement.instruction
-        if instruction.form.is_print:
+        if instruction.spec.is_print:
             return
         words = self._contents.image.words[statement.address :][: instruction.word_count()]
         after = {place: self._value(place) for place in self._before}
         changed = {_key(place): now for place, now in after.items() if now != self._before[place]}
-        if instruction.form.name in ("config", "clock_config"):
+        if instruction.spec.name in ("config", "clock_config"):
             changed = dict(instruction.operands)
         entry = {
             "iteration": self._iteration,

@@ -16,7 +16,7 @@ from sapphire_sim.datapath.signals import IDLE, SIGNALS, SRAMS_A_BANK, WRITES, P
 from sapphire_sim.datapath.switching import Switching
 from sapphire_sim.errors import InputError, RunError
 from sapphire_sim.isa.architecture import BANK_ENTRIES, ENTRY_BITS
-from sapphire_sim.runner.observer import Follower
+from sapphire_sim.runner.observer import Observer
 from sapphire_sim.runner.runner import executable_for
 from sapphire_sim.support import disk
 from sapphire_sim.version import VERSION
@@ -32,7 +32,7 @@ _SRAM_PINS = {
 
 
 @contextlib.contextmanager
-def recording(path: str, program: Program, point: OperatingPoint) -> Iterator[Follower]:
+def recording(path: str, program: Program, point: OperatingPoint) -> Iterator[Observer]:
     """A fault in the program keeps what came before it."""
     if not path.lower().endswith(".vcd"):
         raise InputError(f"cannot write '{path}' as a waveform: its name must end in .vcd")
@@ -52,7 +52,7 @@ def recording(path: str, program: Program, point: OperatingPoint) -> Iterator[Fo
         raise fault
 
 
-class _Waveform(Follower):
+class _Waveform(Observer):
     def __init__(self, program: Program, point: OperatingPoint, file: TextIO) -> None:
         self._statements = executable_for(program).statements
         self._locations = contents_of(program).locations
@@ -82,9 +82,9 @@ class _Waveform(Follower):
         self._phases = iter(self._switching.view(instruction, self.core))
 
     def on_cycles(self, account: Account, cycles: int) -> None:
-        address, (form, operands), _ = self._statements[account.position]
-        name = operands.get("mode") or operands.get("op") if form.mnemonics else None
-        mnemonic = name or (form.mnemonics or [form.name])[0]
+        address, (spec, operands), _ = self._statements[account.position]
+        name = operands.get("mode") or operands.get("op") if spec.mnemonics else None
+        mnemonic = name or (spec.mnemonics or [spec.name])[0]
         self._set("address", address)
         self._set("line", self._locations[account.position].chain()[-1].line)
         self._set("mnemonic", int.from_bytes(mnemonic.encode(), "big"))

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from sapphire_sim.chip.power import OperatingPoint, price_charge
+from sapphire_sim.chip.power import OperatingPoint, price_of
 from sapphire_sim.errors import InputError
 from sapphire_sim.tools.sweep.grid import Defines, Grid
 from sapphire_sim.tools.sweep.runs import Run, key_of
@@ -36,7 +36,7 @@ def _priced(defines: Defines, run: Run | None, vdd: float, fmhz: float | None) -
     if run is None or run.error:
         status, reason = ("error", run.error) if run else ("pending", "not yet run")
         return Point(defines, vdd, point.fmhz, status, reason=reason)
-    _, time_us, power_uw, energy_nj = price_charge(run.cycles, run.charge_ua_cycles, point)
+    _, time_us, power_uw, energy_nj = price_of(run.cycles, run.charge_ua_cycles, point)
     return Point(
         *(defines, vdd, point.fmhz, "mismatch" if run.mismatches else "ok", cycles),
         *(time_us, run.most_cycles / point.fmhz, power_uw, energy_nj),

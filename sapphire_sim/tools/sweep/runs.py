@@ -16,7 +16,7 @@ from sapphire_sim.chip.power import OperatingPoint
 from sapphire_sim.errors import InputError, SapphireError
 from sapphire_sim.runner.disks import Disk, path_of
 from sapphire_sim.runner.runner import Options, executable_for
-from sapphire_sim.soc.host.ledger import charge_of
+from sapphire_sim.soc.host.ledger import ua_cycles_of
 from sapphire_sim.support import limits
 from sapphire_sim.support.disk import read_bytes
 from sapphire_sim.support.distribution import Distribution
@@ -58,7 +58,7 @@ class _Part(NamedTuple):
     """What a worker gives for a span of iterations."""
 
     cycles: Any = ()
-    charges: Any = ()
+    ua_cycles: Any = ()
     mismatches: int = 0
     estimated_moduli: Iterable[int] = ()
     warnings: Iterable[tuple[Any, str]] = ()
@@ -70,7 +70,9 @@ def _program_part(job: Job, span: range) -> _Part:
     warnings = [(key, str(warning)) for key, warning in record.warnings.items()]
     error = _first_line(record.error) if record.error else ""
     mismatches = int(record.mismatches.sum())
-    return _Part(record.cycles, record.charge, mismatches, record.estimated_moduli, warnings, error)
+    return _Part(
+        record.cycles, record.ua_cycles, mismatches, record.estimated_moduli, warnings, error
+    )
 
 
 def _protocol_part(plan: Plan, span: range, steps: slice) -> _Part:
@@ -80,7 +82,7 @@ def _protocol_part(plan: Plan, span: range, steps: slice) -> _Part:
         return _Part(error=_first_line(error))
     return _Part(
         [sum(cost.cycles for cost in trip.costs[steps]) for trip in trips],
-        [sum(map(charge_of, trip.costs[steps])) for trip in trips],
+        [sum(map(ua_cycles_of, trip.costs[steps])) for trip in trips],
         sum(not trip.agrees for trip in trips),
         {q for trip in trips for cost in trip.costs[steps] for q in cost.estimated_moduli},
     )
@@ -97,7 +99,7 @@ def _call(function: Callable[..., _Part], *arguments: Any) -> _Part:
 class _Tally:
     def __init__(self, run: Run) -> None:
         self._run = run
-        self._cycles, self._charges = Distribution(), Distribution()
+        self._cycles, self._ua_cycles = Distribution(), Distribution()
         self._warnings: dict[Any, str] = {}
 
     def add(self, part: _Part) -> None:
@@ -105,7 +107,7 @@ class _Tally:
         if run.error:
             return
         self._cycles.add_all(part.cycles)
-        self._charges.add_all(part.charges)
+        self._ua_cycles.add_all(part.ua_cycles)
         for key, warning in part.warnings:
             self._warnings.setdefault(key, warning)
         self._run = run._replace(
@@ -121,7 +123,7 @@ class _Tally:
         return run._replace(
             cycles=self._cycles.mean,
             most_cycles=self._cycles.greatest,
-            charge_ua_cycles=self._charges.mean,
+            charge_ua_cycles=self._ua_cycles.mean,
             warnings=(*run.warnings, *self._warnings.values()),
         )
 
@@ -190,7 +192,7 @@ class Sweeper:
 
 def _fingerprint(job: Job) -> str:
     (words, debug, skips), cdt, *_ = contents_of(job.program)
-    statements = [(address, form.name, dict(operands)) for address, (form, operands) in debug]
+    statements = [(address, spec.name, dict(operands)) for address, (spec, operands) in debug]
     digest = hashlib.sha256(
         json.dumps([words, statements, dict(skips), cdt], sort_keys=True).encode()
     )

@@ -43,8 +43,8 @@ def validate(
         raise click.UsageError("--iter must be 2 or more, for a standard error")
     measured = dict.fromkeys(study.protocol for study in protocol_rows.measurements())
     chosen = [find_name(name) for name in names] or list(measured)
-    if strangers := [name for name in chosen if name not in measured]:
-        raise InputError(f"the chip was not measured on {strangers[0]}: name {one_of(measured)}")
+    if unmeasured := [name for name in chosen if name not in measured]:
+        raise InputError(f"the chip was not measured on {unmeasured[0]}: name {one_of(measured)}")
     studies = [study for study in protocol_rows.measurements() if study.protocol in chosen]
     progress = Progress(sum(study.seeds(iterations) for study in studies), "round trips")
     with open_workers(jobs, None) as workers, progress:

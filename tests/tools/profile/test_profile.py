@@ -122,7 +122,7 @@ def test_bad_input(cli, arguments, message):
     assert (done.status, done.out, message in done.err) == (2, "", True)
 
 
-def test_a_long_history_stays_small_and_loses_no_charge():
+def test_a_long_history_stays_small_and_loses_no_energy():
     history = History()
     for index in range(30_000):
         history.spend("ab"[index % 2], index % 50, 3.0)

@@ -21,7 +21,7 @@ def draw(program):
     timeline, figure = Timeline(), Figure()
     options = Options(sapphire_sim.OperatingPoint(), seed=1)
     files = Files({}, write=False, numbered=False)
-    result = Runner(sapphire_sim.assemble(program), options, files).run(follower=timeline)
+    result = Runner(sapphire_sim.assemble(program), options, files).run(observer=timeline)
     return result, draw_power(figure, result, timeline, "name")
 
 
