@@ -50,17 +50,14 @@ def formula_text(formula: Formula) -> str:
 
 
 def cycles_text(spec: InstructionSpec) -> str:
-    names = [name for name in FORMULAS if name.partition(".")[0] == spec.name]
-    if "poly_op" in spec.mnemonics:
-        names = [f"poly_op.{op}" for op in spec.operand["op"].allowed]
-    extras = ["G(W)"] if "prng" in spec.operand else []
+    extras = ["G(W)"] if spec.draws else []
     prefixes = {o.field.prefix for o in spec.operands if o.field and not o.optional}
     extras += [str(PREFIX_LOAD_CYCLES) for prefix in prefixes if prefix and prefix.loads]
     classes: dict[str, dict[str, None]] = {}
-    for name in names:
-        cycles = " + ".join([formula_text(FORMULAS[name]), *extras])
-        text = f"{_CONDITIONS.get(name.partition('.')[2], '')} {cycles}".strip()
-        classes.setdefault(text, {})[FORMULAS[name].power_class] = None
+    for formula in FORMULAS[spec.name]:
+        cycles = " + ".join([formula_text(formula), *extras])
+        text = f"{_CONDITIONS.get(formula.when, '')} {cycles}".strip()
+        classes.setdefault(text, {})[formula.power_class] = None
     if list(classes) == ["0"]:
         return "0"
     return "; ".join(f"{text} ({', '.join(names)})" for text, names in classes.items())
@@ -121,8 +118,8 @@ def encoding() -> str:
     for spec in SPECS.values():
         if top := codec.top_bytes(spec):
             opcode = f"{top[0]:02X}" + (f"–{top[-1]:02X}" if len(top) > 1 else "")
-            name = spec.usage() if spec.template or len(spec.operands) < 3 else spec.mnemonics[0]
-            if "poly_op" in spec.mnemonics:
+            name = spec.usage() if spec.template or len(spec.operands) < 3 else spec.mnemonic
+            if spec.mnemonics and "op" in spec.operand:
                 name += f" {'|'.join(map(str, spec.operand['op'].allowed))}"
             rows.append([opcode, f"`{name}`", ", ".join(map(field_text, spec.operands))])
     return table(("Top byte", "Instruction", "Bits"), sorted(rows))

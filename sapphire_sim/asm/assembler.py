@@ -11,9 +11,11 @@ from sapphire_sim.asm.syntax import LineError, Node
 from sapphire_sim.errors import AssemblyError, Diagnostic, Location, did_you_mean
 from sapphire_sim.isa import rules
 from sapphire_sim.isa.architecture import CACHE_ENTRIES
+from sapphire_sim.isa.constraints import RuleError
 from sapphire_sim.isa.image import Statement, build_image
 from sapphire_sim.isa.spec import Instruction
 from sapphire_sim.isa.table import MNEMONICS, SPECS
+from sapphire_sim.isa.traits import Flow
 from sapphire_sim.storage.cdt import check_cdt, read_cdt
 from sapphire_sim.support import limits
 
@@ -71,10 +73,10 @@ class _Assembler:
 
     def statement(self, node: Node, line: Line, context: Context) -> None:
         origin = _Origin(match_statement(node, context.scope), line, node.offset, context.caller)
-        if origin.match.instruction.spec.name == "config":
+        if origin.match.instruction.spec.flow is Flow.SET_RING:
             try:  # now, since every other check relies on it
                 rules.check_operands(origin.match.instruction)
-            except rules.RuleError as error:
+            except RuleError as error:
                 raise LineError(str(error), origin.match.offsets[str(error.operand)]) from None
         self._append(origin)
 
@@ -151,15 +153,14 @@ class _Assembler:
         """A slot is counted under the first `config`, unless its declaration gives n."""
         if isinstance(port.place, str) or port.n:
             return port
-        configs = (each.instruction for each in self._statements)
-        n = next((values["n"] for spec, values in configs if spec.name == "config"), 0)
+        n = next((ring.n for each in self._statements if (ring := each.instruction.ring)), 0)
         if not 0 < (port.place + 1) * n <= CACHE_ENTRIES:
             self._report(f"the first `config` has no polynomial {port.place}", port.location)
         return port._replace(n=n)
 
     def _add_missing_end(self) -> None:
         count = len(self._statements)
-        if self._statements[-1].instruction.spec.name != "end" or count in self._labels:
+        if self._statements[-1].instruction.spec.flow is not Flow.STOP or count in self._labels:
             last = self._origins[-1]
             message = "the program does not finish with `end`, so one is added"
             self._warnings.append(Diagnostic("warning", message, last.locate()))

@@ -4,7 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from sapphire_sim.isa import rules
 from sapphire_sim.isa.architecture import Ring
+from sapphire_sim.isa.constraints import RuleError
 from sapphire_sim.isa.image import Statement
+from sapphire_sim.isa.traits import Flow
 
 # With more than this many possible, the core's own check at run time is left to decide.
 _MOST_RINGS = 8
@@ -20,21 +22,19 @@ def _rings_in_force(statements: Sequence[Statement]) -> Iterator[Rings]:
         if ring in reaching[position] or len(reaching[position]) > _MOST_RINGS:
             continue
         reaching[position] += (ring,)
-        _, (spec, operands), target = statements[position]
-        if spec.name == "config":
-            ring = Ring(**operands)
-        if spec.name != "end":
+        _, instruction, target = statements[position]
+        ring = instruction.ring or ring
+        if instruction.spec.flow is not Flow.STOP:
             pending.append((position + 1, ring))
         if target is not None:
             pending.append((target, ring))
     above = None  # code that nothing reaches is held to the `config` written above it
-    for (_, (spec, operands), _), rings in zip(statements, reaching, strict=True):
+    for statement, rings in zip(statements, reaching, strict=True):
         yield rings or (above,)
-        if spec.name == "config":
-            above = Ring(**operands)
+        above = statement.instruction.ring or above
 
 
-def find_faults(statements: Sequence[Statement]) -> Iterator[tuple[int, rules.RuleError]]:
+def find_faults(statements: Sequence[Statement]) -> Iterator[tuple[int, RuleError]]:
     """The statements that are invalid whichever way the run reaches them."""
     for position, rings in enumerate(_rings_in_force(statements)):
         instruction = statements[position].instruction
@@ -42,11 +42,11 @@ def find_faults(statements: Sequence[Statement]) -> Iterator[tuple[int, rules.Ru
         for ring in sorted(rings, key=lambda ring: ring is None):
             try:
                 rules.check_in_ring(instruction, ring)
-            except rules.RuleError as error:
+            except RuleError as error:
                 faults.append(error)
         try:
             if len(faults) == len(rings) <= _MOST_RINGS:
                 raise faults[0]
             rules.check_operands(instruction)
-        except rules.RuleError as error:
+        except RuleError as error:
             yield position, error

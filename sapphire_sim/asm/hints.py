@@ -47,8 +47,10 @@ _SLIPS = (
 
 def mnemonic_usage(mnemonic: str) -> str:
     specs = MNEMONICS[mnemonic]
-    if mnemonic == "poly_op":
-        return "poly_op (op = <op>, poly_dst = <poly_dst>, poly_src = <poly_src>)"
+    first, *others = specs
+    if others and all(other.operand.keys() == first.operand.keys() for other in others):
+        # These differ only in a keyword, which has too many values to list.
+        return first.spell({name: f"<{name}>" for name in first.operand})
     return one_of(spec.usage() for spec in specs)
 
 

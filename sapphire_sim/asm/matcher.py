@@ -14,6 +14,10 @@ from sapphire_sim.isa.spec import Instruction, InstructionSpec, Kind, Operand
 from sapphire_sim.isa.table import MNEMONICS, OPERATOR_NAMES, SPECS
 
 _COUNTERS = ("c0", "c1")
+# A bare word after `=` that starts like one of these is a misspelt instruction, and no constant.
+_BARE_STEMS = tuple(
+    spec.mnemonic.partition("_")[0] for spec in SPECS.values() if spec.result and not spec.arguments
+)
 
 
 class LabelUse(NamedTuple):
@@ -44,12 +48,12 @@ def match_statement(node: Node, scope: Scope) -> Match:
 def _is_instruction(source: Node, scope: Scope) -> bool:
     if source.kind == "call":
         name, named = source.value.lower(), any(argument.value for argument in source.children)
-        if name == "max":  # both an instruction and a function
+        if name in FUNCTIONS and name in MNEMONICS:
             return named or len(source.children) < 2
         return name not in (*FUNCTIONS, "defined")
     if source.kind != "name" or scope.owner(source.value):
         return False
-    return source.value.lower() in MNEMONICS or source.value.lower().startswith("sha3")
+    return source.value.lower() in MNEMONICS or source.value.lower().startswith(_BARE_STEMS)
 
 
 def _spelling(node: Node) -> str:

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from sapphire_sim.asm.contents import Contents
 from sapphire_sim.errors import InputError, Location
 from sapphire_sim.isa import rules
+from sapphire_sim.isa.constraints import RuleError
 from sapphire_sim.isa.image import Image
 from sapphire_sim.isa.spec import Instruction, Kind
 from sapphire_sim.isa.table import SPECS
@@ -93,5 +94,5 @@ def load(text: str, words: tuple[int, ...], name: str) -> tuple[Contents, bool]:
         cdt = None if table["cdt"] is None else check_cdt(table["cdt"], f"the CDT in {name}")
         contents = Contents(Image(words, debug, skips), cdt, _locations(table), labels)
         return contents, table["words_crc32"] == words_checksum(words)
-    except (ValueError, LookupError, TypeError, RecursionError, rules.RuleError):
+    except (ValueError, LookupError, TypeError, RecursionError, RuleError):
         raise InputError(f"{name} is damaged: its side table cannot be read") from None

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from sapphire_sim.asm.program import Program, contents_of
+from sapphire_sim.isa.traits import Effect
 from sapphire_sim.runner.disks import Disk, DiskSnapshot
 from sapphire_sim.runner.files import Files
 from sapphire_sim.runner.per_iteration import for_span
@@ -14,21 +15,13 @@ from sapphire_sim.runner.runner import Options, executable_for
 
 KeepKey = int | str  # a slot, a register or a saved file
 
-_READING = ("load_seed", "load_poly", "encode_compare")
-_SAVING = ("save_seed", "save_poly", "random_poly")
-
-
-def _file_names(operands: Mapping[str, Any]) -> set[str]:
-    return {operands[name] for name in ("file", "first", "second") if name in operands}
-
-
-def _named_by(program: Program, specs: tuple[str, ...]) -> set[str]:
-    debug = (instruction for _, instruction in contents_of(program).image.debug)
-    return set().union(*(_file_names(operands) for spec, operands in debug if spec.name in specs))
+_READING = (Effect.LOAD, Effect.COMPARE)
+_SAVING = (Effect.SAVE, Effect.RANDOM)
 
 
 def files_saved(program: Program) -> set[str]:
-    return _named_by(program, _SAVING)
+    debug = (instruction for _, instruction in contents_of(program).image.debug)
+    return {name for each in debug if each.spec.effect in _SAVING for name in each.files()}
 
 
 def files_read(program: Program) -> set[str]:
@@ -36,12 +29,12 @@ def files_read(program: Program) -> set[str]:
     saved: set[str] = set()
     read: set[str] = set()
     branched = False
-    for _, (spec, operands), target in executable_for(program).statements:
+    for _, instruction, target in executable_for(program).statements:
         branched |= target is not None
-        if spec.name in _READING:
-            read |= _file_names(operands) - saved
-        elif spec.name in _SAVING and not branched:
-            saved |= _file_names(operands)
+        if instruction.spec.effect in _READING:
+            read |= set(instruction.files()) - saved
+        elif instruction.spec.effect in _SAVING and not branched:
+            saved |= set(instruction.files())
     return read
 
 

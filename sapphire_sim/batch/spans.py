@@ -16,7 +16,7 @@ from sapphire_sim.core.interpreter import Execution
 from sapphire_sim.core.lanes import LaneCore, Lanes, NotInBatchError, inherit_progress
 from sapphire_sim.core.state import DivergenceError, Notice
 from sapphire_sim.errors import SapphireError
-from sapphire_sim.isa.rules import RuleError
+from sapphire_sim.isa.constraints import RuleError
 from sapphire_sim.runner.entropy import entropy_for_lanes
 from sapphire_sim.runner.events import Compared, Event
 from sapphire_sim.runner.files import LaneFiles
@@ -81,7 +81,7 @@ def _lanes_for(job: Job) -> int:
     if job.write and files_saved(job.program):
         return 1  # files must appear in order, and the disk sets the pace anyway
     statements = executable_for(job.program).statements
-    sizes = [operands["n"] for _, (spec, operands), _ in statements if spec.name == "config"]
+    sizes = [ring.n for each in statements if (ring := each.instruction.ring)]
     return min(_MOST_LANES, _CHUNK_COEFFICIENTS // max(sizes, default=1))
 
 

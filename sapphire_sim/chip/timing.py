@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from sapphire_sim.chip.constants import CONSTANTS
 from sapphire_sim.chip.moduli import rejection_bound
 from sapphire_sim.isa.architecture import Ring
+from sapphire_sim.isa.draws import Draws
 from sapphire_sim.isa.spec import Instruction
 from sapphire_sim.support import bundle
 
@@ -26,6 +27,7 @@ Log = dict[Account, int]
 class Formula(NamedTuple):
     """A row of data/model/cycles.csv: cycles as a sum of terms."""
 
+    when: str  # It applies always, or under one of `CONDITIONS`, or where OPERAND=KEYWORD.
     power_class: str
     fixed: float
     per_coefficient: float
@@ -48,10 +50,11 @@ class Formula(NamedTuple):
         )
 
 
-FORMULAS = {
-    row["operation"]: Formula(row["class"], *(float(row[key] or 0) for key in Formula._fields[1:]))
-    for row in bundle.read_table("model/cycles.csv")
-}
+FORMULAS: dict[str, list[Formula]] = {}
+for _row in bundle.read_table("model/cycles.csv"):
+    _terms = (float(_row[key] or 0) for key in Formula._fields[2:])
+    FORMULAS.setdefault(_row["operation"], []).append(Formula(_row["when"], _row["class"], *_terms))
+ACTIVITIES = {row["class"]: row["activity"] for row in bundle.read_table("model/power_classes.csv")}
 PREFIX_LOAD_CYCLES = int(CONSTANTS["prefix_load_cycles"])
 
 
@@ -67,18 +70,20 @@ class StreamCost(NamedTuple):
         return self.per_word * words - (-self.block_cycles * words // self.block_words)
 
 
-def _formulas(instruction: Instruction, ring: Ring | None) -> list[Formula]:
+def _applies(formula: Formula, instruction: Instruction, ring: Ring | None) -> bool:
     spec, values = instruction
-    names = [spec.name]
-    if "poly_op" in spec.mnemonics:
-        names = [f"poly_op.{values['op']}"]
-    elif ring and spec.name == "poly_copy":
-        if ring.same_bank(values["poly_dst"], values["poly_src"]):
-            names = ["poly_copy.same_bank"]
-    elif ring and spec.name == "transform" and ring.stages % 2 == 0:
+    if ring and formula.when == "even_stages":
         # Each stage changes bank, so an even number of them ends in the source's bank.
-        names.append("transform.even_stages")
-    return [FORMULAS[name] for name in names]
+        return ring.stages % 2 == 0
+    if ring and formula.when in ("same_bank", "other_bank"):
+        return ring.same_bank(*(values[s] for s in spec.slots)) == (formula.when == "same_bank")
+    operand, _, keyword = formula.when.partition("=")
+    return not formula.when or str(values[operand]) == keyword
+
+
+def formulas(instruction: Instruction, ring: Ring | None) -> list[Formula]:
+    """Each formula that applies is a phase of the instruction, in order."""
+    return [each for each in FORMULAS[instruction.spec.name] if _applies(each, instruction, ring)]
 
 
 def fixed_cycles(
@@ -89,7 +94,7 @@ def fixed_cycles(
     loading = PREFIX_LOAD_CYCLES * len(instruction.loads())
     return [
         (formula.power_class, formula.cycles(ring.n if ring else 0, entries) + loading)
-        for formula in _formulas(instruction, ring)
+        for formula in formulas(instruction, ring)
     ]
 
 
@@ -98,20 +103,13 @@ def stream_cost(instruction: Instruction) -> StreamCost | None:
     if prng is None:
         return None
     return StreamCost(
-        int(FORMULAS[instruction.spec.name].per_word),
+        int(formulas(instruction, None)[0].per_word),
         int(CONSTANTS[f"{prng}_block_cycles"]),
         int(CONSTANTS[f"{prng}_block_words"]),
     )
 
 
-def stream_words(instruction: Instruction, ring: Ring) -> tuple[int, bool]:
-    """The fewest words that a sampler draws, and whether rejection can make it more."""
-    spec, values = instruction
-    if spec.name == "rej_sample":
-        return ring.n, rejection_bound(ring.q).bit_count() > 1
-    if spec.name == "uni_sample":
-        return ring.n, bool(values["eta"] or values.get("bitlen"))
-    if spec.name in ("tri_sample_1", "tri_sample_2"):
-        weight = sum(values.get(name, 0) for name in ("m", "m0", "m1"))
-        return weight, weight > 1
-    return ring.n * (2 if values.get("k", 0) > 16 else 1), False
+def stream_words(instruction: Instruction, ring: Ring) -> Draws:
+    """The fewest words that an instruction draws, and whether rejection can make it more."""
+    rule = instruction.spec.draws
+    return rule(instruction.operands, ring.n, rejection_bound(ring.q)) if rule else Draws(0, False)

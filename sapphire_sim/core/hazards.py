@@ -14,6 +14,7 @@ from sapphire_sim.core.alu import Poly
 from sapphire_sim.core.state import EARLIER_PROGRAM, Notice, State
 from sapphire_sim.isa.architecture import CACHE_ENTRIES, DIMENSIONS
 from sapphire_sim.isa.spec import Instruction, Place
+from sapphire_sim.isa.traits import Effect
 
 # Bytes that depend on the run's seed and a label, and on nothing else.
 Entropy = Callable[[str, int], bytes]
@@ -45,7 +46,7 @@ def _name(place: Place) -> str:
     return place if isinstance(place, str) else f"polynomial {place}"
 
 
-class Effects(NamedTuple):
+class Footprint(NamedTuple):
     """What one instruction does to the hazards, under one `config`."""
 
     places_read: tuple[tuple[Place, int], ...]  # each with its bits
@@ -58,12 +59,12 @@ class Effects(NamedTuple):
     raw_writes: int
 
 
-def effects_of(instruction: Instruction, n: int) -> Effects | None:
+def footprint_of(instruction: Instruction, n: int) -> Footprint | None:
     """None where there is nothing to track. The handlers of single coefficients track those."""
     spec = instruction.spec
 
     def bits(places: list[Place]) -> int:
-        return _bits(places, n) & (~_CACHE if spec.one_coefficient else -1)
+        return _bits(places, n) & (~_CACHE if spec.effect is Effect.COEFFICIENT else -1)
 
     reads = bits(instruction.reads())
     writes, clobbers = bits(instruction.writes()), bits(instruction.clobbers())
@@ -72,7 +73,7 @@ def effects_of(instruction: Instruction, n: int) -> Effects | None:
     modular = -1 if spec.modular else 0
     reduced = writes & modular & _CACHE
     places = tuple((place, _bits([place], n)) for place in instruction.reads())
-    return Effects(
+    return Footprint(
         places, instruction, reads, reads & modular, ~writes, clobbers, ~reduced, writes & ~reduced
     )
 
@@ -103,9 +104,11 @@ class Core(State):
         # been written singly since.
         self._filled: dict[int, tuple[int, int, set[int]]] = {}
 
-    def track(self, effects: Effects) -> None:
+    def track(self, footprint: Footprint) -> None:
         """Call before the instruction runs."""
-        places, instruction, reads, modular_reads, not_written, clobbers, not_reduced, raw = effects
+        places, instruction, reads, modular_reads, not_written, clobbers, not_reduced, raw = (
+            footprint
+        )
         if self._unchecked & modular_reads:
             self._check_reduced(places)
         if self._clobbered & reads:
@@ -225,7 +228,7 @@ class Core(State):
     def _warn_of_junk(self, what: str, region: int) -> None:
         time, position, instruction = self._clobbers[region]
         cause = position if time > self._time_at_load else EARLIER_PROGRAM
-        mnemonic = instruction.spec.mnemonics[0]
+        mnemonic = instruction.spec.mnemonic
         message = f"{what} was clobbered by the {mnemonic} at {{cause}}, so this reads junk"
         self.notify(Notice("clobbered", self.position, message, cause))
 

@@ -7,15 +7,24 @@ from typing import Any, NamedTuple
 from sapphire_sim.chip import timing
 from sapphire_sim.chip.timing import Account, Log
 from sapphire_sim.core.handlers import HANDLERS, Handler
-from sapphire_sim.core.hazards import Core, effects_of
+from sapphire_sim.core.hazards import Core, footprint_of
 from sapphire_sim.core.state import NO_RING, DivergenceError
 from sapphire_sim.isa import rules
 from sapphire_sim.isa.architecture import Ring
+from sapphire_sim.isa.constraints import RuleError
 from sapphire_sim.isa.image import Image, Statement
+from sapphire_sim.isa.traits import Flow
 
-# What follows a handler. Plain integers, as an enum is slow in the innermost loop.
-_NEXT, _CHARGE_STREAM, _BRANCH, _CHANGE_MODE, _STOP = range(5)
-_SEQUELS = {"branch": _BRANCH, "config": _CHANGE_MODE, "clock_config": _CHANGE_MODE, "end": _STOP}
+# The flows as plain integers, because an enum is slow in the innermost loop. A sampler has one of
+# its own, since its cycles depend on the number of words that its handler draws.
+_NEXT, _SAMPLE, _BRANCH, _CHANGE_MODE, _STOP = range(5)
+_FLOWS = {
+    Flow.NEXT: _NEXT,
+    Flow.BRANCH: _BRANCH,
+    Flow.SET_RING: _CHANGE_MODE,
+    Flow.SET_GATES: _CHANGE_MODE,
+    Flow.STOP: _STOP,
+}
 
 
 class _Step(NamedTuple):
@@ -24,16 +33,16 @@ class _Step(NamedTuple):
     name: str
     handler: Handler | None  # None for a debug instruction
     arguments: tuple[Any, ...]
-    effects: tuple[Any, ...] | None  # the fields of `Effects`
+    footprint: tuple[Any, ...] | None  # the fields of `Footprint`
     phases: tuple[tuple[Account, int], ...]
-    sequel: int
+    flow: int
     detail: Any  # a branch's target, or a sampler's stream cost
 
 
 class _Steps(dict[int, tuple[Any, ...]]):
     """The steps of one mode by position, each prepared when it is first reached.
 
-    They and their effects are kept as plain tuples, which unpack several times sooner.
+    They and their footprint are kept as plain tuples, which unpack several times sooner.
     """
 
     def __init__(
@@ -52,23 +61,23 @@ class _Steps(dict[int, tuple[Any, ...]]):
         rules.check_table(instruction, self._cdt)
         for unit in spec.units:
             if unit in self._gated:
-                raise rules.RuleError(
-                    f"{spec.mnemonics[0]} needs the {unit} unit, whose clock is gated: "
+                raise RuleError(
+                    f"{spec.mnemonic} needs the {unit} unit, whose clock is gated: "
                     f"run clock_config with {unit} = UNGATE first"
                 )
         stream_cost = timing.stream_cost(instruction)
-        effects = effects_of(instruction, self._ring.n)
+        footprint = footprint_of(instruction, self._ring.n)
         step = _Step(
             spec.name,
             None if spec.is_debug else HANDLERS[spec.name],
-            tuple(instruction.operands.get(operand.name) for operand in spec.operands),
-            tuple(effects) if effects else None,
+            instruction.arguments(),
+            tuple(footprint) if footprint else None,
             tuple(
                 (Account(position, power_class, self._ring.q), cycles)
                 for power_class, cycles in timing.fixed_cycles(instruction, ring, self._cdt)
                 if cycles
             ),
-            _CHARGE_STREAM if stream_cost else _SEQUELS.get(spec.name, _NEXT),
+            _SAMPLE if stream_cost else _FLOWS[spec.flow],
             stream_cost or target,
         )
         return self.setdefault(position, tuple(step))
@@ -125,7 +134,7 @@ class Execution:
         remaining = instructions
         while remaining:
             position = core.position
-            name, handler, arguments, effects, phases, sequel, detail = steps[position]
+            name, handler, arguments, footprint, phases, flow, detail = steps[position]
             if on_statement:
                 on_statement(position)
             if handler is not None:
@@ -135,23 +144,23 @@ class Execution:
                 continue
             elif self._free_transfers:
                 phases = ()
-            if effects:
-                core.track(effects)
+            if footprint:
+                core.track(footprint)
             try:
                 outcome = handler(core, *arguments)
             except DivergenceError:
                 self.instructions += instructions - remaining - 1
                 raise
             core.position = position + 1
-            if sequel == _NEXT:
+            if flow == _NEXT:
                 pass
-            elif sequel == _BRANCH:
+            elif flow == _BRANCH:
                 if outcome:
                     core.position = detail
-            elif sequel == _CHARGE_STREAM:
+            elif flow == _SAMPLE:
                 ((account, cycles),) = phases
                 phases = ((account, cycles + detail.cycles(outcome)),)
-            elif sequel == _CHANGE_MODE:
+            elif flow == _CHANGE_MODE:
                 steps = self._executable.steps(core)
             else:
                 self.finished = True

@@ -2,11 +2,15 @@
 
     coefficients --mult_psi--> twisted --NTT--> transform --INTT--> unscaled --mult_psi_inv--> ...
 
-Each function gives the result's domain, and a mismatch if the operands do not suit. Whatever is
-complained of becomes invalid, which suits anything, so that one slip brings one finding.
+Each rule gives the result's domain, and a mismatch if the operands do not suit. The result of a
+mismatch is invalid, and an invalid operand suits anything, so one mistake brings one finding.
 """
 
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
+
+from sapphire_sim.isa.spec import Instruction
+from sapphire_sim.isa.traits import Effect
 
 Mismatch = tuple[str, str] | None  # a kind of finding, and its message
 
@@ -45,6 +49,9 @@ _OPEN = (UNKNOWN, INVALID, UNIFORM, CONSTANT)  # these suit any domain
 _SPECTRA = ("transform", "cyclic")
 
 Outcome = tuple[Domain, Mismatch]
+# A rule takes the names and the domains of the polynomials that are read, and the instruction.
+Names = Sequence[str]
+Held = Sequence[Domain]
 
 _NO_PSI = (
     "was transformed without mult_psi, so its products wrap modulo x^n - 1 and not x^n + 1: "
@@ -71,7 +78,8 @@ def _natural_only(name: str, mnemonic: str) -> Outcome:
     )
 
 
-def mult_psi(name: str, domain: Domain) -> Outcome:
+def _twisted(names: Names, held: Held, instruction: Instruction) -> Outcome:
+    (name,), (domain,) = names, held
     if domain == CONSTANT:
         return CONSTANT, None
     if domain.stage == "unscaled":
@@ -83,14 +91,16 @@ def mult_psi(name: str, domain: Domain) -> Outcome:
     return _natural_only(name, "mult_psi") if domain.reversed else (Domain("twisted", False), None)
 
 
-def mult_psi_inv(name: str, domain: Domain) -> Outcome:
+def _untwisted(names: Names, held: Held, instruction: Instruction) -> Outcome:
+    (name,), (domain,) = names, held
     if domain not in _OPEN and domain.stage != "unscaled":
         message = f"{name} holds {domain}: mult_psi_inv belongs once, after an inverse transform"
         return _wrong("psi", message)
     return _natural_only(name, "mult_psi_inv") if domain.reversed else (COEFFICIENTS, None)
 
 
-def transform(name: str, domain: Domain, mode: str) -> Outcome:
+def _transformed(names: Names, held: Held, instruction: Instruction) -> Outcome:
+    (name,), (domain,), mode = names, held, instruction.operands["mode"]
     takes_reversed, inverse = mode.startswith("DIT"), mode.endswith("INTT")
     if domain not in _OPEN and inverse != (domain.stage in _SPECTRA):
         other = mode[:4] + ("NTT" if inverse else "INTT")
@@ -110,20 +120,39 @@ def transform(name: str, domain: Domain, mode: str) -> Outcome:
     return Domain(stage, not takes_reversed), None
 
 
-def bit_reversed(domain: Domain) -> Domain:
-    return domain if domain.reversed is None else domain._replace(reversed=not domain.reversed)
+def _zeroed(names: Names, held: Held, instruction: Instruction) -> Outcome:
+    return CONSTANT, None
 
 
-def shifted(name: str, domain: Domain) -> Outcome:
+def _measured(names: Names, held: Held, instruction: Instruction) -> Outcome:
+    return UNKNOWN, leaving(names[0], held[0])
+
+
+def _elementwise(names: Names, held: Held, instruction: Instruction) -> Outcome:
+    (domain,) = held
+    # A multiple of a uniform polynomial is a product, as in a matrix of scalars.
+    return UNKNOWN if domain == UNIFORM and instruction.operands.get(
+        "op"
+    ) == "CONST_MUL" else domain, None
+
+
+def _bit_reversed(names: Names, held: Held, instruction: Instruction) -> Outcome:
+    (domain,) = held
+    either_order = domain.reversed is None
+    return domain if either_order else domain._replace(reversed=not domain.reversed), None
+
+
+def _shifted(names: Names, held: Held, instruction: Instruction) -> Outcome:
+    (name,), (domain,) = names, held
     if domain in _OPEN or domain == COEFFICIENTS:
         return domain, None
     if domain.stage == "coefficients":
-        return _natural_only(name, "shift_poly")
-    return _misplaced(name, domain, "shift_poly", "shift the plain coefficients")
+        return _natural_only(name, instruction.spec.mnemonic)
+    return _misplaced(name, domain, instruction.spec.mnemonic, "shift the plain coefficients")
 
 
-def combined(names: tuple[str, str], domains: tuple[Domain, Domain], op: str) -> Outcome:
-    """Of ADD, SUB, MUL or a comparison."""
+def _combined(names: Names, domains: Held, instruction: Instruction) -> Outcome:
+    op = instruction.operands.get("op", "comparing")
     known = [domain for domain in domains if domain not in _OPEN]
     for name, domain in zip(names, domains, strict=True):
         alike = domains[0].stage == domains[1].stage
@@ -141,13 +170,13 @@ def combined(names: tuple[str, str], domains: tuple[Domain, Domain], op: str) ->
     return _wrong("domain", f"{held}: bring both into one domain before {op}")
 
 
-def _blend(domains: tuple[Domain, Domain]) -> Domain:
-    """Of two that suit anything."""
+def _blend(domains: Held) -> Domain:
+    """Gives the domain that results from two which each suit anything."""
     return next(each for each in (INVALID, UNIFORM, UNKNOWN) if each in domains)
 
 
 def leaving(name: str, domain: Domain, *, as_message: bool = False) -> Mismatch:
-    """Of a polynomial that is saved, measured, hashed or decoded."""
+    """Checks a polynomial that is saved, measured, hashed or decoded."""
     if domain.stage == "unscaled":
         return "psi", f"{name} {_NO_PSI_INV}"
     if as_message and domain not in (*_OPEN, COEFFICIENTS):
@@ -163,3 +192,16 @@ def as_declared(name: str, domain: Domain, declared: Domain) -> Mismatch:
         return leaving(name, domain)
     kind = "order" if domain.stage == declared.stage else "domain"
     return kind, f"{name} is declared as {declared}, but holds {domain}: mend one or the other"
+
+
+RULES: dict[Effect, Callable[[Names, Held, Instruction], Outcome]] = {
+    Effect.ZERO: _zeroed,
+    Effect.MEASURE: _measured,
+    Effect.ELEMENTWISE: _elementwise,
+    Effect.COMBINE: _combined,
+    Effect.BIT_REVERSE: _bit_reversed,
+    Effect.SHIFT: _shifted,
+    Effect.TWIST: _twisted,
+    Effect.UNTWIST: _untwisted,
+    Effect.TRANSFORM: _transformed,
+}

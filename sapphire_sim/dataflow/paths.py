@@ -5,11 +5,15 @@ from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from sapphire_sim.core import alu
+from sapphire_sim.core.handlers import HANDLERS
+from sapphire_sim.core.hazards import Core
+from sapphire_sim.core.state import NO_RING
 from sapphire_sim.isa import rules
-from sapphire_sim.isa.architecture import COUNTER_BITS, UNITS, Ring
+from sapphire_sim.isa.architecture import UNITS, Ring
+from sapphire_sim.isa.constraints import RuleError
 from sapphire_sim.isa.image import Statement
 from sapphire_sim.isa.spec import Instruction
+from sapphire_sim.isa.traits import Effect, Flow
 
 _SCALARS = ("c0", "c1", "reg", "tmp", "flag")
 _GUESSED_VISITS = 8  # of one statement, by backward branches that could go either way
@@ -44,39 +48,37 @@ class Graph(NamedTuple):
     whole: bool
 
 
-def _after(control: Control, instruction: Instruction) -> Control:
-    spec, values = instruction
-    if spec.name == "config":
-        return control._replace(ring=Ring(**values))
-    if spec.name == "clock_config":
-        return control._replace(gated=frozenset(u for u in UNITS if values[u] == "GATE"))
-    touched = (*instruction.writes(), *instruction.clobbers())
-    changes: dict[str, Any] = {str(place): None for place in touched if place in _SCALARS}
-    if not changes:
-        return control
-    changes.update(_constants(control, instruction))
-    return control._replace(**changes)
+class _ConstantFolder:
+    """Runs an instruction's own handler on the known registers, so no meaning is stated twice."""
 
+    def __init__(self) -> None:
+        self._core = Core(None, lambda label, size: bytes(size), lambda notice: None)
 
-def _constants(control: Control, instruction: Instruction) -> dict[str, int | None]:
-    """The values that it surely leaves."""
-    spec, values = instruction
-    register = values.get("counter") or values.get("register") or ""
-    held = getattr(control, register, None)
-    if spec.name in ("set_counter", "set_register"):
-        return {register: values["value"]}
-    if spec.name == "step_counter" and held is not None:
-        step = values["value"] if values["sign"] == "+" else -values["value"]
-        return {register: (held + step) % (1 << COUNTER_BITS)}
-    if spec.name.startswith("compare") and held is not None:
-        return {"flag": (held > values["value"]) - (held < values["value"])}
-    if spec.name == "reg_from_tmp":
-        return {"reg": control.tmp}
-    if spec.name.startswith("tmp_") and None not in (control.tmp, control.reg):
-        operands = values["op"], control.tmp, control.reg
-        q = control.ring.q if control.ring else 0
-        return {"tmp": alu.modular(*operands, q) if spec.modular else alu.bitwise(*operands)}
-    return {name: values[name] for name in ("c0", "c1") if name in values}
+    def after(self, control: Control, instruction: Instruction) -> Control:
+        spec, values = instruction
+        if spec.flow is Flow.SET_RING:
+            return control._replace(ring=instruction.ring)
+        if spec.flow is Flow.SET_GATES:
+            return control._replace(gated=frozenset(u for u in UNITS if values[u] == "GATE"))
+        touched = (*instruction.writes(), *instruction.clobbers())
+        changes: dict[str, Any] = {str(place): None for place in touched if place in _SCALARS}
+        if not changes:
+            return control
+        if spec.effect is Effect.SCALAR:
+            changes |= self._folded(control, instruction)
+        else:  # Counters that are given among the operands stay in their registers.
+            changes |= {name: values[name] for name in ("c0", "c1") if name in values}
+        return control._replace(**changes)
+
+    def _folded(self, control: Control, instruction: Instruction) -> dict[str, int]:
+        core = self._core
+        inputs = {str(name): getattr(control, str(name)) for name in instruction.reads()}
+        if None in inputs.values():
+            return {}
+        core.registers |= inputs
+        core.ring = control.ring or NO_RING
+        HANDLERS[instruction.spec.name](core, *instruction.arguments())
+        return {str(name): core.registers[str(name)] for name in instruction.writes()}
 
 
 def _ways(statement: Statement, position: int, control: Control) -> Iterator[tuple[int, Control]]:
@@ -91,6 +93,7 @@ def _ways(statement: Statement, position: int, control: Control) -> Iterator[tup
 def explore(statements: Sequence[Statement], start: Control, budget: int) -> Graph:
     """`budget` is the number of statements after which only short loops are unrolled."""
     targets = {statement.target for statement in statements}
+    folder = _ConstantFolder()
     numbers = {(0, start): 0}
     waiting = deque(numbers)
     blocks: list[Block] = []
@@ -121,7 +124,7 @@ def explore(statements: Sequence[Statement], start: Control, budget: int) -> Gra
             statement = statements[position]
             try:
                 rules.check_in_ring(statement.instruction, control.ring)
-            except rules.RuleError as error:
+            except RuleError as error:
                 block, faults[len(blocks)] = block._replace(fault=str(error)), position
                 break
             block.steps.append((position, control))
@@ -131,9 +134,9 @@ def explore(statements: Sequence[Statement], start: Control, budget: int) -> Gra
                 guessed = len(ways) > 1 and statement.target <= position
                 block.successors.extend(number_of(*way, guessed) for way in ways)
                 break
-            if statement.instruction.spec.name == "end":
+            if statement.instruction.spec.flow is Flow.STOP:
                 break
-            position, control = position + 1, _after(control, statement.instruction)
+            position, control = position + 1, folder.after(control, statement.instruction)
             if position in targets:
                 block.successors.append(number_of(position, control, False))
                 break

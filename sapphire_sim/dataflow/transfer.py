@@ -1,11 +1,11 @@
-"""What a statement does to what is known, and what it shows to be wrong.
+"""The transfer function: what a statement does to the abstract state, and what it shows is wrong.
 
-Reads, writes and clobbers come from the instruction table. Only domains and seeds need rules of
-their own.
+Reads, writes and clobbers come from the instruction table, and the row's effect chooses the rule.
 """
 
 import itertools
 from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
 
 from sapphire_sim.asm.contents import Port
 from sapphire_sim.chip.timing import stream_words
@@ -23,7 +23,8 @@ from sapphire_sim.dataflow.state import (
 )
 from sapphire_sim.errors import Location
 from sapphire_sim.isa.image import Statement
-from sapphire_sim.isa.spec import Instruction, InstructionSpec, Place
+from sapphire_sim.isa.spec import Instruction, Place
+from sapphire_sim.isa.traits import Effect, Flow
 from sapphire_sim.runner.files import file_key
 from sapphire_sim.runner.runner import place_with_call
 
@@ -38,8 +39,8 @@ def name_of(place: Place) -> str:
     return place if isinstance(place, str) else f"polynomial {place}"
 
 
-def _draws_noise(spec: InstructionSpec) -> bool:
-    return "prng" in spec.operand and spec.name != "rej_sample"
+def _file(name: str) -> tuple[str, str]:
+    return "file", file_key(name)
 
 
 def with_inputs(ports: Iterable[Port]) -> AbstractState:
@@ -50,6 +51,16 @@ def with_inputs(ports: Iterable[Port]) -> AbstractState:
             value = Value(frozenset({FROM_OUTSIDE}), domains=domain, secret=port.secret)
             state.put(port.place, port.n, value._replace(origin=(("input", port.place),)))
     return state
+
+
+class _Step(NamedTuple):
+    """What a rule is given: a statement, the state that it meets, and the values that it reads."""
+
+    state: AbstractState
+    instruction: Instruction
+    control: Control
+    read: dict[Place, Value]
+    result: Value  # A rule refines this, which already has its writer and its secrecy.
 
 
 class Transfer:
@@ -74,25 +85,15 @@ class Transfer:
             )
         read = {place: self._read(state, place, n) for place in instruction.reads()}
         secret = secrecy(value.secret for value in read.values())
-        if position in self.steered and spec.name in ("set_counter", "step_counter"):
+        if position in self.steered and "{counter}" in spec.writes:
             secret = True
         draws = NOTHING.union(*(value.draws for value in read.values()))
         result = Value(frozenset({position}), secret=secret, draws=draws)
         if self._wipes(state, instruction, n):
             self.used.add(position)
-        if spec.name == "branch":
+        if spec.flow is Flow.BRANCH:
             self._branch(read["flag"])
-        elif spec.is_debug:
-            result = self._debug(state, instruction, read, result)
-        elif "prng" in spec.operand:
-            result = self._sample(state, instruction, read, control, result)
-        elif "keccak" in spec.units:
-            result = self._hash(state, instruction, read, result)
-        elif spec.one_coefficient:
-            result = self._one_coefficient(state, instruction, read, n, result)
-        elif spec.slots:
-            entries = self._entries(instruction, read)
-            result = result._replace(domains=self._domains(instruction, read), entries=entries)
+        result = _RULES[spec.effect](self, _Step(state, instruction, control, read, result))
         for place in instruction.clobbers():
             state.put(place, n, Value(undefined_by=frozenset({position}), domains=frozenset()))
         loaded = instruction.loads()
@@ -107,15 +108,17 @@ class Transfer:
     def _wipes(self, state: AbstractState, instruction: Instruction, n: int) -> bool:
         """Zeros over a secret, or over the junk that may be left of one, need no reader."""
         spec, values = instruction
-        if spec.name != "init" and (spec.name, values.get("value")) != ("set_register", 0):
+        clears_register = "{register}" in spec.writes and values.get("value") == 0
+        if spec.effect is not Effect.ZERO and not clears_register:
             return False
         old = state.get(instruction.writes()[0], n)
         return bool(old.secret or old.clobberers)
 
-    def _all_by(self, value: Value, is_such: Callable[[InstructionSpec], bool]) -> bool:
-        """Whether only such instructions wrote it last."""
+    def _all_by(self, value: Value, effect: Effect) -> bool:
+        """Says whether only instructions with this effect can have written it last."""
         return bool(value.writers) and all(
-            at >= 0 and is_such(self._statements[at].instruction.spec) for at in value.writers
+            at >= 0 and self._statements[at].instruction.spec.effect is effect
+            for at in value.writers
         )
 
     def _find(self, kind: str, message: str) -> None:
@@ -131,8 +134,8 @@ class Transfer:
         if not value.undefined_by:
             return value
         spec = self._statements[self._position].instruction.spec
-        if spec.one_coefficient and (
-            self._all_by(value, lambda writer: writer.one_coefficient)
+        if spec.effect is Effect.COEFFICIENT and (
+            self._all_by(value, Effect.COEFFICIENT)
             or ("counter" in spec.operand and isinstance(place, int) and state.has_part(place, n))
         ):
             return value  # it may be one of those that were written
@@ -144,22 +147,31 @@ class Transfer:
                 f"{name} was never written,{sometimes} so it is 0: {cure}, or declare an `input",
             )
         else:
-            mnemonic = self._statements[clobberer].instruction.spec.mnemonics[0]
+            mnemonic = self._statements[clobberer].instruction.spec.mnemonic
             cure = (
                 "read its destination, or copy it first" if name != "tmp" else "set it after that"
             )
             self._find(
                 "clobbered",
-                f"{name} was clobbered by the {mnemonic} at {place_with_call(self._locations[clobberer])},"
-                f"{sometimes} so this reads junk: {cure}",
+                f"{name} was clobbered by the {mnemonic} at "
+                f"{place_with_call(self._locations[clobberer])},{sometimes} "
+                f"so this reads junk: {cure}",
             )
         return value._replace(domains=frozenset({domains.INVALID}))
+
+    def _unchanged(self, step: _Step) -> Value:
+        return step.result
+
+    def _whole_polynomials(self, step: _Step) -> Value:
+        entries = self._entries(step.instruction, step.read)
+        held = self._domains(step.instruction, step.read)
+        return step.result._replace(domains=held, entries=entries)
 
     def _domains(self, instruction: Instruction, read: dict[Place, Value]) -> frozenset[Domain]:
         spec, values = instruction
         slots = [place for place in instruction.reads() if isinstance(place, int)]
         names, results = [name_of(slot) for slot in slots], set()
-        noise = [slot for slot in slots if self._all_by(read[slot], _draws_noise)]
+        noise = [slot for slot in slots if self._all_by(read[slot], Effect.NOISE)]
         if values.get("op") == "MUL" and len(set(noise)) == 2:
             self._find(
                 "domain",
@@ -167,31 +179,16 @@ class Transfer:
                 "for a product of polynomials, transform both first",
             )
         for held in itertools.product(*(read[slot].domains for slot in slots)):
-            outcome: domains.Outcome = (held[0] if held else domains.CONSTANT), None
-            if len(held) == 2:
-                op = values.get("op", "comparing")
-                outcome = domains.combined((names[0], names[1]), (held[0], held[1]), op)
-            elif spec.name == "transform":
-                outcome = domains.transform(names[0], held[0], values["mode"])
-            elif spec.name in ("mult_psi", "mult_psi_inv"):
-                outcome = getattr(domains, spec.name)(names[0], held[0])
-            elif spec.name == "shift_poly":
-                outcome = domains.shifted(names[0], held[0])
-            elif values.get("op") == "CONST_MUL" and held[0] == domains.UNIFORM:
-                outcome = domains.UNKNOWN, None  # a product now, as in a matrix of scalars
-            elif spec.name == "poly_bitrev":
-                outcome = domains.bit_reversed(held[0]), None
-            elif spec.result:
-                outcome = domains.UNKNOWN, domains.leaving(names[0], held[0])
-            results.add(outcome[0])
-            self._report_mismatch(outcome[1])
+            domain, mismatch = domains.RULES[spec.effect](names, held, instruction)
+            results.add(domain)
+            self._report_mismatch(mismatch)
         return frozenset(results)
 
     def _entries(self, instruction: Instruction, read: dict[Place, Value]) -> frozenset[Stream]:
         """A row of a matrix times a vector holds each entry once, and each with a factor."""
         spec, values = instruction
         operands = [value for place, value in read.items() if isinstance(place, int)]
-        if spec.name == "transform":
+        if spec.effect is Effect.TRANSFORM:
             return frozenset()
         if len(operands) == 2 and values.get("op") in ("ADD", "SUB"):
             first, second = operands
@@ -217,49 +214,44 @@ class Transfer:
         for domain in value.domains:
             self._report_mismatch(domains.leaving(name, domain, as_message=as_message))
 
-    def _debug(
-        self,
-        state: AbstractState,
-        instruction: Instruction,
-        read: dict[Place, Value],
-        result: Value,
-    ) -> Value:
+    def _load(self, step: _Step) -> Value:
         """What is loaded is unknown, unless this program has saved it."""
-        spec, values = instruction
-        verb, file = spec.mnemonics[0], ("file", file_key(values.get("file", "")))
-        if verb == "load":
-            stored = state.named.get(file, Value(origin=(file,)))
-            return stored._replace(
-                writers=result.writers, undefined_by=frozenset(), entries=frozenset()
-            )
-        if verb == "random":
-            coefficients = frozenset({domains.COEFFICIENTS})
-            result = result._replace(secret=True, domains=coefficients, draws=result.writers)
-            if "file" in values:
-                state.named[file] = result
-        for place, value in read.items():
-            if verb == "save":
-                self._leaves(name_of(place), value)
-                state.named[file] = value
-            elif verb == "encode_print":
-                self._leaves(name_of(place), value, as_message=True)
-        for name in (values["first"], values["second"]) if verb == "encode_compare" else ():
-            stored = state.named.get(("file", file_key(name)), Value())
+        (file,) = map(_file, step.instruction.files())
+        stored = step.state.named.get(file, Value(origin=(file,)))
+        return stored._replace(
+            writers=step.result.writers, undefined_by=frozenset(), entries=frozenset()
+        )
+
+    def _save(self, step: _Step) -> Value:
+        (file,), ((place, value),) = step.instruction.files(), step.read.items()
+        self._leaves(name_of(place), value)
+        step.state.named[_file(file)] = value
+        return step.result
+
+    def _random(self, step: _Step) -> Value:
+        coefficients = frozenset({domains.COEFFICIENTS})
+        result = step.result._replace(secret=True, domains=coefficients, draws=step.result.writers)
+        for name in step.instruction.files():
+            step.state.named[_file(name)] = result
+        return result
+
+    def _decode(self, step: _Step) -> Value:
+        for place, value in step.read.items():
+            self._leaves(name_of(place), value, as_message=True)
+        return step.result
+
+    def _compare(self, step: _Step) -> Value:
+        for name in step.instruction.files():
+            stored = step.state.named.get(_file(name), Value())
             # A missing mult_psi_inv was reported where it was saved.
             kept = frozenset(each for each in stored.domains if each.stage != "unscaled")
             self._leaves(f'"{name}"', stored._replace(domains=kept), as_message=True)
-        return result
+        return step.result
 
-    def _sample(
-        self,
-        state: AbstractState,
-        instruction: Instruction,
-        read: dict[Place, Value],
-        control: Control,
-        result: Value,
-    ) -> Value:
+    def _sample(self, step: _Step) -> Value:
+        state, instruction, control, read, result = step
         spec, values = instruction
-        seed, is_noise = read[values["seed"]], _draws_noise(spec)
+        seed, is_noise = read[values["seed"]], spec.effect is Effect.NOISE
         constants = {name: values.get(name, getattr(control, name)) for name in ("c0", "c1")}
         c0, c1 = (
             state.origin_of(name, self._position) if value is None else value
@@ -285,7 +277,7 @@ class Transfer:
         elif len(state.drawn) < _MOST_STREAMS:
             state.drawn.setdefault(stream, (self._position, is_noise))
         assert control.ring is not None
-        if seed.secret and stream_words(instruction, control.ring)[1]:
+        if seed.secret and stream_words(instruction, control.ring).may_reject:
             self._find(
                 "rejection",
                 f"{spec.name} takes a time that depends on {values['seed']}, which may be secret. "
@@ -301,13 +293,8 @@ class Transfer:
             domains=frozenset({domains.UNIFORM}), secret=declared, entries=entries
         )
 
-    def _hash(
-        self,
-        state: AbstractState,
-        instruction: Instruction,
-        read: dict[Place, Value],
-        result: Value,
-    ) -> Value:
+    def _hash(self, step: _Step) -> Value:
+        state, instruction, _, read, result = step
         absorbed = state.named.pop(_MESSAGE, Value(secret=False, origin=("hash",)))
         origin = absorbed.origin and (*absorbed.origin, instruction.spec.name)
         for place, value in read.items():
@@ -321,15 +308,10 @@ class Transfer:
             )
         return result._replace(secret=absorbed.secret, origin=origin, draws=absorbed.draws)
 
-    def _one_coefficient(
-        self,
-        state: AbstractState,
-        instruction: Instruction,
-        read: dict[Place, Value],
-        n: int,
-        result: Value,
-    ) -> Value:
-        _, values = instruction
+    def _one_coefficient(self, step: _Step) -> Value:
+        state, (_, values), control, read, result = step
+        assert control.ring is not None
+        n = control.ring.n
         if "counter" in values and read[values["counter"]].secret:
             self._find(
                 "secret-index",
@@ -364,3 +346,17 @@ class Transfer:
             "this branch depends on a secret, so the running time and the power show it: "
             "do the work of both ways, and choose with arithmetic",
         )
+
+
+_RULES: dict[Effect, Callable[[Transfer, _Step], Value]] = {
+    **dict.fromkeys(domains.RULES, Transfer._whole_polynomials),
+    **dict.fromkeys((Effect.SCALAR, Effect.PRINT), Transfer._unchanged),
+    **dict.fromkeys((Effect.UNIFORM, Effect.NOISE), Transfer._sample),
+    **dict.fromkeys((Effect.HASH_START, Effect.ABSORB, Effect.DIGEST), Transfer._hash),
+    Effect.COEFFICIENT: Transfer._one_coefficient,
+    Effect.LOAD: Transfer._load,
+    Effect.SAVE: Transfer._save,
+    Effect.RANDOM: Transfer._random,
+    Effect.DECODE: Transfer._decode,
+    Effect.COMPARE: Transfer._compare,
+}

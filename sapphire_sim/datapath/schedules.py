@@ -17,6 +17,7 @@ from sapphire_sim.datapath import arithmetic
 from sapphire_sim.datapath.signals import READS, WRITES, Entries, Phase, Values
 from sapphire_sim.isa.architecture import Ring
 from sapphire_sim.isa.spec import Instruction
+from sapphire_sim.isa.traits import Schedule
 
 _SET_UP = 3
 _SAME_BANK_STEP = 3  # a read, a cycle in `tmp`, and a write
@@ -78,8 +79,8 @@ def _with_constant(instruction: Instruction, core: State) -> list[Phase]:
     return _each_coefficient(instruction, core, [src], dst, constant=constant, **inner)
 
 
-def _mult_psi(instruction: Instruction, core: State) -> list[Phase]:
-    slot, inverse = instruction.operands["poly"], instruction.spec.name == "mult_psi_inv"
+def _psi_powers(instruction: Instruction, core: State, *, inverse: bool) -> list[Phase]:
+    slot = instruction.operands["poly"]
     factors = ntt.psi_factors(core.ring, inverse).astype(np.uint32)
     inner = _modular("MUL", _stored(core, slot), factors, core.ring.q)
     return _each_coefficient(instruction, core, [slot], slot, constant=factors, **inner)
@@ -99,11 +100,11 @@ def _four_at_a_time(
     return phase
 
 
-def _move(instruction: Instruction, core: State) -> list[Phase]:
+def _move(instruction: Instruction, core: State, *, reverse: bool) -> list[Phase]:
     dst, src = instruction.operands["poly_dst"], instruction.operands["poly_src"]
     n, power_class = core.ring.n, _class_of(instruction, core)
     values, sources, destinations = _stored(core, src), _entries(core, src), _entries(core, dst)
-    if instruction.spec.name == "poly_bitrev":
+    if reverse:
         destinations = destinations[ntt.bit_reversal(n)]
     if not core.ring.same_bank(dst, src):
         return [_four_at_a_time(power_class, values, sources, destinations)]
@@ -173,7 +174,7 @@ def _sampling(
     The sampler waits for Keccak before each block of words. Keccak itself is not modelled.
     """
     n, operands, registers = core.ring.n, instruction.operands, core.registers
-    cost, formula = timing.stream_cost(instruction), timing.FORMULAS[instruction.spec.name]
+    cost, formula = timing.stream_cost(instruction), timing.formulas(instruction, core.ring)[0]
     assert cost is not None
     set_up = int(formula.fixed) + timing.PREFIX_LOAD_CYCLES * len(instruction.loads())
     blocks = -(-(np.arange(n) + 1) * words_each // cost.block_words)
@@ -223,15 +224,14 @@ def _cumulative(instruction: Instruction, core: State) -> list[Phase]:
     return [phase]
 
 
-SCHEDULES: dict[str, Callable[[Instruction, State], list[Phase]]] = {
-    "transform": _transform,
-    "mult_psi": _mult_psi,
-    "mult_psi_inv": _mult_psi,
-    "poly_modular": _poly_modular,
-    "const_modular": _with_constant,
-    "const_bitwise": _with_constant,
-    "poly_bitrev": _move,
-    "poly_copy": _move,
-    "bin_sample": _binomial,
-    "cdt_sample": _cumulative,
+SCHEDULES: dict[Schedule, Callable[[Instruction, State], list[Phase]]] = {
+    Schedule.BUTTERFLIES: _transform,
+    Schedule.PSI_POWERS: functools.partial(_psi_powers, inverse=False),
+    Schedule.INVERSE_PSI_POWERS: functools.partial(_psi_powers, inverse=True),
+    Schedule.TWO_OPERANDS: _poly_modular,
+    Schedule.WITH_CONSTANT: _with_constant,
+    Schedule.COPY: functools.partial(_move, reverse=False),
+    Schedule.BIT_REVERSE: functools.partial(_move, reverse=True),
+    Schedule.BINOMIAL: _binomial,
+    Schedule.CUMULATIVE: _cumulative,
 }

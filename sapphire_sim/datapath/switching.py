@@ -16,6 +16,7 @@ from sapphire_sim.datapath.signals import SIGNALS, Phase, Values
 from sapphire_sim.errors import InputError, did_you_mean, one_of, shown
 from sapphire_sim.isa.architecture import SEED_BYTES
 from sapphire_sim.isa.spec import Instruction
+from sapphire_sim.isa.traits import Schedule
 
 Model = str | Callable[[Mapping[str, Values]], Any]
 Powers = NDArray[np.float32]
@@ -24,7 +25,8 @@ MODELS = ("distance", "weight")
 GROUPS = tuple(dict.fromkeys(signal.group for signal in SIGNALS.values()))
 _SCALING_COEFFICIENTS = 1 << 16  # of random data, for each kind of instruction
 _SCALING_LANES = 16
-_COUNTED_OPERANDS = ("op", "mode", "prng", "k", "r", "s")
+# Instructions that differ only in these operands, or in their slots, switch alike on random data.
+_STREAM_OPERANDS = ("seed", "c0", "c1")
 
 
 def chosen_signals(names: Iterable[str] | str | None) -> frozenset[str]:
@@ -84,11 +86,11 @@ class Switching:
 
         A phase that drives none of the chosen signals has none.
         """
-        schedule = SCHEDULES.get(instruction.spec.name)
-        if schedule is None:
+        if instruction.spec.schedule is Schedule.UNMODELLED:
             return []
         for place in instruction.reads():
             core.reveal(place)
+        schedule = SCHEDULES[instruction.spec.schedule]
         phases = zip(
             schedule(instruction, core), self._mean_activities(instruction, core), strict=True
         )
@@ -124,14 +126,15 @@ class Switching:
         """In the modelled cycles of each phase, over uniform operands and seeds."""
         spec, operands = instruction
         slots = [operands[name] for name in spec.slots]
+        alike = (*_STREAM_OPERANDS, *spec.slots)
         key = (
             *(spec.name, core.ring, core.ring.same_bank(slots[0], slots[-1])),
-            *(operands.get(name) for name in _COUNTED_OPERANDS),
+            *(operands.get(name) for name in spec.operand if name not in alike),
         )
         if key not in self._means:
             rounds = []
             for trial in _random_states(instruction, core):
-                phases = SCHEDULES[spec.name](instruction, trial)
+                phases = SCHEDULES[spec.schedule](instruction, trial)
                 rounds.append(
                     [self._activity(each, trial.lanes)[:, each.modelled].mean() for each in phases]
                 )

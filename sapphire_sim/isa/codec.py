@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
+from sapphire_sim.isa.constraints import RuleError
 from sapphire_sim.isa.operands import PREFIXES
-from sapphire_sim.isa.rules import RuleError, check_operands
+from sapphire_sim.isa.rules import check_operands
 from sapphire_sim.isa.spec import Instruction, InstructionSpec, Prefix
 from sapphire_sim.isa.table import SPECS
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from sapphire_sim.isa.codec import DecodeError, decode, encode
 from sapphire_sim.isa.spec import Instruction
+from sapphire_sim.isa.traits import Flow
 
 
 class Statement(NamedTuple):
@@ -38,7 +39,7 @@ class Image(NamedTuple):
             positions[address] = range(first, len(woven))
         if waiting:
             raise DecodeError(min(waiting), "a debug instruction stands before no instruction")
-        if not woven or woven[-1].instruction.spec.name != "end":
+        if not woven or woven[-1].instruction.spec.flow is not Flow.STOP:
             raise DecodeError(len(self.words), "the words stop without an `end`")
         return [self._resolve(statement, positions) for statement in woven]
 

@@ -3,17 +3,9 @@
 from collections.abc import Sequence
 
 from sapphire_sim.errors import one_of
-from sapphire_sim.isa.architecture import DIMENSIONS, PROGRAM_MEMORY_WORDS, Ring, is_prime
+from sapphire_sim.isa.architecture import PROGRAM_MEMORY_WORDS, Ring
+from sapphire_sim.isa.constraints import RuleError
 from sapphire_sim.isa.spec import Instruction, Kind, Operand
-from sapphire_sim.support import limits
-
-
-class RuleError(Exception):
-    """A broken rule. Whoever catches it knows where the instruction stands."""
-
-    def __init__(self, message: str, operand: str | None = None) -> None:
-        super().__init__(message)
-        self.operand = operand
 
 
 def describe_allowed(operand: Operand) -> str:
@@ -33,14 +25,8 @@ def check_operands(instruction: Instruction) -> None:
         elif value not in operand.allowed:
             shown = f"1/{value}" if operand.kind is Kind.RECIPROCAL else value
             raise RuleError(f"{name} must be {describe_allowed(operand)}, not {shown}", name)
-    if ("c0" in values) != ("c1" in values):
-        raise RuleError("give both c0 and c1, or neither to use the counters as they are")
-    if "psi" in values:
-        n, q, psi = values["n"], values["q"], values["psi"]
-        if psi >= q or pow(psi, n, q) != q - 1:
-            raise RuleError(f"psi must be below q and satisfy psi**{n} = -1 (mod {q})", "psi")
-    if "bitlen" in values and values["bitlen"] < (least := (2 * values["eta"]).bit_length()):
-        raise RuleError(f"bitlen must be at least {least} to hold 2 * eta", "bitlen")
+    for constraint in spec.constraints:
+        constraint(values)
 
 
 def _check_file_name(operand: str, name: str) -> None:
@@ -52,36 +38,16 @@ def _check_file_name(operand: str, name: str) -> None:
         raise RuleError("a file's name cannot hold both kinds of quote", operand)
 
 
-def needs_ring(instruction: Instruction) -> bool:
-    spec = instruction.spec
-    return bool(spec.slots) or spec.modular or "encoding" in spec.operand
-
-
 def check_in_ring(instruction: Instruction, ring: Ring | None) -> None:
     """The rules that depend on the `config` in force, if any is."""
-    if not needs_ring(instruction):
+    if not instruction.spec.needs_ring:
         return
     if ring is None:
         raise RuleError("this needs n and q: put `config (n = ..., q = ...)` before it")
     spec, values = instruction
     _check_slots(instruction, ring)
-    if "ntt" in spec.units:
-        _check_roots_exist(ring)
-    for name, limit in ("index", ring.n), ("m", ring.n), ("eta", ring.q):
-        if not 0 <= values.get(name, 0) < limit:
-            raise RuleError(f"{name} must be 0 to {limit - 1} here, not {values[name]}", name)
-    if (total := values.get("m0", 0) + values.get("m1", 0)) >= ring.n:
-        raise RuleError(f"m0 + m1 must be at most {ring.n - 1} here, not {total}", "m0")
-    if "bitlen" in values:
-        most = (limits.SAMPLER_WORDS * (2 * values["eta"] + 1) // ring.n).bit_length() - 1
-        if values["bitlen"] > most:
-            message = f"nearly every word would be rejected: bitlen must be at most {most} here"
-            raise RuleError(message, "bitlen")
-    encoding = values.get("encoding", "")
-    if encoding.startswith("TRUNC_256") and ring.n < 256:
-        raise RuleError(f"{encoding} needs n of 256 or more, not {ring.n}", "encoding")
-    if encoding == "TRUNC_256_MSB" and ring.q < 4:
-        raise RuleError(f"{encoding} needs q of 4 or more, not {ring.q}", "encoding")
+    for constraint in spec.ring_constraints:
+        constraint(values, ring)
 
 
 def _check_slots(instruction: Instruction, ring: Ring) -> None:
@@ -103,16 +69,6 @@ def _check_slots(instruction: Instruction, ring: Ring) -> None:
         )
 
 
-def _check_roots_exist(ring: Ring) -> None:
-    n, q, _ = ring
-    if not is_prime(q):
-        raise RuleError(f"transforms need a prime q, and {q} is not prime")
-    if q % (2 * n) != 1:
-        fitting = [size for size in DIMENSIONS if q % (2 * size) == 1]
-        cure = f"it allows n up to {fitting[-1]}" if fitting else "choose another prime"
-        raise RuleError(f"q = {q} has no root of unity of order 2n = {2 * n}: {cure}")
-
-
 def too_long(words: Sequence[int]) -> str | None:
     """Why the chip cannot hold them, if it cannot. The cure is the caller's to add."""
     if len(words) <= PROGRAM_MEMORY_WORDS:
@@ -122,7 +78,7 @@ def too_long(words: Sequence[int]) -> str | None:
 
 def check_table(instruction: Instruction, cdt: Sequence[int] | None) -> None:
     """The rules between a `cdt_sample` and its table."""
-    if instruction.spec.name != "cdt_sample":
+    if not instruction.spec.uses_cdt:
         return
     if cdt is None:
         raise RuleError('cdt_sample needs a table: pass --cdt FILE, or write `cdt "FILE"')

@@ -8,6 +8,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from sapphire_sim.isa.architecture import Ring
+from sapphire_sim.isa.constraints import Constraint, RingConstraint
+from sapphire_sim.isa.draws import DrawRule
+from sapphire_sim.isa.traits import Effect, Flow, Schedule
+
 
 class Prefix(NamedTuple):
     """A word that carries 24 more bits for the instruction after it."""
@@ -58,6 +63,8 @@ class InstructionSpec:
     name: str
     opcode: int | None  # the word's top byte; None for a debug instruction
     summary: str
+    effect: Effect
+    schedule: Schedule
     operands: tuple[Operand, ...] = ()
     mnemonics: tuple[str, ...] = ()  # the first is the one that the disassembler writes
     result: str = ""  # what stands before `= mnemonic`
@@ -68,7 +75,11 @@ class InstructionSpec:
     units: tuple[str, ...] = ()  # must not be gated
     modular: bool = False  # defined only on values below q, and gives values below q
     opposite_banks: bool = False
-    one_coefficient: bool = False  # touches one entry of its polynomial, not all
+    flow: Flow = Flow.NEXT
+    draws: DrawRule | None = None  # Only a sampler has this.
+    uses_cdt: bool = False
+    constraints: tuple[Constraint, ...] = ()
+    ring_constraints: tuple[RingConstraint, ...] = ()  # These depend on the `config` in force.
 
     @property
     def is_debug(self) -> bool:
@@ -76,7 +87,16 @@ class InstructionSpec:
 
     @property
     def is_print(self) -> bool:
-        return self.name in ("print_register", "print_poly", "encode_print")
+        return self.effect in (Effect.PRINT, Effect.DECODE)
+
+    @property
+    def needs_ring(self) -> bool:
+        return bool(self.slots or self.modular or self.ring_constraints)
+
+    @property
+    def mnemonic(self) -> str:
+        """What messages and reports call it. One that is written as an assignment has its name."""
+        return self.mnemonics[0] if self.mnemonics else self.name
 
     @cached_property
     def operand(self) -> Mapping[str, Operand]:
@@ -101,7 +121,7 @@ class InstructionSpec:
             for o in self.arguments
             if o.name in values
         )
-        call = f"{self.mnemonics[0]} ({inside})" if inside else self.mnemonics[0]
+        call = f"{self.mnemonic} ({inside})" if inside else self.mnemonic
         return f"{self.result.format_map(values)} = {call}" if self.result else call
 
     def usage(self) -> str:
@@ -125,6 +145,30 @@ class Instruction(NamedTuple):
 
     spec: InstructionSpec
     operands: Mapping[str, Any]
+
+    @property
+    def ring(self) -> Ring | None:
+        """The ring that this instruction selects, if it selects one."""
+        return Ring(**self.operands) if self.spec.flow is Flow.SET_RING else None
+
+    @property
+    def kind(self) -> str:
+        """Its mnemonic, with the `op` that a mnemonic for several operations needs."""
+        op = self.operands.get("op") if self.spec.mnemonics else None
+        return f"{self.spec.mnemonic} {op}" if op else self.spec.mnemonic
+
+    @property
+    def operation(self) -> str:
+        """The one word that best says what it does: its mode, its `op` or its mnemonic."""
+        return str(self.operands.get("mode") or self.kind.split()[-1])
+
+    def arguments(self) -> tuple[Any, ...]:
+        """The operands as a handler takes them: in the table's order, and None if absent."""
+        return tuple(self.operands.get(operand.name) for operand in self.spec.operands)
+
+    def files(self) -> list[str]:
+        """The names of the files that it reads or writes."""
+        return [self.operands[o.name] for o in self.spec.operands if o.kind is Kind.FILE]
 
     def prefixes(self) -> list[Prefix]:
         """The prefix words that this instruction takes, in order."""

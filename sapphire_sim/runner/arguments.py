@@ -18,10 +18,8 @@ def as_program(program: Program | Source, defines: DefinesOption, cdt: CdtOption
 
 
 def first_ring(program: Program) -> Ring | None:
-    for _, (spec, operands), _ in executable_for(program).statements:
-        if spec.name == "config":
-            return Ring(**operands)
-    return None
+    statements = executable_for(program).statements
+    return next((ring for each in statements if (ring := each.instruction.ring)), None)
 
 
 def instruction_limit(limit: object) -> int:

@@ -13,6 +13,7 @@ from sapphire_sim.core.sha3 import Message
 from sapphire_sim.core.state import Notice
 from sapphire_sim.errors import AssemblyError, Diagnostic, InputError, Location, RunError
 from sapphire_sim.isa import rules
+from sapphire_sim.isa.constraints import RuleError
 from sapphire_sim.runner.entropy import entropy_for
 from sapphire_sim.runner.events import Event, Progressed, Traced
 from sapphire_sim.runner.files import Files
@@ -35,7 +36,7 @@ def executable_for(program: Program) -> Executable:
         for statement, location in zip(executable.statements, contents.locations, strict=True):
             try:
                 rules.check_table(statement.instruction, contents.cdt)
-            except rules.RuleError as error:
+            except RuleError as error:
                 raise AssemblyError(str(error), location) from None
         _executables[program] = executable
     return _executables[program]
@@ -164,7 +165,7 @@ class Runner:
                 f"still running after {most:,} instructions: "
                 "mend the endless loop, or raise --max-instructions"
             )
-        except rules.RuleError as error:
+        except RuleError as error:
             # A rule is checked before its statement is reached, so the one before is whole.
             if observer:
                 observer.flush()

@@ -13,8 +13,8 @@ from sapphire_sim.core.sha3 import Message
 from sapphire_sim.core.state import Notice
 from sapphire_sim.isa import architecture as chip
 from sapphire_sim.isa.codec import DecodeError
+from sapphire_sim.isa.constraints import RuleError
 from sapphire_sim.isa.image import Image
-from sapphire_sim.isa.rules import RuleError
 from sapphire_sim.runner.observer import Observer
 from sapphire_sim.soc import address_map as at
 from sapphire_sim.soc.host.ledger import Ledger

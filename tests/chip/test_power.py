@@ -81,4 +81,4 @@ def test_every_figure_cites_a_source_and_every_class_has_a_current():
     for name in "model/cycles", "model/constants", "measurements/currents", "measurements/barrett":
         assert all(row["source"] for row in table(f"{name}.csv"))
     classes = {row["class"] for row in table("measurements/currents.csv")}
-    assert {formula.power_class for formula in FORMULAS.values()} == classes
+    assert {formula.power_class for each in FORMULAS.values() for formula in each} == classes

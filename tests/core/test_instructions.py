@@ -163,10 +163,7 @@ def test_every_row_has_behaviour_timing_and_an_example():
     assert exercised == SPECS.keys()
     for name, spec in SPECS.items():
         assert hasattr(Services, name) if spec.is_debug else name in HANDLERS
-        operations = [name]
-        if "poly_op" in spec.mnemonics:
-            operations = [f"poly_op.{op}" for op in spec.operand["op"].allowed]
-        assert FORMULAS.keys() >= set(operations)
+        assert name in FORMULAS
 
 
 @pytest.mark.parametrize(

@@ -64,7 +64,7 @@ def viewed(statement, n, q, cache, reg=5):
     state.configure(Ring(n, q))
     state.cache[:], state.registers["r1"], state.registers["reg"] = cache, SEED, reg
     instruction = executable_for(program_of(statement, n, q)).statements[1].instruction
-    return instruction, SCHEDULES[instruction.spec.name](instruction, state)
+    return instruction, SCHEDULES[instruction.spec.schedule](instruction, state)
 
 
 @pytest.mark.parametrize(("n", "q"), RINGS)

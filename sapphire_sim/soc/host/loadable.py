@@ -49,7 +49,7 @@ def _prepare(program: Program) -> Loadable:
             locations.append(location)
         elif not spec.is_print:  # without --verbose, a print does nothing in a run either
             raise InputError(
-                f"{spec.mnemonics[0]} is the simulator's, and no word on the chip: "
+                f"{spec.mnemonic} is the simulator's, and no word on the chip: "
                 "under a Host, move the data with its read and write methods",
                 location,
             )

@@ -10,6 +10,8 @@ from sapphire_sim.dataflow.paths import Control, Graph, explore
 from sapphire_sim.dataflow.state import NEVER_WRITTEN, AbstractState
 from sapphire_sim.dataflow.transfer import Transfer, name_of, with_inputs
 from sapphire_sim.isa import rules
+from sapphire_sim.isa.constraints import RuleError
+from sapphire_sim.isa.traits import Effect, Flow
 from sapphire_sim.tools.check.bounds import Bounds, cycle_bounds
 from sapphire_sim.tools.check.findings import Finding, bad_waivers, waived
 
@@ -133,7 +135,8 @@ class _Checker:
         )
         for position in results if hands_over or not last else results[:-1]:
             instruction = instructions[position]
-            if position not in self._transfer.used and instruction.spec.name != "random_poly":
+            saves = instruction.spec.effect is Effect.RANDOM and instruction.files()
+            if position not in self._transfer.used and not saves:
                 name = name_of(instruction.writes()[0])
                 cure = "drop it, check the slot, or save or declare it as an `output"
                 self._find("unused", position, f"what this leaves in {name} is never used: {cure}")
@@ -143,7 +146,7 @@ class _Checker:
             self._find("fault", max(reached), "no path reaches an `end`: mend the endless loop")
         for position, statement in enumerate(self._statements):
             first_of_a_stretch = position not in reached and position - 1 in reached
-            if first_of_a_stretch and statement.instruction.spec.name != "end":
+            if first_of_a_stretch and statement.instruction.spec.flow is not Flow.STOP:
                 message = "no path reaches this: drop it, or mend the branch or the `end` above"
                 self._find("unreachable", position, message)
 
@@ -158,7 +161,7 @@ class _Checker:
         for position in reached:
             try:
                 rules.check_table(self._statements[position].instruction, cdt)
-            except rules.RuleError as error:
+            except RuleError as error:
                 self._find("fault" if cdt else "no-cdt", position, str(error))
                 suits = False
         return suits

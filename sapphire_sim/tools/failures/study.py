@@ -10,6 +10,7 @@ from sapphire_sim.batch.job import Job
 from sapphire_sim.batch.record import NO_MARGIN
 from sapphire_sim.batch.sharing import records_of
 from sapphire_sim.errors import Diagnostic, InputError
+from sapphire_sim.isa.traits import Effect
 from sapphire_sim.protocols.kem import Kem, margins_of
 from sapphire_sim.support.confidence import interval
 from sapphire_sim.support.distribution import Distribution
@@ -48,13 +49,13 @@ class Failures:
         warn: Callable[[Diagnostic], None],
         on_done: Callable[[int], None],
     ) -> None:
-        mnemonics = {spec.mnemonics[0] for _, (spec, _) in contents_of(job.program).image.debug}
-        if "encode_compare" not in mnemonics:
+        effects = {spec.effect for _, (spec, _) in contents_of(job.program).image.debug}
+        if Effect.COMPARE not in effects:
             raise InputError(
                 f"{self.subject} has no encode_compare, so nothing says if it decrypts. "
                 "It must compare the message sent with the polynomial received, in that order"
             )
-        if "random" not in mnemonics:
+        if Effect.RANDOM not in effects:
             message = "it runs no `random`: unless each iteration has its own files, all are alike"
             warn(Diagnostic("warning", message))
         for record in records_of(job._replace(margins=True), workers, warn):

@@ -16,6 +16,7 @@ from sapphire_sim.batch.job import Job, files_read, files_saved
 from sapphire_sim.batch.spans import run_span
 from sapphire_sim.errors import InputError, did_you_mean, shown
 from sapphire_sim.isa.architecture import SEED_BYTES, Ring
+from sapphire_sim.isa.traits import Effect
 from sapphire_sim.runner.arguments import first_ring
 from sapphire_sim.runner.disks import full_name
 from sapphire_sim.runner.entropy import entropy_for
@@ -75,11 +76,11 @@ def _loaded(program: Program) -> dict[str, Ring | None]:
     """Each file that comes from outside: the last `config` before it, or None for a seed."""
     outside, ring = set(map(file_key, files_read(program))), None
     found: dict[str, Ring | None] = {}
-    for _, (spec, operands), _ in executable_for(program).statements:
-        if spec.name == "config":
-            ring = Ring(**operands)
-        elif spec.mnemonics[:1] == ("load",) and file_key(operands["file"]) in outside:
-            found.setdefault(file_key(operands["file"]), ring if "poly" in operands else None)
+    for _, instruction, _ in executable_for(program).statements:
+        ring = instruction.ring or ring
+        if instruction.spec.effect is Effect.LOAD:
+            for key in outside.intersection(map(file_key, instruction.files())):
+                found.setdefault(key, ring if instruction.spec.slots else None)
     return found
 
 

@@ -64,7 +64,7 @@ class Layout(Observer):
         instruction, ring = self._statements[account.position].instruction, self.core.ring
         if stream := timing.stream_cost(instruction):
             ((_, fixed),) = timing.fixed_cycles(instruction, ring, self.core.cdt)
-            cycles = fixed + stream.cycles(stream_words(instruction, ring)[0])
+            cycles = fixed + stream.cycles(stream_words(instruction, ring).fewest)
         self.windows.append(Window(account, self.samples, self.samples + cycles))
         self.samples += cycles
         if self.samples > limits.TRACE_SAMPLES:

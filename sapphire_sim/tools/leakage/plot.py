@@ -13,7 +13,13 @@ from sapphire_sim.report.plot import save_figure, title_text
 from sapphire_sim.support.distribution import Distribution
 from sapphire_sim.tools.leakage.findings import Leakage, Line, details_of, line_details
 from sapphire_sim.tools.leakage.moments import CONFIDENCE
-from sapphire_sim.tools.leakage.report import conditions, place_text, short_text, subject
+from sapphire_sim.tools.leakage.report import (
+    conditions,
+    place_text,
+    short_text,
+    short_words,
+    subject,
+)
 
 _COLUMNS = 1500  # more than a panel has pixels across
 _MOST_OPERATIONS, _BINS = 6, 40
@@ -43,7 +49,7 @@ def _draw_trace(axes: Axes, result: Leakage, group: int, *, named: bool = False)
             axes.axvline(span.start, color=GREY, lw=0.4)
             if not line.modelled:
                 axes.axvspan(span.start, span.stop, color="white", alpha=0.6, lw=0, zorder=3)
-            name = short_text(line).removeprefix("poly_op ").removeprefix("transform ")
+            name = short_words(line)[-1]
             axes.text(
                 (span.start + span.stop) / 2, 1.02, title_text(name, 14),
                 transform=axes.get_xaxis_transform(), rotation=60, rotation_mode="anchor",

@@ -43,10 +43,14 @@ def place_text(line: Line) -> str:
     return printable(f"{os.path.basename(line.file)}:{line.line}")
 
 
-def short_text(line: Line) -> str:
-    """The mnemonic, with the mode or the operation."""
+def short_words(line: Line) -> list[str]:
+    """Gives what stands before the operands, and then any mode or operation."""
     call = re.match(r"([\w |=]+) \((?:(?:op|mode) = (\w+))?[^)]*\)$", line.text)
-    return " ".join(filter(None, call.groups())) if call else printable(line.text)
+    return list(filter(None, call.groups())) if call else [printable(line.text)]
+
+
+def short_text(line: Line) -> str:
+    return " ".join(short_words(line))
 
 
 def _range_text(cycles: Distribution) -> str:

@@ -4,10 +4,10 @@ from collections.abc import Hashable, Iterable
 
 from sapphire_sim.asm.program import Program, contents_of
 from sapphire_sim.chip.timing import stream_words
-from sapphire_sim.datapath.schedules import SCHEDULES
 from sapphire_sim.errors import InputError
 from sapphire_sim.isa.architecture import DIMENSIONS
 from sapphire_sim.isa.spec import Place
+from sapphire_sim.isa.traits import Effect, Flow, Schedule
 from sapphire_sim.runner.arguments import first_ring
 from sapphire_sim.runner.files import file_key
 from sapphire_sim.runner.observer import Observer
@@ -44,20 +44,24 @@ class Taint(Observer):
 
     def reached(self, position: int) -> None:
         instruction, ring = self._statements[position].instruction, self.core.ring
-        spec, operands = instruction
+        spec, effect = instruction.spec, instruction.spec.effect
         reads, writes = _cells(instruction.reads(), ring.n), _cells(instruction.writes(), ring.n)
-        if "file" in operands:
-            (reads if spec.mnemonics[0] == "load" else writes).append(file_key(operands["file"]))
-        elif "keccak" in spec.units and "prng" not in operands:
-            reads += [] if spec.name == "sha3_init" else [_MESSAGE]
-            writes += [] if writes else [_MESSAGE]
-        elif spec.one_coefficient:
+        files = [file_key(name) for name in instruction.files()]
+        if effect is Effect.LOAD:
+            reads += files
+        elif effect in (Effect.SAVE, Effect.RANDOM):
+            writes += files
+        if effect in (Effect.ABSORB, Effect.DIGEST):
+            reads.append(_MESSAGE)
+        if effect in (Effect.HASH_START, Effect.ABSORB):
+            writes.append(_MESSAGE)
+        if effect is Effect.COEFFICIENT:
             reads += [cell for cell in writes if isinstance(cell, int)]  # the rest of it stays
         sources = frozenset().union(*(self._made_from.get(cell, ()) for cell in reads))
         if not spec.is_debug:
             self.read |= sources
-        rejects = "prng" in operands and stream_words(instruction, ring)[1]
-        if spec.name in SCHEDULES or spec.name == "branch" or rejects:
+        varies = spec.flow is Flow.BRANCH or stream_words(instruction, ring).may_reject
+        if varies or spec.schedule is not Schedule.UNMODELLED:
             self.shown |= sources
         for cell in writes:
             for key in self._made_from.get(cell, frozenset()) - sources:
@@ -72,7 +76,8 @@ class Taint(Observer):
             what = each if isinstance(each, Value) else f"what the step {each} saves"
             raise InputError(f"no traced instruction reads {what}")
         spec, operands = self._statements[position].instruction
-        cure = f": name the file {operands['file']} instead" if "load" in spec.mnemonics else ""
+        loads = spec.effect is Effect.LOAD
+        cure = f": name the file {operands['file']} instead" if loads else ""
         place = place_with_call(self._locations[position])
         raise InputError(f"{each} is overwritten at {place} before anything reads it{cure}")
 

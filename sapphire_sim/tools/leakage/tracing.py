@@ -16,7 +16,7 @@ from sapphire_sim.core.lanes import NotInBatchError
 from sapphire_sim.core.state import DivergenceError
 from sapphire_sim.datapath.switching import Powers, Switching
 from sapphire_sim.errors import InputError, RunError, SapphireError
-from sapphire_sim.isa.rules import RuleError
+from sapphire_sim.isa.constraints import RuleError
 from sapphire_sim.runner.events import Event
 from sapphire_sim.runner.observer import Observer, Observers
 from sapphire_sim.runner.runner import Runner, executable_for

@@ -152,7 +152,8 @@ def _cache(history: History) -> str:
         families.append(residency.slot.domain.partition(",")[0])
         cycles = (last if residency.end is None else residency.end) - residency.start
         origin = f"from {_portable(place)}" if (place := residency.slot.written_at) else "an input"
-        about = f"Slot {residency.first // residency.count} of n = {residency.count}: {residency.slot.domain}, {origin}"
+        about = f"Slot {residency.first // residency.count} of n = {residency.count}"
+        about += f": {residency.slot.domain}, {origin}"
         shapes.append(
             f'<rect x="{residency.start * across:.2f}" y="{residency.first * down}" '
             f'width="{cycles * across:.2f}" height="{residency.count * down - 0.7}" '

@@ -114,10 +114,8 @@ class _Recorder(Observer):
         self, statements: Sequence[Statement], locations: Sequence[Location], ports: Sequence[Port]
     ) -> None:
         self._sources = []
-        for (_, (spec, values), _), location in zip(statements, locations, strict=True):
-            kind = f"poly_op {values['op']}" if "poly_op" in spec.mnemonics else ""
-            kind = kind or (spec.mnemonics[0] if spec.mnemonics else spec.name)
-            self._sources.append(Source(location, kind, _unit(spec)))
+        for (_, instruction, _), location in zip(statements, locations, strict=True):
+            self._sources.append(Source(location, instruction.kind, _unit(instruction.spec)))
         if self.history:
             self.history.load(statements, locations, ports)
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from sapphire_sim.chip.currents import current_ua
 from sapphire_sim.chip.power import power_uw
+from sapphire_sim.chip.timing import ACTIVITIES
 from sapphire_sim.report.colours import BLUE, GREEN, GREY, ORANGE, PINK, RED, SKY, YELLOW
 from sapphire_sim.report.plot import save_figure, title_text
 from sapphire_sim.report.text import energy_text, point_text, power_text
@@ -28,16 +29,6 @@ _COLOURS = {
 }
 
 
-_KIND_OF_CLASS = {
-    "transform": "Transform",
-    "mult_psi": "Multiply by ψ",
-    "polynomial_transfer": "Polynomial transfer",
-    **dict.fromkeys(("copy", "init", "bitrev", "shift_poly"), "Copy and reorder"),
-    **dict.fromkeys(("sha3", "sha3_polynomial"), "SHA-3"),
-    **dict.fromkeys(("control", "register_alu", "coefficient_access"), "Control and registers"),
-}
-
-
 _SIZE_INCHES = (11, 4.8)
 
 
@@ -50,16 +41,11 @@ _SLICES = 200  # of a run with more stretches than that
 Floats = NDArray[np.float64]
 
 
-def _kind(power_class: str) -> str:
-    default = "Sampling" if "sample" in power_class else "Polynomial arithmetic"
-    return _KIND_OF_CLASS.get(power_class, default)
-
-
 def _stretches(result: Result, timeline: Timeline) -> tuple[Floats, Floats]:
     """The edges in cycles, and each kind's power in µW between them: shape (kinds, stretches)."""
     numbers, cycles = np.asarray(timeline.kind_numbers), np.asarray(timeline.cycles)
     powers = np.array([power_uw(current_ua(*key), result.point) for key in timeline.kinds])
-    kinds = np.array([list(_COLOURS).index(_kind(name)) for name, _ in timeline.kinds])
+    kinds = np.array([list(_COLOURS).index(ACTIVITIES[name]) for name, _ in timeline.kinds])
     ends = np.concatenate(([0.0], np.cumsum(cycles)))
     edges = ends if len(cycles) <= _MOST_STRETCHES else np.linspace(0, ends[-1], _SLICES + 1)
     shares = np.zeros((len(_COLOURS), len(edges) - 1))

@@ -11,6 +11,7 @@ from sapphire_sim.asm.program import Program, contents_of
 from sapphire_sim.core.hazards import Core
 from sapphire_sim.errors import InputError, Location
 from sapphire_sim.isa.spec import Place
+from sapphire_sim.isa.traits import Flow
 from sapphire_sim.runner.observer import Observer
 from sapphire_sim.runner.runner import executable_for
 
@@ -60,7 +61,7 @@ class Tracer(Observer):
         words = self._contents.image.words[statement.address :][: instruction.word_count()]
         after = {place: self._value(place) for place in self._before}
         changed = {_key(place): now for place, now in after.items() if now != self._before[place]}
-        if instruction.spec.name in ("config", "clock_config"):
+        if instruction.spec.flow in (Flow.SET_RING, Flow.SET_GATES):
             changed = dict(instruction.operands)
         entry = {
             "iteration": self._iteration,

@@ -82,12 +82,10 @@ class _Waveform(Observer):
         self._phases = iter(self._switching.view(instruction, self.core))
 
     def on_cycles(self, account: Account, cycles: int) -> None:
-        address, (spec, operands), _ = self._statements[account.position]
-        name = operands.get("mode") or operands.get("op") if spec.mnemonics else None
-        mnemonic = name or (spec.mnemonics or [spec.name])[0]
+        address, instruction, _ = self._statements[account.position]
         self._set("address", address)
         self._set("line", self._locations[account.position].chain()[-1].line)
-        self._set("mnemonic", int.from_bytes(mnemonic.encode(), "big"))
+        self._set("mnemonic", int.from_bytes(instruction.operation.encode(), "big"))
         phase, powers = next(self._phases, (None, None))
         mean_uw = self._switching.mean_uw(account.power_class, account.q)
         columns = {self._power: np.full(cycles, mean_uw) if powers is None else powers[0]}

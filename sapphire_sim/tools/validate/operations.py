@@ -3,7 +3,10 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from sapphire_sim.chip import power
+from sapphire_sim.chip import power, timing
+from sapphire_sim.isa.architecture import Ring
+from sapphire_sim.isa.spec import Instruction
+from sapphire_sim.isa.table import SPECS
 from sapphire_sim.runner.entropy import random_stream
 from sapphire_sim.soc.host.driver import Host, bus_of
 from sapphire_sim.storage.cdt import gaussian_cdt
@@ -26,12 +29,20 @@ class Operation(NamedTuple):
     energy_nj: Figure
 
 
-def _statements(name: str, n: int, given: dict[str, str]) -> str:
-    if name == "ntt":
-        transform = f"transform (mode = DIF_NTT, poly_dst = 4096 / {n}, poly_src = 0)"
-        return f"mult_psi (poly = 0)\n{transform}"
-    extra = {"bin_sample": f"k = {given.get('k')}, ", "cdt_sample": f"r = {_CDT_PRECISION}, "}
-    return f"{name} (prng = {given['prng']}, seed = r0, {extra.get(name, '')}poly = 0)"
+def _instructions(name: str, n: int, given: dict[str, str]) -> list[Instruction]:
+    """A row of the measurements names a sampler, or else is the paper's whole forward NTT."""
+    specs = [SPECS[name]] if name in SPECS else [SPECS["mult_psi"], SPECS["transform"]]
+    values = {"poly": 0, "poly_src": 0, "poly_dst": 4096 // n, "mode": "DIF_NTT", "seed": "r0"}
+    values |= {
+        "r": _CDT_PRECISION,
+        **{key: int(text) if text.isdigit() else text for key, text in given.items()},
+    }
+    return [
+        Instruction(
+            spec, {each.name: values[each.name] for each in spec.operands if not each.optional}
+        )
+        for spec in specs
+    ]
 
 
 def _operation(row: dict[str, str], seed: int) -> Operation:
@@ -40,12 +51,15 @@ def _operation(row: dict[str, str], seed: int) -> Operation:
     table = None
     if "sigma" in given:
         table = gaussian_cdt(float(given["sigma"]), int(given["s"]), _CDT_PRECISION)
+    ring, instructions = Ring(n, q or _ANY_Q), _instructions(name, n, given)
     # The paper's transform leaves out the copy that follows an even number of stages.
-    counted = ("mult_psi", "transform") if name == "ntt" else (name,)
+    counted = [timing.formulas(each, ring)[0].power_class for each in instructions]
+    statements = "\n".join(each.spell() for each in instructions)
+    is_sampler = instructions[0].spec.draws is not None
     host = Host(randombytes=random_stream(seed, 0))
-    host.load(f"config (n = {n}, q = {q or _ANY_Q})\n{_statements(name, n, given)}\nend", cdt=table)
+    host.load(f"config (n = {n}, q = {ring.q})\n{statements}\nend", cdt=table)
     cycles, energy = Distribution(), Distribution()
-    for _ in range(_SEEDS if name == "rej_sample" else 1):
+    for _ in range(_SEEDS if timing.stream_words(instructions[0], ring).may_reject else 1):
         host.cost(reset=True)
         host.write_seed("r0", host.random_bytes(32))
         host.launch()
@@ -53,7 +67,7 @@ def _operation(row: dict[str, str], seed: int) -> Operation:
         price = power.price({key: log[key] for key in log if key.power_class in counted}, POINT)
         cycles.add(price.cycles)
         energy.add(price.energy_nj)
-    target = _TRANSFORM_TARGET if name == "ntt" else _SAMPLER_TARGET
+    target = _SAMPLER_TARGET if is_sampler else _TRANSFORM_TARGET
     return Operation(
         name,
         n,
