@@ -9,8 +9,10 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from sapphire_sim.asm.program import FileName, Program, assemble
-from sapphire_sim.chip.power import NOMINAL_VDD
+from sapphire_sim.asm.loader import FileName
+from sapphire_sim.asm.object_code import ObjectCode
+from sapphire_sim.asm.program import object_code
+from sapphire_sim.chip.power import DEFAULT_VDD
 from sapphire_sim.errors import InputError
 from sapphire_sim.support import limits
 
@@ -41,7 +43,7 @@ cdt_option = click.option(
 vdd_option = click.option(
     "--vdd",
     type=float,
-    default=NOMINAL_VDD,
+    default=DEFAULT_VDD,
     metavar="V",
     help="Supply in volts, 0.68 to 1.21.  [default: 1.1]",
 )
@@ -102,8 +104,8 @@ def iter_option(meaning: str, default: int = 1) -> Callable[[Any], Any]:
     )
 
 
-def load_program(name: str, defines: Sequence[str] = (), cdt: str | None = None) -> Program:
-    program = assemble(FileName(name), defines=defines, cdt=cdt)
+def load_program(name: str, defines: Sequence[str] = (), cdt: str | None = None) -> ObjectCode:
+    program = object_code(FileName(name), defines, cdt)
     for warning in program.warnings:
         print(warning, file=sys.stderr)
     return program

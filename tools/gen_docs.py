@@ -13,7 +13,8 @@ import doc_comparison
 from doc_tables import table
 
 import sapphire_sim
-from sapphire_sim.chip.timing import FORMULAS, PREFIX_LOAD_CYCLES, Formula
+from sapphire_sim.chip.as_built import sapphire
+from sapphire_sim.chip.description import Formula
 from sapphire_sim.cli.dispatch import execute
 from sapphire_sim.datapath.signals import SIGNALS, Signal
 from sapphire_sim.isa import codec
@@ -52,9 +53,9 @@ def formula_text(formula: Formula) -> str:
 def cycles_text(spec: InstructionSpec) -> str:
     extras = ["G(W)"] if spec.draws else []
     prefixes = {o.field.prefix for o in spec.operands if o.field and not o.optional}
-    extras += [str(PREFIX_LOAD_CYCLES) for prefix in prefixes if prefix and prefix.loads]
+    extras += [str(sapphire().prefix_load_cycles) for prefix in prefixes if prefix and prefix.loads]
     classes: dict[str, dict[str, None]] = {}
-    for formula in FORMULAS[spec.name]:
+    for formula in sapphire().formulas[spec.name]:
         cycles = " + ".join([formula_text(formula), *extras])
         text = f"{_CONDITIONS.get(formula.when, '')} {cycles}".strip()
         classes.setdefault(text, {})[formula.power_class] = None

@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 import sapphire_sim
-from sapphire_sim.asm.program import Program
+from sapphire_sim.asm.program import Program, object_code
 from sapphire_sim.support import bundle
 from sapphire_sim.tools.check.checker import check
 
@@ -68,7 +68,7 @@ def tally(name: str) -> Counter[tuple[str, str]]:
                 continue
             if not decrypts([*programs[:step], mutant, *programs[step + 1 :]]):
                 counts[mutation, "broken"] += 1
-                counts[mutation, "flagged"] += not check(mutant).passed
+                counts[mutation, "flagged"] += not check(object_code(mutant)).passed
     return counts
 
 

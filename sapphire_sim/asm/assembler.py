@@ -3,16 +3,16 @@
 from typing import NamedTuple
 
 from sapphire_sim.asm import flow, hints
-from sapphire_sim.asm.contents import Contents, Port
 from sapphire_sim.asm.matcher import LabelUse, Match, UnknownInstructionError, match_statement
+from sapphire_sim.asm.object_code import ObjectCode, Port
 from sapphire_sim.asm.preprocessor import Context, Defines, Preprocessor, SourceFile
 from sapphire_sim.asm.source import DIRECTIVES, Line
 from sapphire_sim.asm.syntax import LineError, Node
+from sapphire_sim.chip.description import Chip
 from sapphire_sim.errors import AssemblyError, Diagnostic, Location, did_you_mean
 from sapphire_sim.isa import rules
-from sapphire_sim.isa.architecture import CACHE_ENTRIES
 from sapphire_sim.isa.constraints import RuleError
-from sapphire_sim.isa.image import Statement, build_image
+from sapphire_sim.isa.image import Statement, build_image, first_ring
 from sapphire_sim.isa.spec import Instruction
 from sapphire_sim.isa.table import MNEMONICS, SPECS
 from sapphire_sim.isa.traits import Flow
@@ -37,10 +37,10 @@ def assemble_text(
     file: SourceFile,
     defines: Defines,
     cdt: tuple[int, ...] | None,
-    warnings: list[Diagnostic],
-) -> Contents:
+    chip: Chip,
+) -> ObjectCode:
     """`cdt` overrides a table that the program names, which is then not read."""
-    assembler = _Assembler(cdt, warnings)
+    assembler = _Assembler(cdt, chip)
     try:
         assembler.preprocessor.run(source, file, defines)
         return assembler.finish(file)
@@ -54,10 +54,11 @@ def assemble_text(
 
 
 class _Assembler:
-    def __init__(self, cdt: tuple[int, ...] | None, warnings: list[Diagnostic]) -> None:
-        self.preprocessor = Preprocessor(self, warnings)
+    def __init__(self, cdt: tuple[int, ...] | None, chip: Chip) -> None:
+        self._chip = chip
+        self._warnings: list[Diagnostic] = []
+        self.preprocessor = Preprocessor(self, self._warnings, chip)
         self.errors: dict[tuple[str, int], Diagnostic] = {}
-        self._warnings = warnings
         self._given_cdt = cdt
         self._named_cdt: tuple[int, ...] | None = None
         self._statements: list[Statement] = []
@@ -125,7 +126,7 @@ class _Assembler:
             _, last = self.errors.popitem()
             raise AssemblyError(last.message, last.location)
 
-    def finish(self, file: SourceFile) -> Contents:
+    def finish(self, file: SourceFile) -> ObjectCode:
         self._stop_on_errors()
         if not self._statements:
             message = "the program has no instructions: start with `config (n = ..., q = ...)`"
@@ -135,26 +136,29 @@ class _Assembler:
             if origin.match.label:
                 target = self._find_label(origin.match.label, origin)
                 self._statements[position] = self._statements[position]._replace(target=target)
-        for position, fault in flow.find_faults(self._statements):
+        for position, fault in flow.find_faults(self._statements, self._chip):
             self._report(str(fault), self._origins[position].locate(fault.operand))
         ports = tuple(map(self._placed, self.preprocessor.ports))
         self._stop_on_errors()
-        return Contents(
-            build_image(self._statements),
-            self._given_cdt or self._named_cdt,
-            tuple(origin.locate() for origin in self._origins),
-            self._labels,
-            self.preprocessor.constants(),
-            ports,
-            self.preprocessor.sources,
+        return ObjectCode(
+            name=file.name,
+            chip=self._chip,
+            image=build_image(self._statements),
+            cdt=self._given_cdt or self._named_cdt,
+            locations=tuple(origin.locate() for origin in self._origins),
+            labels=self._labels,
+            constants=self.preprocessor.constants(),
+            ports=ports,
+            sources=self.preprocessor.sources,
+            warnings=tuple(self._warnings),
         )
 
     def _placed(self, port: Port) -> Port:
         """A slot is counted under the first `config`, unless its declaration gives n."""
         if isinstance(port.place, str) or port.n:
             return port
-        n = next((ring.n for each in self._statements if (ring := each.instruction.ring)), 0)
-        if not 0 < (port.place + 1) * n <= CACHE_ENTRIES:
+        n = ring.n if (ring := first_ring(self._statements)) else 0
+        if not 0 < (port.place + 1) * n <= self._chip.cache_entries:
             self._report(f"the first `config` has no polynomial {port.place}", port.location)
         return port._replace(n=n)
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+from sapphire_sim.chip.description import Chip
+from sapphire_sim.chip.fit import check_in_ring
 from sapphire_sim.isa import rules
 from sapphire_sim.isa.architecture import Ring
 from sapphire_sim.isa.constraints import RuleError
@@ -34,14 +36,14 @@ def _rings_in_force(statements: Sequence[Statement]) -> Iterator[Rings]:
         above = statement.instruction.ring or above
 
 
-def find_faults(statements: Sequence[Statement]) -> Iterator[tuple[int, RuleError]]:
+def find_faults(statements: Sequence[Statement], chip: Chip) -> Iterator[tuple[int, RuleError]]:
     """The statements that are invalid whichever way the run reaches them."""
     for position, rings in enumerate(_rings_in_force(statements)):
         instruction = statements[position].instruction
         faults = []
         for ring in sorted(rings, key=lambda ring: ring is None):
             try:
-                rules.check_in_ring(instruction, ring)
+                check_in_ring(instruction, ring, chip)
             except RuleError as error:
                 faults.append(error)
         try:

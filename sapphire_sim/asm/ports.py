@@ -1,10 +1,11 @@
 """`input and `output: what a host puts in the core before a routine, and takes out after it."""
 
-from sapphire_sim.asm.contents import DOMAINS, Port
+from sapphire_sim.asm.object_code import DOMAINS, Port
 from sapphire_sim.asm.scope import Scope
 from sapphire_sim.asm.syntax import LineError, Node
+from sapphire_sim.chip.description import Chip
 from sapphire_sim.errors import Location, one_of
-from sapphire_sim.isa.architecture import CACHE_ENTRIES, DIMENSIONS, REGISTERS
+from sapphire_sim.isa.architecture import DIMENSIONS, REGISTERS
 
 
 def _word(node: Node, scope: Scope) -> str:
@@ -12,7 +13,9 @@ def _word(node: Node, scope: Scope) -> str:
     return str(node.value).lower() if node.kind in ("name", "string") else ""
 
 
-def read_ports(direction: str, node: Node, scope: Scope, location: Location) -> list[Port]:
+def read_ports(
+    direction: str, node: Node, scope: Scope, location: Location, chip: Chip
+) -> list[Port]:
     usage = (
         f"expected `{direction} secret|public (REGISTER, ...), or "
         f"`{direction} secret|public (poly = SLOT [, domain = DOMAIN, count = COUNT, n = N])"
@@ -38,6 +41,6 @@ def read_ports(direction: str, node: Node, scope: Scope, location: Location) -> 
     )
     if "n" in named and n not in DIMENSIONS:
         raise LineError(f"n must be {one_of(DIMENSIONS)}", named["n"].offset)
-    if not 0 <= slot <= slot + count <= CACHE_ENTRIES // (n or min(DIMENSIONS)):
+    if not 0 <= slot <= slot + count <= chip.slots(n or min(DIMENSIONS)):
         raise LineError("these slots are not all in the cache", named["poly"].offset)
     return [port._replace(place=slot + index, domain=domain, n=n) for index in range(count)]

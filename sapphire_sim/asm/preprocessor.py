@@ -12,12 +12,13 @@ from typing import NamedTuple, Protocol
 
 from sapphire_sim.asm import hints
 from sapphire_sim.asm.blocks import Block, nest
-from sapphire_sim.asm.contents import Port
 from sapphire_sim.asm.matcher import file_name
+from sapphire_sim.asm.object_code import Port
 from sapphire_sim.asm.ports import read_ports
 from sapphire_sim.asm.scope import Binding, Scope
 from sapphire_sim.asm.source import Line, clean, logical_lines
 from sapphire_sim.asm.syntax import LineError, Node, ParsedLine, parse_line
+from sapphire_sim.chip.description import Chip
 from sapphire_sim.errors import AssemblyError, Diagnostic, InputError, Location, did_you_mean
 from sapphire_sim.isa.architecture import REGISTERS
 from sapphire_sim.isa.table import MNEMONICS
@@ -57,7 +58,8 @@ class _Macro(NamedTuple):
 
 
 class Preprocessor:
-    def __init__(self, listener: Listener, warnings: list[Diagnostic]) -> None:
+    def __init__(self, listener: Listener, warnings: list[Diagnostic], chip: Chip) -> None:
+        self._chip = chip
         self.macros: dict[str, _Macro] = {}
         self.ports: list[Port] = []
         self.sources: dict[str, str] = {}
@@ -207,7 +209,7 @@ class Preprocessor:
             self._include(context.file.beside(file_name(first, scope)), line, context)
         elif line.directive in ("input", "output"):
             self.ports += read_ports(
-                line.directive, first, scope, line.locate(None, context.caller)
+                line.directive, first, scope, line.locate(None, context.caller), self._chip
             )
         elif line.directive == "error":
             raise LineError(str(scope.value(first)))

@@ -6,7 +6,8 @@ import zlib
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
-from sapphire_sim.asm.contents import Contents
+from sapphire_sim.asm.object_code import ObjectCode
+from sapphire_sim.chip.description import Chip
 from sapphire_sim.errors import InputError, Location
 from sapphire_sim.isa import rules
 from sapphire_sim.isa.constraints import RuleError
@@ -23,7 +24,7 @@ def words_checksum(words: Sequence[int]) -> int:
     return zlib.crc32(b"".join(word.to_bytes(4, "little") for word in words))
 
 
-def dump(contents: Contents) -> str:
+def dump(code: ObjectCode) -> str:
     lines: dict[tuple[str, int, str], int] = {}
     places: dict[tuple[int, int, int | None], int] = {}
 
@@ -32,14 +33,14 @@ def dump(contents: Contents) -> str:
         caller = place_number(location.caller) if location.caller else None
         return places.setdefault((line, location.column, caller), len(places))
 
-    image = contents.image
-    statements = [place_number(location) for location in contents.locations]
+    image = code.image
+    statements = [place_number(location) for location in code.locations]
     table = {
         "words_crc32": words_checksum(image.words),
         "debug": [[address, spec.name, values] for address, (spec, values) in image.debug],
         "skips": sorted(image.skips.items()),
-        "cdt": contents.cdt,
-        "labels": sorted(contents.labels.items()),
+        "cdt": code.cdt,
+        "labels": sorted(code.labels.items()),
         "lines": list(lines),
         "places": list(places),
         "statements": statements,
@@ -77,7 +78,7 @@ def _locations(table: dict[str, Any]) -> tuple[Location, ...]:
     return tuple(places[number] for number in table["statements"])
 
 
-def load(text: str, words: tuple[int, ...], name: str) -> tuple[Contents, bool]:
+def load(text: str, words: tuple[int, ...], name: str, chip: Chip) -> tuple[ObjectCode, bool]:
     """The program, and whether its words are those that the table was written for."""
     try:
         table = json.loads(text)
@@ -92,7 +93,14 @@ def load(text: str, words: tuple[int, ...], name: str) -> tuple[Contents, bool]:
         if len(debug) > limits.DEBUG_INSTRUCTIONS:
             raise ValueError("debug")
         cdt = None if table["cdt"] is None else check_cdt(table["cdt"], f"the CDT in {name}")
-        contents = Contents(Image(words, debug, skips), cdt, _locations(table), labels)
-        return contents, table["words_crc32"] == words_checksum(words)
+        code = ObjectCode(
+            name=name,
+            chip=chip,
+            image=Image(words, debug, skips),
+            cdt=cdt,
+            locations=_locations(table),
+            labels=labels,
+        )
+        return code, table["words_crc32"] == words_checksum(words)
     except (ValueError, LookupError, TypeError, RecursionError, RuleError):
         raise InputError(f"{name} is damaged: its side table cannot be read") from None

@@ -3,10 +3,12 @@
 import re
 import struct
 import zlib
+from dataclasses import replace
 from typing import NamedTuple
 
 from sapphire_sim.asm import flow, side_table
-from sapphire_sim.asm.contents import Contents
+from sapphire_sim.asm.object_code import ObjectCode
+from sapphire_sim.chip.description import Chip
 from sapphire_sim.errors import AssemblyError, Diagnostic, InputError, Location
 from sapphire_sim.isa.codec import DecodeError
 from sapphire_sim.isa.image import Image
@@ -32,18 +34,18 @@ class _Table(NamedTuple):
     data: bytes
 
 
-def to_bin(contents: Contents) -> bytes:
-    words = contents.image.words
-    table = side_table.dump(contents).encode()
+def to_bin(program: ObjectCode) -> bytes:
+    words = program.image.words
+    table = side_table.dump(program).encode()
     table += b" " * (-len(table) % 4)
     trailer = _TRAILER.pack(FORMAT_VERSION, len(words), len(table), zlib.crc32(table))
     return struct.pack(f"<{len(words)}I", *words) + _MARK + trailer + table
 
 
-def to_hex(contents: Contents) -> bytes:
-    words = contents.image.words
+def to_hex(program: ObjectCode) -> bytes:
+    words = program.image.words
     # Spaces are escaped, so that an editor that trims lines changes nothing.
-    table = side_table.dump(contents).replace(" ", "\\u0020")
+    table = side_table.dump(program).replace(" ", "\\u0020")
     lines = [
         f"// sapphire-sim format {FORMAT_VERSION}, {len(words)} words, "
         f"table crc32 {zlib.crc32(table.encode()):08x}",
@@ -84,7 +86,7 @@ def _damaged(name: str, how: str) -> InputError:
     return InputError(f"{name} is cut off or damaged ({how}): assemble its source again")
 
 
-def from_bin(data: bytes, name: str, warnings: list[Diagnostic]) -> Contents:
+def from_bin(data: bytes, name: str, chip: Chip) -> ObjectCode:
     code, mark, rest = data.partition(_MARK)
     if len(code) % 4:
         raise _damaged(name, "it does not hold whole 32-bit words")
@@ -98,10 +100,10 @@ def from_bin(data: bytes, name: str, warnings: list[Diagnostic]) -> Contents:
         if len(table.data) != length:
             raise _damaged(name, "its side table has the wrong length")
     _check_size(len(code) // 4, name)
-    return _contents(struct.unpack(f"<{len(code) // 4}I", code), table, name, warnings)
+    return _object_code(struct.unpack(f"<{len(code) // 4}I", code), table, name, chip)
 
 
-def from_hex(text: str, name: str, warnings: list[Diagnostic]) -> Contents:
+def from_hex(text: str, name: str, chip: Chip) -> ObjectCode:
     words = []
     pieces = []
     counts = None
@@ -121,7 +123,7 @@ def from_hex(text: str, name: str, warnings: list[Diagnostic]) -> Contents:
     if pieces and not counts:
         raise _damaged(name, "its first line is missing")
     table = _Table(int(counts[1]), int(counts[2], 16), "".join(pieces).encode()) if counts else None
-    return _contents(tuple(words), table, name, warnings)
+    return _object_code(tuple(words), table, name, chip)
 
 
 def _check_size(words: int, name: str) -> None:
@@ -131,34 +133,32 @@ def _check_size(words: int, name: str) -> None:
         )
 
 
-def _contents(
-    words: tuple[int, ...], table: _Table | None, name: str, warnings: list[Diagnostic]
-) -> Contents:
+def _object_code(words: tuple[int, ...], table: _Table | None, name: str, chip: Chip) -> ObjectCode:
     if table is None:
-        contents, as_assembled = Contents(Image(words, (), {}), None, (), {}), False
+        program, as_assembled = ObjectCode(name=name, chip=chip, image=Image(words, (), {})), False
         message = "the file holds words alone, so it has no debug instructions and no CDT"
     else:
         if table.word_count != len(words):
             raise _damaged(name, f"it has {len(words)} words, not {table.word_count}")
         if zlib.crc32(table.data) != table.checksum:
             raise _damaged(name, "its side table fails its checksum")
-        contents, as_assembled = side_table.load(table.data.decode("latin1"), words, name)
+        program, as_assembled = side_table.load(table.data.decode("latin1"), words, name, chip)
         message = "the words have changed since they were assembled; they run as they are now"
     try:
-        statements = contents.image.statements()
+        statements = program.statements
     except DecodeError as error:
         raise InputError(f"{name} is not a whole Sapphire program: {error}") from None
     if as_assembled:
-        labelled = all(0 <= position < len(statements) for position in contents.labels)
-        if len(contents.locations) != len(statements) or not labelled:
+        labelled = all(0 <= position < len(statements) for position in program.labels)
+        if len(program.locations) != len(statements) or not labelled:
             raise _damaged(name, "its side table does not fit its words")
     else:
-        warnings.append(Diagnostic("warning", message, Location(name)))
+        warning = Diagnostic("warning", message, Location(name))
         # The source map, if there is one, no longer describes these words.
         locations = (
             Location(f"{name}, word {s.address}", text=s.instruction.spell()) for s in statements
         )
-        contents = contents._replace(locations=tuple(locations), labels={})
-    for position, fault in flow.find_faults(statements):
-        raise AssemblyError(str(fault), contents.locations[position])
-    return contents
+        program = replace(program, locations=tuple(locations), labels={}, warnings=(warning,))
+    for position, fault in flow.find_faults(statements, chip):
+        raise AssemblyError(str(fault), program.locations[position])
+    return program

@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from sapphire_sim.asm.program import CdtOption, DefinesOption, Program, Source
+from sapphire_sim.asm.loader import CdtOption, DefinesOption, Source
+from sapphire_sim.asm.program import Program
 from sapphire_sim.batch.job import Job, KeepKey
 from sapphire_sim.batch.record import Record
 from sapphire_sim.batch.result import BatchResult, batch_result
 from sapphire_sim.batch.sharing import records_of
-from sapphire_sim.chip.power import NOMINAL_VDD
+from sapphire_sim.chip.power import DEFAULT_VDD
 from sapphire_sim.runner.api import as_mapping, checked_options, presets_for
 from sapphire_sim.runner.per_iteration import mark_rows
 from sapphire_sim.support import limits
@@ -20,7 +21,7 @@ def run_batch(
     program: Program | Source,
     iterations: int,
     *,
-    vdd: float = NOMINAL_VDD,
+    vdd: float = DEFAULT_VDD,
     fmhz: float | None = None,
     seed: int | None = None,
     defines: DefinesOption = None,
@@ -42,14 +43,14 @@ def run_batch(
     number of processes, or 0 for one on each core; `scheduler` is a dask scheduler's address.
     """
     count = whole_number("iterations", iterations, 1, limits.BATCH_ITERATIONS)
-    program, options = checked_options(
+    code, options = checked_options(
         program, defines, cdt, vdd, fmhz, seed, free_rw, max_instructions
     )
     given = {"polys": polys, "registers": registers, "inputs": inputs}
     polys_, registers_, inputs_ = (mark_rows(as_mapping(*each), count) for each in given.items())
-    presets = presets_for(program, polys_, registers_)
+    presets = presets_for(code, polys_, registers_)
     job = Job(
-        program,
+        code,
         options,
         count,
         write_files,
@@ -58,10 +59,12 @@ def run_batch(
         _names_to_keep(keep),
         numbered=True,
     )
-    warnings = list(program.warnings)
+    warnings = list(map(str, code.warnings))
     with open_workers(jobs, scheduler) as workers:
         records = list(records_of(job, workers, lambda warning: warnings.append(str(warning))))
-    return batch_result(Record.joined(0, records), options.point, options.seed, tuple(warnings))
+    return batch_result(
+        Record.joined(code.chip, 0, records), options.point, options.seed, tuple(warnings)
+    )
 
 
 def _names_to_keep(keep: object) -> tuple[KeepKey, ...]:

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from sapphire_sim.asm.program import Program, contents_of
+from sapphire_sim.asm.object_code import ObjectCode
 from sapphire_sim.isa.traits import Effect
 from sapphire_sim.runner.disks import Disk, DiskSnapshot
 from sapphire_sim.runner.files import Files
 from sapphire_sim.runner.per_iteration import for_span
 from sapphire_sim.runner.presets import Presets
-from sapphire_sim.runner.runner import Options, executable_for
+from sapphire_sim.runner.runner import Options
 
 KeepKey = int | str  # a slot, a register or a saved file
 
@@ -19,17 +19,17 @@ _READING = (Effect.LOAD, Effect.COMPARE)
 _SAVING = (Effect.SAVE, Effect.RANDOM)
 
 
-def files_saved(program: Program) -> set[str]:
-    debug = (instruction for _, instruction in contents_of(program).image.debug)
+def files_saved(program: ObjectCode) -> set[str]:
+    debug = (instruction for _, instruction in program.image.debug)
     return {name for each in debug if each.spec.effect in _SAVING for name in each.files()}
 
 
-def files_read(program: Program) -> set[str]:
+def files_read(program: ObjectCode) -> set[str]:
     """Those that may come from the disk: all but what is surely saved before it is read."""
     saved: set[str] = set()
     read: set[str] = set()
     branched = False
-    for _, instruction, target in executable_for(program).statements:
+    for _, instruction, target in program.statements:
         branched |= target is not None
         if instruction.spec.effect in _READING:
             read |= set(instruction.files()) - saved
@@ -39,7 +39,7 @@ def files_read(program: Program) -> set[str]:
 
 
 class Job(NamedTuple):
-    program: Program
+    program: ObjectCode
     options: Options
     iterations: int
     write: bool = False

@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 
 from sapphire_sim.batch.job import Job, KeepKey
 from sapphire_sim.chip import power
+from sapphire_sim.chip.description import Chip
 from sapphire_sim.chip.timing import Log
 from sapphire_sim.core import encodings
 from sapphire_sim.core.hazards import Core
 from sapphire_sim.core.lanes import Lanes
-from sapphire_sim.core.state import NO_RING, Notice
+from sapphire_sim.core.state import Notice
 from sapphire_sim.errors import Diagnostic, InputError, Location, SapphireError
 from sapphire_sim.isa.architecture import REGISTERS
 from sapphire_sim.runner.events import Compared
@@ -30,8 +31,8 @@ _ARRAYS = ("instructions", "cycles", "ua_cycles", "matches", "mismatches", "wors
 class Record:
     """`rows` are places in the span: one for a run alone, or an array for the lanes of a batch."""
 
-    def __init__(self, span: range) -> None:
-        self.span = span
+    def __init__(self, chip: Chip, span: range) -> None:
+        self.chip, self.span = chip, span
         zeros = np.zeros((4, len(span)), dtype=np.int64)
         self.instructions, self.cycles, self.matches, self.mismatches = zeros
         self.ua_cycles = np.zeros(len(span))
@@ -45,8 +46,8 @@ class Record:
         self.error: SapphireError | None = None  # in the iteration after the span
 
     @staticmethod
-    def joined(start: int, records: Sequence[Record]) -> Record:
-        whole = Record(range(start, start + sum(len(record.span) for record in records)))
+    def joined(chip: Chip, start: int, records: Sequence[Record]) -> Record:
+        whole = Record(chip, range(start, start + sum(len(record.span) for record in records)))
         if not records:
             return whole
         for name in _ARRAYS:
@@ -61,7 +62,7 @@ class Record:
         return whole
 
     def figures(self, point: power.OperatingPoint) -> dict[str, NDArray[Any]]:
-        price = power.price_of(self.cycles, self.ua_cycles, point)
+        price = power.price_of(self.chip, self.cycles, self.ua_cycles, point)
         return {"instructions": self.instructions, **price._asdict()}
 
     def compared(self, job: Job, rows: Lanes, event: Compared) -> None:
@@ -80,8 +81,8 @@ class Record:
     def finished(self, rows: Lanes, instructions: int, log: Log) -> None:
         self.instructions[rows] = instructions
         self.cycles[rows] = sum(log.values())
-        self.ua_cycles[rows] = power.ua_cycles_of(log)
-        self.estimated_moduli |= power.estimated_moduli(log)
+        self.ua_cycles[rows] = power.ua_cycles_of(self.chip, log)
+        self.estimated_moduli |= power.estimated_moduli(self.chip, log)
 
     def keep(self, what: KeepKey, rows: Lanes, core: Core, saved: Mapping[str, Any]) -> None:
         value = _value_of(what, core, saved)
@@ -100,7 +101,7 @@ class Record:
 
 def _value_of(what: KeepKey, core: Core, saved: Mapping[str, Any]) -> Any:
     if isinstance(what, int):
-        if core.ring is NO_RING or not 0 <= what < core.ring.slots:
+        if not 0 <= what < core.slots:
             raise InputError(f"cannot keep polynomial {what}: the last `config` has no such slot")
         _warn_of_junk(what, core)
         return core.poly(what)

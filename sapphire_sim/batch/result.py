@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from sapphire_sim.batch.job import KeepKey
 from sapphire_sim.batch.record import FIGURES, Record
-from sapphire_sim.chip.power import NOMINAL_VDD, OperatingPoint
+from sapphire_sim.chip.power import DEFAULT_VDD, OperatingPoint, operating_point
 from sapphire_sim.support.distribution import Distribution
 
 
@@ -50,9 +50,9 @@ class BatchResult:
             spread.add_all(getattr(self, name))
         return {name: spread.statistics() for name, spread in spreads.items()}
 
-    def at(self, *, vdd: float = NOMINAL_VDD, fmhz: float | None = None) -> BatchResult:
+    def at(self, *, vdd: float = DEFAULT_VDD, fmhz: float | None = None) -> BatchResult:
         """The same batch, priced at another operating point."""
-        point = OperatingPoint(vdd=vdd, fmhz=fmhz)
+        point = operating_point(self._record.chip, vdd, fmhz)
         return batch_result(self._record, point, self.seed, self.warnings)
 
 

@@ -71,7 +71,7 @@ def _lane_core(job: Job, iterations: Lanes, runner: Runner) -> LaneCore:
         if not runner.has_warned(notice):
             raise NotInBatchError("a new warning")
 
-    core = LaneCore(executable_for(job.program).cdt, _no_junk, notice, len(iterations))
+    core = LaneCore(job.program.chip, job.program.cdt, _no_junk, notice, len(iterations))
     if job.presets:
         job.presets.place_in_lanes(core, iterations)
     return core
@@ -80,17 +80,17 @@ def _lane_core(job: Job, iterations: Lanes, runner: Runner) -> LaneCore:
 def _lanes_for(job: Job) -> int:
     if job.write and files_saved(job.program):
         return 1  # files must appear in order, and the disk sets the pace anyway
-    statements = executable_for(job.program).statements
+    statements = job.program.statements
     sizes = [ring.n for each in statements if (ring := each.instruction.ring)]
     return min(_MOST_LANES, _CHUNK_COEFFICIENTS // max(sizes, default=1))
 
 
 class _SpanRunner:
     def __init__(self, job: Job) -> None:
-        self._job = job
+        self._job, self._chip = job, job.program.chip
         self._files = job.files()
         self._runner = Runner(job.program, job.options, self._files, self._on_event, job.presets)
-        self._record = Record(range(0))
+        self._record = Record(self._chip, range(0))
 
     def run(self, span: range, lanes: int) -> Record:
         records: list[Record] = []
@@ -99,7 +99,7 @@ class _SpanRunner:
             records.extend(self._records(span, lanes))
         except SapphireError as caught:
             error = caught
-        whole = Record.joined(span.start, records)
+        whole = Record.joined(self._chip, span.start, records)
         whole.warnings, whole.error = self._runner.warned, error
         return whole
 
@@ -124,7 +124,7 @@ class _SpanRunner:
             self._record.compared(self._job, _ONE_ROW, event)
 
     def _alone(self, iteration: int) -> Record:
-        record = self._record = Record(range(iteration, iteration + 1))
+        record = self._record = Record(self._chip, range(iteration, iteration + 1))
         execution, _ = self._runner.execute(iteration)
         record.finished(_ONE_ROW, execution.instructions, execution.log)
         for what in self._job.keep:
@@ -135,7 +135,7 @@ class _SpanRunner:
         return record
 
     def _together(self, chunk: range) -> Record:
-        job, record = self._job, Record(chunk)
+        job, record = self._job, Record(self._chip, chunk)
         self._record = record
         rows = np.arange(len(chunk))
         core = _lane_core(job, chunk.start + rows, self._runner)

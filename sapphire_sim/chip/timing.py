@@ -1,15 +1,13 @@
 """How many cycles an instruction takes, and of which power class."""
 
-import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from sapphire_sim.chip.constants import CONSTANTS
-from sapphire_sim.chip.moduli import rejection_bound
+from sapphire_sim.chip.description import Chip, Formula
 from sapphire_sim.isa.architecture import Ring
+from sapphire_sim.isa.constraints import RuleError
 from sapphire_sim.isa.draws import Draws
 from sapphire_sim.isa.spec import Instruction
-from sapphire_sim.support import bundle
 
 
 class Account(NamedTuple):
@@ -24,40 +22,6 @@ class Account(NamedTuple):
 Log = dict[Account, int]
 
 
-class Formula(NamedTuple):
-    """A row of data/model/cycles.csv: cycles as a sum of terms."""
-
-    when: str  # It applies always, or under one of `CONDITIONS`, or where OPERAND=KEYWORD.
-    power_class: str
-    fixed: float
-    per_coefficient: float
-    per_stage: float
-    per_butterfly: float
-    per_block: float
-    block_words: float
-    per_word: float
-    per_table_entry: float
-
-    def cycles(self, n: int, table_entries: int) -> int:
-        """All terms but those that depend on how many words a sampler draws."""
-        stages = n.bit_length() - 1
-        blocks = math.ceil(n / self.block_words) if self.per_block else 0
-        return int(
-            self.fixed
-            + (self.per_coefficient + self.per_table_entry * table_entries) * n
-            + (self.per_stage + self.per_butterfly * n / 2) * stages
-            + self.per_block * blocks
-        )
-
-
-FORMULAS: dict[str, list[Formula]] = {}
-for _row in bundle.read_table("model/cycles.csv"):
-    _terms = (float(_row[key] or 0) for key in Formula._fields[2:])
-    FORMULAS.setdefault(_row["operation"], []).append(Formula(_row["when"], _row["class"], *_terms))
-ACTIVITIES = {row["class"]: row["activity"] for row in bundle.read_table("model/power_classes.csv")}
-PREFIX_LOAD_CYCLES = int(CONSTANTS["prefix_load_cycles"])
-
-
 class StreamCost(NamedTuple):
     """The cycles that a sampler spends on the words that it draws."""
 
@@ -70,46 +34,58 @@ class StreamCost(NamedTuple):
         return self.per_word * words - (-self.block_cycles * words // self.block_words)
 
 
-def _applies(formula: Formula, instruction: Instruction, ring: Ring | None) -> bool:
+def _applies(formula: Formula, chip: Chip, instruction: Instruction, ring: Ring | None) -> bool:
     spec, values = instruction
     if ring and formula.when == "even_stages":
         # Each stage changes bank, so an even number of them ends in the source's bank.
         return ring.stages % 2 == 0
     if ring and formula.when in ("same_bank", "other_bank"):
-        return ring.same_bank(*(values[s] for s in spec.slots)) == (formula.when == "same_bank")
+        same = chip.same_bank(ring.n, *(values[name] for name in spec.slots))
+        return same == (formula.when == "same_bank")
     operand, _, keyword = formula.when.partition("=")
     return not formula.when or str(values[operand]) == keyword
 
 
-def formulas(instruction: Instruction, ring: Ring | None) -> list[Formula]:
+def formulas(chip: Chip, instruction: Instruction, ring: Ring | None) -> list[Formula]:
     """Each formula that applies is a phase of the instruction, in order."""
-    return [each for each in FORMULAS[instruction.spec.name] if _applies(each, instruction, ring)]
+    rows = chip.formulas.get(instruction.spec.name, ())
+    if found := [each for each in rows if _applies(each, chip, instruction, ring)]:
+        return found
+    raise RuleError(f"{chip.name} has no cycle formula for this {instruction.kind}")
 
 
 def fixed_cycles(
-    instruction: Instruction, ring: Ring | None, cdt: Sequence[int] | None
+    chip: Chip, instruction: Instruction, ring: Ring | None, cdt: Sequence[int] | None
 ) -> list[tuple[str, int]]:
     """The (power class, cycles) phases of an instruction. A sampler adds its `stream_cost`."""
     entries = instruction.operands.get("s", len(cdt or ()))
-    loading = PREFIX_LOAD_CYCLES * len(instruction.loads())
+    loading = chip.prefix_load_cycles * len(instruction.loads())
     return [
         (formula.power_class, formula.cycles(ring.n if ring else 0, entries) + loading)
-        for formula in formulas(instruction, ring)
+        for formula in formulas(chip, instruction, ring)
     ]
 
 
-def stream_cost(instruction: Instruction) -> StreamCost | None:
-    prng = instruction.operands.get("prng")
-    if prng is None:
+def stream_cost(chip: Chip, instruction: Instruction, ring: Ring | None) -> StreamCost | None:
+    if instruction.spec.draws is None:
         return None
-    return StreamCost(
-        int(formulas(instruction, None)[0].per_word),
-        int(CONSTANTS[f"{prng}_block_cycles"]),
-        int(CONSTANTS[f"{prng}_block_words"]),
-    )
+    (formula,) = formulas(chip, instruction, ring)
+    return StreamCost(int(formula.per_word), *chip.generators[instruction.operands["prng"]])
 
 
-def stream_words(instruction: Instruction, ring: Ring) -> Draws:
+def stream_words(chip: Chip, instruction: Instruction, ring: Ring) -> Draws:
     """The fewest words that an instruction draws, and whether rejection can make it more."""
     rule = instruction.spec.draws
-    return rule(instruction.operands, ring.n, rejection_bound(ring.q)) if rule else Draws(0, False)
+    if rule is None:
+        return Draws(0, False)
+    return rule(instruction.operands, ring.n, chip.rejection_bound(ring.q))
+
+
+def fewest_cycles(
+    chip: Chip, instruction: Instruction, ring: Ring | None, cdt: Sequence[int] | None
+) -> list[int]:
+    """Gives the cycles of each phase, with a sampler that rejects none of its words."""
+    cycles = [spent for _, spent in fixed_cycles(chip, instruction, ring, cdt)]
+    if ring and (stream := stream_cost(chip, instruction, ring)):
+        cycles[0] += stream.cycles(stream_words(chip, instruction, ring).fewest)
+    return cycles

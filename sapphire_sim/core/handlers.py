@@ -215,13 +215,19 @@ def _sampler(kernel: Callable[..., samplers.Sampled]) -> Handler:
     return handler
 
 
-HANDLERS["rej_sample"] = _sampler(samplers.rejection)
 HANDLERS["bin_sample"] = _sampler(samplers.binomial)
 HANDLERS["tri_sample_1"] = _sampler(samplers.trinary_weight)
 HANDLERS["tri_sample_3"] = _sampler(samplers.trinary_density)
+_rejection = _sampler(samplers.rejection)
 _cumulative = _sampler(samplers.cumulative)
 _uniform = _sampler(samplers.uniform)
 _trinary_counts = _sampler(samplers.trinary_counts)
+
+
+@_handles("rej_sample")
+def _rej_sample(core: Core, *operands: Any) -> Any:
+    *stream, poly = operands
+    return _rejection(core, *stream, core.chip.rejection_bound(core.ring.q), poly)
 
 
 @_handles("cdt_sample")

@@ -1,7 +1,8 @@
 """Values that the chip gives no meaning to: clobbered ones, and operands of q or more.
 
 What an instruction reads, writes and clobbers comes from the instruction table, as bit sets: one
-bit for each 64 entries of the cache, then `tmp` and `reg`. Junk is made only when it is read.
+bit for `tmp`, one for `reg`, and then one for each 64 entries of the cache.
+Junk is made only when it is read.
 """
 
 import functools
@@ -10,9 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sapphire_sim.chip.description import Chip
 from sapphire_sim.core.alu import Poly
 from sapphire_sim.core.state import EARLIER_PROGRAM, Notice, State
-from sapphire_sim.isa.architecture import CACHE_ENTRIES, DIMENSIONS
+from sapphire_sim.isa.architecture import DIMENSIONS
 from sapphire_sim.isa.spec import Instruction, Place
 from sapphire_sim.isa.traits import Effect
 
@@ -20,16 +22,16 @@ from sapphire_sim.isa.traits import Effect
 Entropy = Callable[[str, int], bytes]
 
 _BLOCK = min(DIMENSIONS)
-_BLOCKS = CACHE_ENTRIES // _BLOCK
-_CACHE = (1 << _BLOCKS) - 1
-_REGISTER_BITS = {"tmp": 1 << _BLOCKS, "reg": 2 << _BLOCKS}
+_REGISTER_BITS = {"tmp": 1, "reg": 2}
 _TMP = _REGISTER_BITS["tmp"]
+_FIRST_BLOCK = len(_REGISTER_BITS)  # the bit of the cache's first block
+_CACHE = -1 << _FIRST_BLOCK  # all higher bits, so that it suits a cache of any size
 
 
 @functools.lru_cache(maxsize=1024)
 def _span(first: int, count: int) -> int:
     """The bits of the blocks that these entries of the cache lie in."""
-    return (1 << -(-(first + count) // _BLOCK)) - (1 << first // _BLOCK)
+    return (1 << -(-(first + count) // _BLOCK)) - (1 << first // _BLOCK) << _FIRST_BLOCK
 
 
 def _bits(places: Iterable[Place], n: int) -> int:
@@ -38,7 +40,7 @@ def _bits(places: Iterable[Place], n: int) -> int:
         if isinstance(place, str):
             bits |= _REGISTER_BITS.get(place, 0)
         else:
-            bits |= ((1 << n // _BLOCK) - 1) << place * n // _BLOCK
+            bits |= _span(place * n, n)
     return bits
 
 
@@ -87,16 +89,18 @@ class Core(State):
 
     def __init__(
         self,
+        chip: Chip,
         cdt: tuple[int, ...] | None,
         entropy: Entropy,
         notify: Callable[[Notice], None],
         lanes: int = 0,
     ) -> None:
-        super().__init__(cdt, notify, lanes)
+        super().__init__(chip, cdt, notify, lanes)
         self._entropy = entropy
         self._clobbered = 0
         self._unchecked = 0  # may hold q or more
-        self._never_written = _CACHE
+        self._everything = (1 << _FIRST_BLOCK + chip.cache_entries // _BLOCK) - 1
+        self._never_written = self._everything & _CACHE
         self._time = self._time_at_load = 0
         # A *region* is the bit set that one clobber hit.
         self._clobbers: dict[int, _Clobber] = {}
@@ -122,21 +126,22 @@ class Core(State):
 
     def mark_all_unchecked(self) -> None:
         """After a change of modulus, or a write from outside."""
-        self._unchecked = _CACHE | sum(_REGISTER_BITS.values())
+        self._unchecked = self._everything
 
     def mark_reduced(self, slot: int) -> None:
         """For a writer that knows this polynomial to be below q."""
         self._unchecked &= ~_span(slot * self.ring.n, self.ring.n)
 
     def read_entry(self, entry: int) -> None:
-        if self._clobbered >> entry // _BLOCK & 1:
-            (region,) = self._regions(1 << entry // _BLOCK)
+        bit = 1 << _FIRST_BLOCK + entry // _BLOCK
+        if self._clobbered & bit:
+            (region,) = self._regions(bit)
             if entry not in self._fill(region):
                 self._warn_of_junk(f"this coefficient of {_name(entry // self.ring.n)}", region)
 
     def write_entry(self, entry: int) -> None:
         """Call before the write."""
-        bit = 1 << entry // _BLOCK
+        bit = 1 << _FIRST_BLOCK + entry // _BLOCK
         self._unchecked |= bit
         self._never_written &= ~bit
         if self._clobbered & bit:
@@ -168,7 +173,7 @@ class Core(State):
 
     def entries_written(self) -> int:
         """How much of the cache has ever been written, in whole blocks."""
-        return (_BLOCKS - self._never_written.bit_count()) * _BLOCK
+        return self.chip.cache_entries - self._never_written.bit_count() * _BLOCK
 
     def change_program(self) -> None:
         """The positions on record are now those of an earlier program."""
@@ -210,8 +215,8 @@ class Core(State):
         if region == _TMP:
             self.registers["tmp"] = int.from_bytes(self._entropy(f"junk {time}", 3), "big")
         else:
-            first = region.bit_length() - region.bit_count()
-            held = self._regions(region)[region] >> first
+            first = region.bit_length() - region.bit_count() - _FIRST_BLOCK
+            held = self._regions(region)[region] >> _FIRST_BLOCK + first
             stale = np.repeat([held >> i & 1 == 1 for i in range(region.bit_count())], _BLOCK)
             stale[[entry - first * _BLOCK for entry in rewritten]] = False
             junk = np.frombuffer(self._entropy(f"junk {time}", 4 * len(stale)), ">u4") % q

@@ -1,10 +1,12 @@
-"""Decodes a program's words once, and runs them."""
+"""Prepares each statement once, and runs them."""
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from sapphire_sim.chip import timing
+from sapphire_sim.chip.description import Chip
+from sapphire_sim.chip.fit import check_in_ring
 from sapphire_sim.chip.timing import Account, Log
 from sapphire_sim.core.handlers import HANDLERS, Handler
 from sapphire_sim.core.hazards import Core, footprint_of
@@ -12,7 +14,7 @@ from sapphire_sim.core.state import NO_RING, DivergenceError
 from sapphire_sim.isa import rules
 from sapphire_sim.isa.architecture import Ring
 from sapphire_sim.isa.constraints import RuleError
-from sapphire_sim.isa.image import Image, Statement
+from sapphire_sim.isa.image import Statement
 from sapphire_sim.isa.traits import Flow
 
 # The flows as plain integers, because an enum is slow in the innermost loop. A sampler has one of
@@ -45,19 +47,14 @@ class _Steps(dict[int, tuple[Any, ...]]):
     They and their footprint are kept as plain tuples, which unpack several times sooner.
     """
 
-    def __init__(
-        self,
-        statements: list[Statement],
-        cdt: tuple[int, ...] | None,
-        ring: Ring,
-        gated: frozenset[str],
-    ) -> None:
-        self._statements, self._cdt, self._ring, self._gated = statements, cdt, ring, gated
+    def __init__(self, executable: "Executable", ring: Ring, gated: frozenset[str]) -> None:
+        self._chip, self._statements = executable.chip, executable.statements
+        self._cdt, self._ring, self._gated = executable.cdt, ring, gated
 
     def __missing__(self, position: int) -> tuple[Any, ...]:
         _, instruction, target = self._statements[position]
         spec, ring = instruction.spec, None if self._ring is NO_RING else self._ring
-        rules.check_in_ring(instruction, ring)
+        check_in_ring(instruction, ring, self._chip)
         rules.check_table(instruction, self._cdt)
         for unit in spec.units:
             if unit in self._gated:
@@ -65,7 +62,7 @@ class _Steps(dict[int, tuple[Any, ...]]):
                     f"{spec.mnemonic} needs the {unit} unit, whose clock is gated: "
                     f"run clock_config with {unit} = UNGATE first"
                 )
-        stream_cost = timing.stream_cost(instruction)
+        stream_cost = timing.stream_cost(self._chip, instruction, ring)
         footprint = footprint_of(instruction, self._ring.n)
         step = _Step(
             spec.name,
@@ -74,7 +71,9 @@ class _Steps(dict[int, tuple[Any, ...]]):
             tuple(footprint) if footprint else None,
             tuple(
                 (Account(position, power_class, self._ring.q), cycles)
-                for power_class, cycles in timing.fixed_cycles(instruction, ring, self._cdt)
+                for power_class, cycles in timing.fixed_cycles(
+                    self._chip, instruction, ring, self._cdt
+                )
                 if cycles
             ),
             _SAMPLE if stream_cost else _FLOWS[spec.flow],
@@ -86,15 +85,16 @@ class _Steps(dict[int, tuple[Any, ...]]):
 class Executable:
     """A decoded program. It holds nothing of any run, so that runs can share it."""
 
-    def __init__(self, image: Image, cdt: tuple[int, ...] | None) -> None:
-        self.statements = image.statements()
-        self.cdt = cdt
+    def __init__(
+        self, chip: Chip, statements: list[Statement], cdt: tuple[int, ...] | None
+    ) -> None:
+        self.chip, self.statements, self.cdt = chip, statements, cdt
         self._modes: dict[tuple[Ring, frozenset[str]], _Steps] = {}
 
     def steps(self, core: Core) -> _Steps:
         mode = core.ring, core.gated
         if mode not in self._modes:
-            self._modes[mode] = _Steps(self.statements, self.cdt, *mode)
+            self._modes[mode] = _Steps(self, *mode)
         return self._modes[mode]
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from Crypto.Hash import SHAKE128, SHAKE256
 
-from sapphire_sim.chip.moduli import barrett_constants, rejection_bound
+from sapphire_sim.chip.as_built import sapphire
 
 
 def barrett_reduce(z: int, q: int) -> int:
@@ -12,7 +12,7 @@ def barrett_reduce(z: int, q: int) -> int:
     if q == 65537:
         folded = (z & 0xFFFF) - (z >> 16 & 0xFFFF) + (z >> 32)
         return folded + q if folded < 0 else folded
-    if (constants := barrett_constants(q)) is None:
+    if (constants := sapphire().barrett_constants(q)) is None:
         return z & (q - 1)
     m, k = constants
     z -= (z * m >> k) * q
@@ -81,8 +81,7 @@ class Prng:
         return candidate
 
 
-def rejection(prng: Prng, n: int, q: int) -> list[int]:
-    bound = rejection_bound(q)
+def rejection(prng: Prng, n: int, q: int, bound: int) -> list[int]:
     return [prng.below(bound, (bound - 1).bit_length()) % q for _ in range(n)]
 
 

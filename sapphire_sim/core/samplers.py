@@ -13,7 +13,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sapphire_sim.chip.moduli import rejection_bound
 from sapphire_sim.core.alu import Poly, boxed, residue
 from sapphire_sim.core.sha3 import Seeds
 
@@ -72,8 +71,7 @@ def _accept_below(stream: Stream, n: int, bound: int, bits: int) -> Sampled:
         count *= 2
 
 
-def rejection(stream: Stream, n: int, q: int) -> Sampled:
-    bound = rejection_bound(q)
+def rejection(stream: Stream, n: int, q: int, bound: int) -> Sampled:
     values, used = _accept_below(stream, n, bound, (bound - 1).bit_length())
     return (values if bound == q else residue(values, q)), used
 

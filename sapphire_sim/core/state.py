@@ -10,13 +10,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from sapphire_sim.chip.description import Chip
 from sapphire_sim.core.alu import Poly
 from sapphire_sim.core.sha3 import Message, Seeds
-from sapphire_sim.isa.architecture import CACHE_ENTRIES, SEED_BYTES, Ring
+from sapphire_sim.isa.architecture import SEED_BYTES, Ring
 
 NO_RING = Ring(0, 0)  # before the first `config`
 # Rows that lie a power of two apart would all compete for the same lines of the processor's cache.
-_PADDED_ROW = CACHE_ENTRIES + 520
+_ROW_PADDING = 520
 EARLIER_PROGRAM = -1  # in place of a position, once a host has loaded another program
 _ZERO_REGISTERS = {
     **dict.fromkeys(("r0", "r1"), bytes(SEED_BYTES)),
@@ -44,15 +45,22 @@ class State:
     """All of it is zero at the start."""
 
     def __init__(
-        self, cdt: tuple[int, ...] | None, notify: Callable[[Notice], None], lanes: int = 0
+        self,
+        chip: Chip,
+        cdt: tuple[int, ...] | None,
+        notify: Callable[[Notice], None],
+        lanes: int = 0,
     ) -> None:
+        self.chip, entries = chip, chip.cache_entries
         self.lanes = lanes  # 0 for a run alone
         self.registers: dict[str, Any] = dict(_ZERO_REGISTERS)
         if lanes:
-            self.cache: Poly = np.zeros((lanes, _PADDED_ROW), dtype=np.int64)[:, :CACHE_ENTRIES]
+            self.cache: Poly = np.zeros((lanes, entries + _ROW_PADDING), dtype=np.int64)[
+                :, :entries
+            ]
             self.registers |= dict.fromkeys(("r0", "r1"), [bytes(SEED_BYTES)] * lanes)
         else:
-            self.cache = np.zeros(CACHE_ENTRIES, dtype=np.int64)
+            self.cache = np.zeros(entries, dtype=np.int64)
         self._slots = self.cache
         self.ring = NO_RING
         self.gated: frozenset[str] = frozenset()
@@ -60,6 +68,11 @@ class State:
         self.cdt = cdt
         self.position = 0  # of the statement that is running, or is next
         self.notify = notify
+
+    @property
+    def slots(self) -> int:
+        """The number of polynomials under the `config` in force, or 0 before the first."""
+        return self.chip.slots(self.ring.n) if self.ring.n else 0
 
     def poly(self, slot: int) -> Poly:
         """A view of the cache: writing to it writes the polynomial."""

@@ -2,13 +2,15 @@
 a counted loop is unrolled; where that would never end, they are forgotten."""
 
 from collections import Counter, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from sapphire_sim.asm.object_code import ObjectCode
+from sapphire_sim.chip.description import Chip
+from sapphire_sim.chip.fit import check_in_ring
 from sapphire_sim.core.handlers import HANDLERS
 from sapphire_sim.core.hazards import Core
 from sapphire_sim.core.state import NO_RING
-from sapphire_sim.isa import rules
 from sapphire_sim.isa.architecture import UNITS, Ring
 from sapphire_sim.isa.constraints import RuleError
 from sapphire_sim.isa.image import Statement
@@ -51,8 +53,8 @@ class Graph(NamedTuple):
 class _ConstantFolder:
     """Runs an instruction's own handler on the known registers, so no meaning is stated twice."""
 
-    def __init__(self) -> None:
-        self._core = Core(None, lambda label, size: bytes(size), lambda notice: None)
+    def __init__(self, chip: Chip) -> None:
+        self._core = Core(chip, None, lambda label, size: bytes(size), lambda notice: None)
 
     def after(self, control: Control, instruction: Instruction) -> Control:
         spec, values = instruction
@@ -90,10 +92,11 @@ def _ways(statement: Statement, position: int, control: Control) -> Iterator[tup
         yield place, control._replace(flag=values["value"]) if equal else control
 
 
-def explore(statements: Sequence[Statement], start: Control, budget: int) -> Graph:
+def explore(program: ObjectCode, start: Control, budget: int) -> Graph:
     """`budget` is the number of statements after which only short loops are unrolled."""
+    statements = program.statements
     targets = {statement.target for statement in statements}
-    folder = _ConstantFolder()
+    folder = _ConstantFolder(program.chip)
     numbers = {(0, start): 0}
     waiting = deque(numbers)
     blocks: list[Block] = []
@@ -123,7 +126,7 @@ def explore(statements: Sequence[Statement], start: Control, budget: int) -> Gra
         while True:
             statement = statements[position]
             try:
-                rules.check_in_ring(statement.instruction, control.ring)
+                check_in_ring(statement.instruction, control.ring, program.chip)
             except RuleError as error:
                 block, faults[len(blocks)] = block._replace(fault=str(error)), position
                 break

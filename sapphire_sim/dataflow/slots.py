@@ -1,15 +1,13 @@
 """What each slot of the cache holds as a run goes, by the rules that `check` has."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
-from sapphire_sim.asm.contents import Port
+from sapphire_sim.asm.object_code import ObjectCode
 from sapphire_sim.dataflow.paths import Control
 from sapphire_sim.dataflow.state import FROM_OUTSIDE, Value
 from sapphire_sim.dataflow.transfer import Transfer, with_inputs
 from sapphire_sim.errors import Location
 from sapphire_sim.isa.architecture import Ring
-from sapphire_sim.isa.image import Statement
 
 JUNK = "junk"
 
@@ -20,11 +18,9 @@ class Slot(NamedTuple):
 
 
 class SlotTracker:
-    def __init__(
-        self, statements: Sequence[Statement], locations: Sequence[Location], ports: Sequence[Port]
-    ) -> None:
-        self._locations = locations
-        self._transfer, self._state = Transfer(statements, locations), with_inputs(ports)
+    def __init__(self, program: ObjectCode) -> None:
+        self._locations = program.locations
+        self._transfer, self._state = Transfer(program), with_inputs(program)
 
     def preset(self, slot: int, n: int) -> None:
         if not self._state.get(slot, n).writers:

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 
+from sapphire_sim.chip.description import Chip
 from sapphire_sim.dataflow.domains import INVALID, UNKNOWN, Domain
-from sapphire_sim.isa.architecture import CACHE_ENTRIES, DIMENSIONS, REGISTERS
+from sapphire_sim.isa.architecture import DIMENSIONS, REGISTERS
 from sapphire_sim.isa.spec import Place
 
 BLOCK = min(DIMENSIONS)
@@ -71,8 +72,8 @@ def joined(values: Iterable[Value]) -> Value:
 
 
 class AbstractState:
-    def __init__(self) -> None:
-        self.blocks = [BLANK] * (CACHE_ENTRIES // BLOCK)
+    def __init__(self, chip: Chip) -> None:
+        self.blocks = [BLANK] * (chip.cache_entries // BLOCK)
         # Registers; the message being hashed; and ("file", name) for what has been saved.
         self.named: dict[Hashable, Value] = dict.fromkeys(REGISTERS, BLANK)
         # Streams drawn, each with the position, and whether it was noise.

@@ -4,10 +4,10 @@ Reads, writes and clobbers come from the instruction table, and the row's effect
 """
 
 import itertools
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from typing import NamedTuple
 
-from sapphire_sim.asm.contents import Port
+from sapphire_sim.asm.object_code import ObjectCode
 from sapphire_sim.chip.timing import stream_words
 from sapphire_sim.dataflow import domains
 from sapphire_sim.dataflow.domains import Domain
@@ -21,8 +21,6 @@ from sapphire_sim.dataflow.state import (
     Value,
     secrecy,
 )
-from sapphire_sim.errors import Location
-from sapphire_sim.isa.image import Statement
 from sapphire_sim.isa.spec import Instruction, Place
 from sapphire_sim.isa.traits import Effect, Flow
 from sapphire_sim.runner.files import file_key
@@ -43,9 +41,9 @@ def _file(name: str) -> tuple[str, str]:
     return "file", file_key(name)
 
 
-def with_inputs(ports: Iterable[Port]) -> AbstractState:
-    state = AbstractState()
-    for port in ports:
+def with_inputs(program: ObjectCode) -> AbstractState:
+    state = AbstractState(program.chip)
+    for port in program.ports:
         if not port.is_output:
             domain = frozenset({domains.DECLARED[port.domain]})
             value = Value(frozenset({FROM_OUTSIDE}), domains=domain, secret=port.secret)
@@ -66,13 +64,13 @@ class _Step(NamedTuple):
 class Transfer:
     def __init__(
         self,
-        statements: Sequence[Statement],
-        locations: Sequence[Location],
+        program: ObjectCode,
         report: Report = lambda kind, position, message: None,
     ) -> None:
         self.used: set[int] = set()  # the positions whose results are read
         self.steered: set[int] = set()  # those that run or not as a secret decides
-        self._statements, self._locations, self._report = statements, locations, report
+        self._statements, self._locations = program.statements, program.locations
+        self._chip, self._report = program.chip, report
         self._position = 0
 
     def apply(self, state: AbstractState, position: int, control: Control) -> None:
@@ -277,7 +275,7 @@ class Transfer:
         elif len(state.drawn) < _MOST_STREAMS:
             state.drawn.setdefault(stream, (self._position, is_noise))
         assert control.ring is not None
-        if seed.secret and stream_words(instruction, control.ring).may_reject:
+        if seed.secret and stream_words(self._chip, instruction, control.ring).may_reject:
             self._find(
                 "rejection",
                 f"{spec.name} takes a time that depends on {values['seed']}, which may be secret. "

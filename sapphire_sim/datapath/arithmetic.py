@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sapphire_sim.chip.moduli import barrett_constants
+from sapphire_sim.chip.description import Chip
 from sapphire_sim.datapath.signals import Values
 from sapphire_sim.isa.architecture import ENTRY_BITS, ENTRY_MASK
 
@@ -21,10 +21,10 @@ def subtract(x: Values, y: Values, q: int) -> Values:
     return _less_q_if_it_fits(x + np.uint32(q) - y, q)
 
 
-def multiply(x: Values, y: Values, q: int) -> dict[str, Values]:
+def multiply(chip: Chip, x: Values, y: Values, q: int) -> dict[str, Values]:
     """The multiplier's signals. A modulus that is reduced by a mask or by folding has fewer."""
     product = np.multiply(x, y, dtype=np.uint32 if q <= 1 << 16 else np.uint64)
-    if (constants := barrett_constants(q)) is None:
+    if (constants := chip.barrett_constants(q)) is None:
         return {"product": product, "reduced": (product % q).astype(np.uint32)}
     m, k = constants
     if q * q * m < 1 << 64:

@@ -37,7 +37,7 @@ def _reduced(values: Values, q: int) -> Values:
 
 
 def _class_of(instruction: Instruction, core: State) -> str:
-    return timing.fixed_cycles(instruction, core.ring, core.cdt)[0][0]
+    return timing.formulas(core.chip, instruction, core.ring)[0].power_class
 
 
 def _each_coefficient(
@@ -53,10 +53,11 @@ def _each_coefficient(
     return [phase]
 
 
-def _modular(op: str, x: Values, y: Values, q: int) -> dict[str, Values]:
+def _modular(op: str, x: Values, y: Values, core: State) -> dict[str, Values]:
+    q = core.ring.q
     x, y = _reduced(x, q), _reduced(y, q)
     if op == "MUL":
-        return arithmetic.multiply(x, y, q)
+        return arithmetic.multiply(core.chip, x, y, q)
     if op == "ADD":
         return {"sum": arithmetic.add(x, y, q)}
     return {"difference": arithmetic.subtract(x, y, q)}
@@ -64,7 +65,7 @@ def _modular(op: str, x: Values, y: Values, q: int) -> dict[str, Values]:
 
 def _poly_modular(instruction: Instruction, core: State) -> list[Phase]:
     op, dst, src = (instruction.operands[name] for name in ("op", "poly_dst", "poly_src"))
-    inner = _modular(op, _stored(core, src), _stored(core, dst), core.ring.q)
+    inner = _modular(op, _stored(core, src), _stored(core, dst), core)
     return _each_coefficient(instruction, core, [src, dst], dst, **inner)
 
 
@@ -73,7 +74,7 @@ def _with_constant(instruction: Instruction, core: State) -> list[Phase]:
     op, source = op.removeprefix("CONST_"), _stored(core, src)
     constant = np.broadcast_to(core.registers["reg"], source.shape).astype(np.uint32)
     if instruction.spec.modular:
-        inner = _modular(op, source, constant, core.ring.q)
+        inner = _modular(op, source, constant, core)
     else:
         inner = {"logic": alu.bitwise(op, source, constant)}
     return _each_coefficient(instruction, core, [src], dst, constant=constant, **inner)
@@ -82,7 +83,7 @@ def _with_constant(instruction: Instruction, core: State) -> list[Phase]:
 def _psi_powers(instruction: Instruction, core: State, *, inverse: bool) -> list[Phase]:
     slot = instruction.operands["poly"]
     factors = ntt.psi_factors(core.ring, inverse).astype(np.uint32)
-    inner = _modular("MUL", _stored(core, slot), factors, core.ring.q)
+    inner = _modular("MUL", _stored(core, slot), factors, core)
     return _each_coefficient(instruction, core, [slot], slot, constant=factors, **inner)
 
 
@@ -106,7 +107,7 @@ def _move(instruction: Instruction, core: State, *, reverse: bool) -> list[Phase
     values, sources, destinations = _stored(core, src), _entries(core, src), _entries(core, dst)
     if reverse:
         destinations = destinations[ntt.bit_reversal(n)]
-    if not core.ring.same_bank(dst, src):
+    if not core.chip.same_bank(n, dst, src):
         return [_four_at_a_time(power_class, values, sources, destinations)]
     phase = Phase(power_class, _SET_UP + _SAME_BANK_STEP * n + 1)
     phase.drive(slice(_SET_UP, None))
@@ -126,15 +127,16 @@ def _twiddles(ring: Ring, mode: str) -> list[Values]:
 
 
 def _butterflies(
-    a: Values, b: Values, twiddles: Values, q: int, *, multiply_first: bool
+    a: Values, b: Values, twiddles: Values, core: State, *, multiply_first: bool
 ) -> tuple[dict[str, Values], tuple[Values, Values]]:
     """The signals inside, and the two outputs."""
+    q = core.ring.q
     if multiply_first:
-        inner = arithmetic.multiply(b, twiddles, q)
+        inner = arithmetic.multiply(core.chip, b, twiddles, q)
         b = inner["reduced"]
     total, difference = arithmetic.add(a, b, q), arithmetic.subtract(a, b, q)
     if not multiply_first:
-        inner = arithmetic.multiply(difference, twiddles, q)
+        inner = arithmetic.multiply(core.chip, difference, twiddles, q)
     outputs = total, difference if multiply_first else inner["reduced"]
     return {"constant": twiddles, "sum": total, "difference": difference, **inner}, outputs
 
@@ -143,9 +145,10 @@ def _transform(instruction: Instruction, core: State) -> list[Phase]:
     """Constant geometry: every stage has one wiring, and writes to the other bank."""
     mode, dst, src = (instruction.operands[name] for name in ("mode", "poly_dst", "poly_src"))
     (n, q, _), in_time = core.ring, mode.startswith("DIT")
+    classes = [each.power_class for each in timing.formulas(core.chip, instruction, core.ring)]
     neighbours, halves = (slice(0, n, 2), slice(1, n, 2)), (slice(n // 2), slice(n // 2, n))
     taken, given = (neighbours, halves) if in_time else (halves, neighbours)
-    phase = Phase("transform", _SET_UP + core.ring.stages * (n // 2 + 1))
+    phase = Phase(classes[0], _SET_UP + core.ring.stages * (n // 2 + 1))
     values, here, there = _stored(core, src), _entries(core, src), _entries(core, dst)
     for stage, twiddles in enumerate(_twiddles(core.ring, mode)):
         start = _SET_UP + stage * (n // 2 + 1)  # the spare cycle is the last butterfly's write
@@ -154,7 +157,7 @@ def _transform(instruction: Instruction, core: State) -> list[Phase]:
             phase.access(now, port, here[part], values[..., part])
         operands = values if stage else _reduced(values, q)
         a, b = (np.ascontiguousarray(operands[..., part]) for part in taken)
-        inner, outputs = _butterflies(a, b, twiddles, q, multiply_first=in_time)
+        inner, outputs = _butterflies(a, b, twiddles, core, multiply_first=in_time)
         phase.drive(now, **inner)
         values = np.empty_like(values)
         for port, part, output in zip(WRITES, given, outputs, strict=False):
@@ -163,7 +166,7 @@ def _transform(instruction: Instruction, core: State) -> list[Phase]:
         here, there = there, here
     if core.ring.stages % 2:
         return [phase]
-    return [phase, _four_at_a_time("copy", values, here, there)]
+    return [phase, _four_at_a_time(classes[-1], values, here, there)]
 
 
 def _sampling(
@@ -174,9 +177,12 @@ def _sampling(
     The sampler waits for Keccak before each block of words. Keccak itself is not modelled.
     """
     n, operands, registers = core.ring.n, instruction.operands, core.registers
-    cost, formula = timing.stream_cost(instruction), timing.formulas(instruction, core.ring)[0]
+    cost, formula = (
+        timing.stream_cost(core.chip, instruction, core.ring),
+        timing.formulas(core.chip, instruction, core.ring)[0],
+    )
     assert cost is not None
-    set_up = int(formula.fixed) + timing.PREFIX_LOAD_CYCLES * len(instruction.loads())
+    set_up = int(formula.fixed) + core.chip.prefix_load_cycles * len(instruction.loads())
     blocks = -(-(np.arange(n) + 1) * words_each // cost.block_words)
     waits = cost.cycles(np.minimum(blocks * cost.block_words, n * words_each))
     starts = set_up - 1 + waits + np.arange(n) * cycles_each

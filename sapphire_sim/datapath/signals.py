@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sapphire_sim.isa.architecture import BANK_ENTRIES, ENTRY_BITS
+from sapphire_sim.chip.description import Chip
+from sapphire_sim.isa.architecture import ENTRY_BITS
 
 Values = NDArray[np.unsignedinteger[Any]]  # of shape (..., cycles)
 Entries = NDArray[np.intp]  # places in the cache
@@ -65,13 +66,13 @@ class Phase:
         self.entries[port][when] = entries
 
 
-def sram_of(entries: Entries, n: int) -> tuple[Entries, Entries]:
+def sram_of(entries: Entries, n: int, chip: Chip) -> tuple[Entries, Entries]:
     """The SRAM, from 0 to 7, and the address in it.
 
     As in the chip paper's section 3.3, the highest and the lowest bit of a coefficient's index
     choose among the four of its bank.
     """
-    bank, place = np.divmod(entries, BANK_ENTRIES)
+    bank, place = np.divmod(entries, chip.bank_entries)
     slot, index = np.divmod(place, n)
     highest, rest = np.divmod(index, n // 2)
     return SRAMS_A_BANK * bank + 2 * highest + rest % 2, slot * (n // 4) + rest // 2

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sapphire_sim.chip import power
-from sapphire_sim.chip.currents import current_ua
+from sapphire_sim.chip import power, timing
+from sapphire_sim.chip.description import Chip
 from sapphire_sim.chip.power import OperatingPoint
 from sapphire_sim.core.hazards import Core
 from sapphire_sim.core.state import State
@@ -66,6 +66,7 @@ class _AllSignals(Mapping[str, Values]):
 class Switching:
     def __init__(
         self,
+        chip: Chip,
         point: OperatingPoint,
         model: Model = "distance",
         signals: Iterable[str] | str | None = None,
@@ -75,11 +76,12 @@ class Switching:
         if callable(model) and signals is not None:
             raise InputError("a function of your own chooses its signals: leave `signals` out")
         self._point, self._model, self.signals = point, model, chosen_signals(signals)
-        self._idle_uw = point.vdd * power.leakage_ua(point.vdd)
+        self._idle_uw = point.vdd * chip.supply.leakage_ua(point.vdd)
+        self._chip = chip
         self._means: dict[tuple[Any, ...], list[float]] = {}
 
     def mean_uw(self, power_class: str, q: int) -> float:
-        return power.power_uw(current_ua(power_class, q), self._point)
+        return power.power_uw(self._chip, self._chip.current_ua(power_class, q), self._point)
 
     def view(self, instruction: Instruction, core: Core) -> list[tuple[Phase, Powers | None]]:
         """Before it runs: its phases, if it is modelled, each with powers of shape (lanes, cycles).
@@ -128,7 +130,7 @@ class Switching:
         slots = [operands[name] for name in spec.slots]
         alike = (*_STREAM_OPERANDS, *spec.slots)
         key = (
-            *(spec.name, core.ring, core.ring.same_bank(slots[0], slots[-1])),
+            *(spec.name, core.ring, core.chip.same_bank(core.ring.n, slots[0], slots[-1])),
             *(operands.get(name) for name in spec.operand if name not in alike),
         )
         if key not in self._means:
@@ -138,8 +140,19 @@ class Switching:
                 rounds.append(
                     [self._activity(each, trial.lanes)[:, each.modelled].mean() for each in phases]
                 )
+            _require_the_chips_cycles(instruction, core, phases)
             self._means[key] = np.mean(rounds, axis=0).tolist()
         return self._means[key]
+
+
+def _require_the_chips_cycles(instruction: Instruction, core: State, phases: list[Phase]) -> None:
+    """A schedule that took other cycles than the formula would show the wrong chip."""
+    cycles = timing.fewest_cycles(core.chip, instruction, core.ring, core.cdt)
+    if [phase.cycles for phase in phases] != cycles:
+        raise InputError(
+            f"the datapath view does not know how {core.chip.name} does {instruction.kind} "
+            f"in {sum(cycles):,} cycles"
+        )
 
 
 def _checked(activity: Any, shape: tuple[int, int]) -> NDArray[Any]:
@@ -160,7 +173,7 @@ def _random_states(instruction: Instruction, like: State) -> Iterator[State]:
     chance = np.random.Generator(np.random.PCG64(0))
     # `reg` has one value for a whole polynomial, so its mean needs many more of them.
     lanes = _SCALING_LANES * (32 if op.startswith("CONST") else 1)
-    state = State(like.cdt, lambda notice: None, lanes)
+    state = State(like.chip, like.cdt, lambda notice: None, lanes)
     state.configure(like.ring)
     for _ in range(max(1, _SCALING_COEFFICIENTS // (n * lanes))):
         for name in instruction.spec.slots:

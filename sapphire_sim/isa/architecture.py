@@ -1,16 +1,13 @@
-"""The chip's sizes, and the ring that `config` selects."""
+"""What the instruction set fixes for every chip, and the ring that `config` selects."""
 
 import functools
 import math
 from typing import NamedTuple
 
-CACHE_ENTRIES = 8192
-BANK_ENTRIES = CACHE_ENTRIES // 2
 ENTRY_BITS = 24
 ENTRY_MASK = (1 << ENTRY_BITS) - 1
 COUNTER_BITS = 16
 SEED_BYTES = 32
-PROGRAM_MEMORY_WORDS = 256
 DIMENSIONS = (64, 128, 256, 512, 1024, 2048)
 REGISTERS = ("r0", "r1", "reg", "tmp", "c0", "c1", "flag")
 UNITS = ("keccak", "ntt", "sampler")
@@ -26,13 +23,6 @@ class Ring(NamedTuple):
     @property
     def stages(self) -> int:
         return self.n.bit_length() - 1
-
-    @property
-    def slots(self) -> int:
-        return CACHE_ENTRIES // self.n
-
-    def same_bank(self, slot: int, other: int) -> bool:
-        return (slot * self.n < BANK_ENTRIES) == (other * self.n < BANK_ENTRIES)
 
 
 @functools.lru_cache(maxsize=256)

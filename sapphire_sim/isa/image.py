@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from sapphire_sim.isa.architecture import Ring
 from sapphire_sim.isa.codec import DecodeError, decode, encode
 from sapphire_sim.isa.spec import Instruction
 from sapphire_sim.isa.traits import Flow
@@ -73,3 +74,8 @@ def build_image(statements: Sequence[Statement]) -> Image:
             debug.append((address, instruction))
         words += encode(instruction)
     return Image(tuple(words), tuple(debug), skips)
+
+
+def first_ring(statements: Sequence[Statement]) -> Ring | None:
+    """Gives the ring of the first `config`, under which a caller's slots are counted."""
+    return next((ring for each in statements if (ring := each.instruction.ring)), None)

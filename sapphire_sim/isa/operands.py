@@ -1,6 +1,6 @@
 """The operands that the instruction table's rows share, with their bit fields."""
 
-from sapphire_sim.isa.architecture import CACHE_ENTRIES, COUNTER_BITS, DIMENSIONS, ENTRY_BITS
+from sapphire_sim.isa.architecture import COUNTER_BITS, ENTRY_BITS
 from sapphire_sim.isa.spec import Field, Kind, Operand, Prefix
 
 C0_PREFIX = Prefix(0xF0, loads="c0")
@@ -9,6 +9,7 @@ REG_PREFIX = Prefix(0xF2, loads="reg")
 PSI_PREFIX = Prefix(0xF3, loads=None)
 PREFIXES = (C0_PREFIX, C1_PREFIX, REG_PREFIX, PSI_PREFIX)
 
+PRNGS = ("SHAKE-128", "SHAKE-256")
 MESSAGE_ENCODINGS = (
     "BINARY_0RED",
     "BINARY_2RED",
@@ -37,7 +38,7 @@ def keyword(name: str, lsb: int | None, *choices: str, named: bool = True) -> Op
 
 
 def slot(name: str, lsb: int) -> Operand:
-    return Operand(name, Kind.SLOT, Field(lsb, 7), range(CACHE_ENTRIES // min(DIMENSIONS)))
+    return Operand(name, Kind.SLOT, Field(lsb, 7), range(1 << 7))
 
 
 def file(name: str) -> Operand:
@@ -53,7 +54,7 @@ REGISTER_VALUE = number("value", Field(0, ENTRY_BITS), named=False)
 INDEX = number("index", Field(8, 11))
 SEED = keyword("seed", 0, "r0", "r1", named=False)
 STREAM = (
-    keyword("prng", 23, "SHAKE-128", "SHAKE-256"),
+    keyword("prng", 23, *PRNGS),
     keyword("seed", 22, "r0", "r1"),
     number("c0", Field(0, COUNTER_BITS, C0_PREFIX), optional=True),
     number("c1", Field(0, COUNTER_BITS, C1_PREFIX), optional=True),

@@ -1,9 +1,8 @@
-"""What makes an instruction valid. The assembler, the decoder and the core all ask here."""
+"""What makes an instruction valid on any chip. chip/fit.py has the rules that depend on one."""
 
 from collections.abc import Sequence
 
 from sapphire_sim.errors import one_of
-from sapphire_sim.isa.architecture import PROGRAM_MEMORY_WORDS, Ring
 from sapphire_sim.isa.constraints import RuleError
 from sapphire_sim.isa.spec import Instruction, Kind, Operand
 
@@ -36,44 +35,6 @@ def _check_file_name(operand: str, name: str) -> None:
         raise RuleError("a file's name cannot hold control characters", operand)
     if '"' in name and "'" in name:
         raise RuleError("a file's name cannot hold both kinds of quote", operand)
-
-
-def check_in_ring(instruction: Instruction, ring: Ring | None) -> None:
-    """The rules that depend on the `config` in force, if any is."""
-    if not instruction.spec.needs_ring:
-        return
-    if ring is None:
-        raise RuleError("this needs n and q: put `config (n = ..., q = ...)` before it")
-    spec, values = instruction
-    _check_slots(instruction, ring)
-    for constraint in spec.ring_constraints:
-        constraint(values, ring)
-
-
-def _check_slots(instruction: Instruction, ring: Ring) -> None:
-    spec, values = instruction
-    for name in spec.slots:
-        if not 0 <= values[name] < ring.slots:
-            raise RuleError(
-                f"there is no polynomial {values[name]}: "
-                f"with n = {ring.n} they are 0 to {ring.slots - 1}",
-                name,
-            )
-    if spec.opposite_banks and ring.same_bank(*(values[name] for name in spec.slots)):
-        first, second = spec.slots
-        half = ring.slots // 2
-        raise RuleError(
-            f"{first} = {values[first]} and {second} = {values[second]} are in the same bank: "
-            f"one must be 0 to {half - 1} and the other {half} to {ring.slots - 1}",
-            first,
-        )
-
-
-def too_long(words: Sequence[int]) -> str | None:
-    """Why the chip cannot hold them, if it cannot. The cure is the caller's to add."""
-    if len(words) <= PROGRAM_MEMORY_WORDS:
-        return None
-    return f"the program has {len(words)} words, and the chip holds {PROGRAM_MEMORY_WORDS}"
 
 
 def check_table(instruction: Instruction, cdt: Sequence[int] | None) -> None:

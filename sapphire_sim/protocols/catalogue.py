@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from sapphire_sim.chip.power import NOMINAL_VDD, OperatingPoint
+from sapphire_sim.chip.power import DEFAULT_VDD, OperatingPoint
 from sapphire_sim.errors import InputError, did_you_mean, one_of
 from sapphire_sim.protocols import dilithium, frodo, kyber, ml_dsa, ml_kem, newhope, qtesla, saber
 from sapphire_sim.protocols.base import Scheme, Setting
@@ -75,7 +75,7 @@ def scheme(
     name: str,
     *,
     sampling: str = "standard",
-    vdd: float = NOMINAL_VDD,
+    vdd: float = DEFAULT_VDD,
     fmhz: float | None = None,
     seed: int | None = None,
     randombytes: RandomBytes | None = None,

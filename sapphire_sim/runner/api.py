@@ -3,10 +3,11 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from sapphire_sim.asm.program import CdtOption, DefinesOption, Program, Source
-from sapphire_sim.chip.power import NOMINAL_VDD, operating_point
+from sapphire_sim.asm.loader import CdtOption, DefinesOption, Source
+from sapphire_sim.asm.object_code import ObjectCode
+from sapphire_sim.asm.program import Program, object_code
+from sapphire_sim.chip.power import DEFAULT_VDD, operating_point
 from sapphire_sim.errors import InputError
-from sapphire_sim.runner.arguments import as_program, first_ring, instruction_limit
 from sapphire_sim.runner.entropy import choose_seed
 from sapphire_sim.runner.events import Event
 from sapphire_sim.runner.files import Files
@@ -14,13 +15,13 @@ from sapphire_sim.runner.presets import Presets
 from sapphire_sim.runner.result import Result
 from sapphire_sim.runner.runner import Options, Runner
 from sapphire_sim.support import limits
-from sapphire_sim.support.arguments import whole_number
+from sapphire_sim.support.arguments import instruction_limit, whole_number
 
 
 def run(
     program: Program | Source,
     *,
-    vdd: float = NOMINAL_VDD,
+    vdd: float = DEFAULT_VDD,
     fmhz: float | None = None,
     seed: int | None = None,
     iteration: int | None = None,
@@ -66,13 +67,13 @@ def runner_for(
     emit: Callable[[Event], None] = lambda event: None,
 ) -> tuple[Runner, int]:
     """From `run`'s arguments: its runner, and the iteration."""
-    program, options = checked_options(
+    code, options = checked_options(
         program, defines, cdt, vdd, fmhz, seed, free_rw, max_instructions
     )
-    presets = presets_for(program, as_mapping("polys", polys), as_mapping("registers", registers))
+    presets = presets_for(code, as_mapping("polys", polys), as_mapping("registers", registers))
     files = Files(as_mapping("inputs", inputs), write=write_files, numbered=iteration is not None)
     number = 0 if iteration is None else whole_number("iteration", iteration, 0, limits.ITERATIONS)
-    return Runner(program, options, files, emit, presets), number
+    return Runner(code, options, files, emit, presets), number
 
 
 def checked_options(
@@ -84,11 +85,10 @@ def checked_options(
     seed: int | None,
     free_rw: bool,
     max_instructions: int,
-) -> tuple[Program, Options]:
-    point, most = operating_point(vdd, fmhz), instruction_limit(max_instructions)
-    return as_program(program, defines, cdt), Options(
-        point, choose_seed(seed), free_rw, False, most
-    )
+) -> tuple[ObjectCode, Options]:
+    code = object_code(program, defines, cdt)
+    point, most = operating_point(code.chip, vdd, fmhz), instruction_limit(max_instructions)
+    return code, Options(point, choose_seed(seed), free_rw, False, most)
 
 
 def as_mapping(name: str, given: object) -> Mapping[Any, Any]:
@@ -98,6 +98,6 @@ def as_mapping(name: str, given: object) -> Mapping[Any, Any]:
 
 
 def presets_for(
-    program: Program, polys: Mapping[int, Any], registers: Mapping[str, Any]
+    program: ObjectCode, polys: Mapping[int, Any], registers: Mapping[str, Any]
 ) -> Presets | None:
-    return Presets(first_ring(program), polys, registers) if polys or registers else None
+    return Presets(program.first_ring, polys, registers) if polys or registers else None

@@ -23,7 +23,7 @@ class Presets(NamedTuple):
         for name, value in self.registers.items():
             core.registers[name] = register_value(name, for_iteration(value, iteration))
         for slot, value in self.polys.items():
-            n, q = self._checked_ring(slot)
+            n, q = self._checked_ring(core, slot)
             given = for_iteration(value, iteration)
             self._write(core, slot, *as_polynomial(given, f"polys[{slot}]", n, q))
         core.mark_all_unchecked()
@@ -33,23 +33,24 @@ class Presets(NamedTuple):
             each = [register_value(name, for_iteration(value, i)) for i in iterations.tolist()]
             core.registers[name] = each if isinstance(each[0], bytes) else each[0]
         for slot, value in self.polys.items():
-            n, q = self._checked_ring(slot)
+            n, q = self._checked_ring(core, slot)
             if isinstance(value, PerIteration):
                 self._write(core, slot, *as_rows(rows_of(value, iterations), n, q))
             else:
                 self._write(core, slot, *as_polynomial(value, f"polys[{slot}]", n, q))
         core.mark_all_unchecked()
 
-    def _checked_ring(self, slot: object) -> tuple[int, int]:
+    def _checked_ring(self, core: Core, slot: object) -> tuple[int, int]:
         ring = self.ring
         if ring is None:
             raise InputError("the program has no `config`, so it has no polynomials")
-        if not isinstance(slot, numbers.Integral) or not 0 <= int(slot) < ring.slots:
-            raise InputError(f"with n = {ring.n} the keys of `polys` are 0 to {ring.slots - 1}")
+        slots = core.chip.slots(ring.n)
+        if not isinstance(slot, numbers.Integral) or not 0 <= int(slot) < slots:
+            raise InputError(f"with n = {ring.n} the keys of `polys` are 0 to {slots - 1}")
         return ring.n, ring.q
 
     def _write(self, core: Core, slot: int, coefficients: Any, largest: int) -> None:
-        n, q = self._checked_ring(slot)
+        n, q = self._checked_ring(core, slot)
         core.cache[..., int(slot) * n : int(slot) * n + n] = coefficients
         if largest >= q:
             message = f"polys[{slot}] holds {largest}, which is not below q = {q}"

@@ -13,7 +13,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sapphire_sim.chip.power import NOMINAL_VDD, OperatingPoint, estimated_moduli, price
+from sapphire_sim.chip.power import (
+    DEFAULT_VDD,
+    OperatingPoint,
+    estimated_moduli,
+    operating_point,
+    price,
+)
 from sapphire_sim.chip.timing import Log
 from sapphire_sim.core.hazards import Core
 from sapphire_sim.core.state import NO_RING
@@ -55,21 +61,23 @@ class Result:
     @property
     def estimated_moduli(self) -> tuple[int, ...]:
         """The unmeasured moduli whose estimated currents the power and the energy rest on."""
-        return tuple(sorted(estimated_moduli(self._log)))
+        return tuple(sorted(estimated_moduli(self._core.chip, self._log)))
 
     def poly(self, slot: int) -> NDArray[np.int64]:
         """A copy of a polynomial as the run left it, under the last `config`."""
-        ring = self._core.ring
+        ring, slots = self._core.ring, self._core.slots
         if ring is NO_RING:
             raise InputError("the program ran no `config`, so it has no polynomials")
-        if not isinstance(slot, numbers.Integral) or not 0 <= int(slot) < ring.slots:
-            raise InputError(f"with n = {ring.n} the polynomials are 0 to {ring.slots - 1}")
+        if not isinstance(slot, numbers.Integral) or not 0 <= int(slot) < slots:
+            raise InputError(f"with n = {ring.n} the polynomials are 0 to {slots - 1}")
         if self._core.reveal(int(slot)):
             message = f"polynomial {slot} was clobbered by a transform, so this is junk"
             warnings.warn(message, RuntimeWarning, stacklevel=2)
         return self._core.poly(slot).copy()
 
-    def at(self, *, vdd: float = NOMINAL_VDD, fmhz: float | None = None) -> Result:
+    def at(self, *, vdd: float = DEFAULT_VDD, fmhz: float | None = None) -> Result:
         """The same run, priced at another operating point."""
-        point = OperatingPoint(vdd=vdd, fmhz=fmhz)
-        return dataclasses.replace(self, point=point, **price(self._log, point)._asdict())
+        point = operating_point(self._core.chip, vdd, fmhz)
+        return dataclasses.replace(
+            self, point=point, **price(self._core.chip, self._log, point)._asdict()
+        )

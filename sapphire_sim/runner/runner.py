@@ -4,8 +4,7 @@ import weakref
 from collections.abc import Callable
 from typing import NamedTuple
 
-from sapphire_sim.asm import disassembler
-from sapphire_sim.asm.program import Program, contents_of
+from sapphire_sim.asm.object_code import ObjectCode
 from sapphire_sim.chip.power import OperatingPoint, price
 from sapphire_sim.core.hazards import Core
 from sapphire_sim.core.interpreter import Executable, Execution
@@ -25,17 +24,16 @@ from sapphire_sim.support import limits
 
 _SLICE = 2000  # instructions between two reports of progress
 
-_executables: weakref.WeakKeyDictionary[Program, Executable] = weakref.WeakKeyDictionary()
+_executables: weakref.WeakKeyDictionary[ObjectCode, Executable] = weakref.WeakKeyDictionary()
 
 
-def executable_for(program: Program) -> Executable:
+def executable_for(program: ObjectCode) -> Executable:
     """Decode once for all runs. A missing CDT is no fault until now: `asm` does without one."""
     if program not in _executables:
-        contents = contents_of(program)
-        executable = Executable(contents.image, contents.cdt)
-        for statement, location in zip(executable.statements, contents.locations, strict=True):
+        executable = Executable(program.chip, program.statements, program.cdt)
+        for statement, location in zip(executable.statements, program.locations, strict=True):
             try:
-                rules.check_table(statement.instruction, contents.cdt)
+                rules.check_table(statement.instruction, program.cdt)
             except RuleError as error:
                 raise AssemblyError(str(error), location) from None
         _executables[program] = executable
@@ -54,13 +52,11 @@ class Options(NamedTuple):
 class _VerboseObserver(Observer):
     """For --verbose."""
 
-    def __init__(self, program: Program, emit: Callable[[Event], None]) -> None:
-        statements = executable_for(program).statements
-        labels = disassembler.label_names(statements, contents_of(program).labels)
+    def __init__(self, program: ObjectCode, emit: Callable[[Event], None]) -> None:
         self._emit = emit
         self._events = [
-            Traced(position, labels.get(position), disassembler.spell(statement, labels))
-            for position, statement in enumerate(statements)
+            Traced(position, program.label_names.get(position), program.spell(position))
+            for position in range(len(program.statements))
         ]
 
     def reached(self, position: int) -> None:
@@ -72,14 +68,14 @@ class Runner:
 
     def __init__(
         self,
-        program: Program,
+        program: ObjectCode,
         options: Options,
         files: Files,
         emit: Callable[[Event], None] = lambda event: None,
         presets: Presets | None = None,
     ) -> None:
         self._executable = executable_for(program)
-        self._locations = contents_of(program).locations
+        self._locations = program.locations
         self.options = options
         self._files = files
         self._emit = emit
@@ -104,7 +100,7 @@ class Runner:
         options = self.options
         entropy = entropy_for(options.seed, iteration)
         self._files.start_iteration(iteration)
-        core = Core(self._executable.cdt, entropy, self._warn)
+        core = Core(self.program.chip, self.program.cdt, entropy, self._warn)
         if self._presets:
             self._presets.place(core, iteration)
         services = Services(self._files, entropy, self._emit)
@@ -134,7 +130,7 @@ class Runner:
         core, options = execution.core, self.options
         # A result keeps the core, but not its runner, nor anything that cannot be pickled.
         core.notify, core.message = _ignore, Message()
-        cycles, time_us, power_uw, energy_nj = price(execution.log, options.point)
+        cycles, time_us, power_uw, energy_nj = price(core.chip, execution.log, options.point)
         return Result(
             instructions=execution.instructions,
             cycles=cycles,
@@ -145,7 +141,7 @@ class Runner:
             seed=options.seed,
             matches=services.matches,
             mismatches=services.mismatches,
-            warnings=(*self.program.warnings, *map(str, self.warned.values())),
+            warnings=tuple(map(str, (*self.program.warnings, *self.warned.values()))),
             _saved=self._files.saved,
             _log=execution.log,
             _core=core,

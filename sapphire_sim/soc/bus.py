@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from sapphire_sim.chip.as_built import sapphire
 from sapphire_sim.core.alu import Poly
 from sapphire_sim.core.hazards import Core, Entropy
 from sapphire_sim.core.interpreter import Executable, Execution
@@ -40,7 +41,7 @@ class BusError(Exception):
 
 @functools.lru_cache(maxsize=512)
 def _decoded(words: tuple[int, ...], cdt: tuple[int, ...]) -> Executable:
-    return Executable(Image(words, (), {}), cdt or None)
+    return Executable(sapphire(), Image(words, (), {}).statements(), cdt or None)
 
 
 def _index(address: int, count: int, base: int, size: int) -> int | None:
@@ -63,9 +64,9 @@ class Bus:
         self, entropy: Entropy, notify: Callable[[Notice], None], max_instructions: int
     ) -> None:
         self.ledger = Ledger()
-        self._core = Core(None, entropy, notify)
+        self._core = Core(sapphire(), None, entropy, notify)
         self._max_instructions = max_instructions
-        self._program = [0] * chip.PROGRAM_MEMORY_WORDS
+        self._program = [0] * sapphire().program_words
         self._cdt = [0] * limits.CDT_ENTRIES
         self._sponge: Sponge | None = None
         self.observer: Observer | None = None  # of every launch, for a profile
@@ -76,7 +77,7 @@ class Bus:
 
     def write(self, address: int, words: Poly) -> None:
         count, counts = len(words), self.ledger.counts
-        if (index := _index(address, count, at.CACHE, chip.CACHE_ENTRIES)) is not None:
+        if (index := _index(address, count, at.CACHE, self._core.chip.cache_entries)) is not None:
             self._core.write_entries(index, words & chip.ENTRY_MASK)
         elif (index := _index(address, count, at.PROGRAM, len(self._program))) is not None:
             self._program[index : index + count] = words.tolist()
@@ -97,7 +98,7 @@ class Bus:
 
     def read(self, address: int, count: int) -> Poly:
         core = self._core
-        if (index := _index(address, count, at.CACHE, chip.CACHE_ENTRIES)) is not None:
+        if (index := _index(address, count, at.CACHE, self._core.chip.cache_entries)) is not None:
             if core.reveal_entries(index, count):
                 self._warn("junk", "this polynomial was clobbered by a transform, so it is junk")
             words = core.cache[index : index + count].copy()

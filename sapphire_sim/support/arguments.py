@@ -12,3 +12,7 @@ def whole_number(name: str, value: object, least: int, most: int | None = None) 
     wanted = f"an integer from {least} to {most:,}" if most else f"an integer of {least} or more"
     wanted = "a positive integer" if (least, most) == (1, None) else wanted
     raise InputError(f"{name} must be {wanted}, not {shown(value)}")
+
+
+def instruction_limit(limit: object) -> int:
+    return whole_number("max_instructions", limit, 1)

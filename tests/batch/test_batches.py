@@ -11,6 +11,7 @@ from strategies import programs
 
 import sapphire_sim
 from sapphire_sim import InputError, OperatingPoint, RunError, run_batch
+from sapphire_sim.asm.program import object_code
 from sapphire_sim.batch import spans as batches
 from sapphire_sim.batch.job import Job
 from sapphire_sim.runner.runner import Options
@@ -125,7 +126,7 @@ def test_those_programs_do_branch_apart():
 @pytest.mark.parametrize("seed", range(4))
 def test_the_batchs_size_and_the_workers_change_nothing(seed):
     program, slots = sound_program(seed)
-    job = Job(program, Options(OperatingPoint(), seed), 40, keep=(*slots, "r0"))
+    job = Job(object_code(program), Options(OperatingPoint(), seed), 40, keep=(*slots, "r0"))
     records = [batches.run_span(job, range(40), lanes) for lanes in (1, 2, 7, 64)]
     records += [run_batch(program, 40, seed=seed, keep=job.keep, jobs=3)._record]
     for record in records:

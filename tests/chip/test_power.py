@@ -4,9 +4,7 @@ import pytest
 from helpers import run, table
 
 from sapphire_sim import InputError, OperatingPoint
-from sapphire_sim.chip.currents import current_ua
-from sapphire_sim.chip.power import leakage_ua
-from sapphire_sim.chip.timing import FORMULAS
+from sapphire_sim.chip.as_built import sapphire
 
 MUL = "poly_op (op = MUL, poly_dst = 0, poly_src = 64)"
 
@@ -27,7 +25,9 @@ def test_energy_follows_the_formula(vdd, fmhz):
 
 def test_the_leakage_fit_is_within_two_percent_of_the_measurements():
     for row in table("measurements/leakage.csv"):
-        assert leakage_ua(float(row["vdd_v"])) == pytest.approx(float(row["leakage_ua"]), rel=0.021)
+        assert sapphire().supply.leakage_ua(float(row["vdd_v"])) == pytest.approx(
+            float(row["leakage_ua"]), rel=0.021
+        )
 
 
 @pytest.mark.parametrize(("vdd", "fmhz"), [(0.68, 12), (0.75, 22), (0.89, 42), (1.1, 72)])
@@ -56,7 +56,7 @@ def test_impossible_points_are_refused(value):
     ],
 )
 def test_an_unmeasured_modulus_is_estimated_by_the_stated_rule(q, current):
-    assert current_ua("mul", q) == current
+    assert sapphire().current_ua("mul", q) == current
     assert run(MUL, f"config (n = 64, q = {q})\n").estimated_moduli == (q,)
 
 
@@ -81,4 +81,6 @@ def test_every_figure_cites_a_source_and_every_class_has_a_current():
     for name in "model/cycles", "model/constants", "measurements/currents", "measurements/barrett":
         assert all(row["source"] for row in table(f"{name}.csv"))
     classes = {row["class"] for row in table("measurements/currents.csv")}
-    assert {formula.power_class for each in FORMULAS.values() for formula in each} == classes
+    assert {
+        formula.power_class for each in sapphire().formulas.values() for formula in each
+    } == classes

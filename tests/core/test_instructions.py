@@ -7,8 +7,8 @@ import pytest
 from helpers import run, source
 
 import sapphire_sim
-from sapphire_sim.asm.program import contents_of
-from sapphire_sim.chip.timing import FORMULAS
+from sapphire_sim.asm.program import object_code
+from sapphire_sim.chip.as_built import sapphire
 from sapphire_sim.core.handlers import HANDLERS
 from sapphire_sim.isa.table import SPECS
 from sapphire_sim.runner.services import Services
@@ -158,12 +158,12 @@ def test_every_row_has_behaviour_timing_and_an_example():
     exercised = {
         statement.instruction.spec.name
         for program in programs
-        for statement in contents_of(program).image.statements()
+        for statement in object_code(program).statements
     }
     assert exercised == SPECS.keys()
     for name, spec in SPECS.items():
         assert hasattr(Services, name) if spec.is_debug else name in HANDLERS
-        assert name in FORMULAS
+        assert name in sapphire().formulas
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ import pytest
 import sympy
 from helpers import table
 
+from sapphire_sim.chip.as_built import sapphire
 from sapphire_sim.core import alu, ntt, reference, samplers
 from sapphire_sim.isa.architecture import DIMENSIONS, Ring
 
@@ -143,7 +144,10 @@ def test_a_batch_is_reduced_as_one_polynomial_is(q):
 
 
 SAMPLERS = [
-    *(("rejection", q, ()) for q in (2, 3329, 7681, 8192, 8193, 65537, 8404993, MAX_ENTRY)),
+    *(
+        ("rejection", q, (sapphire().rejection_bound(q),))
+        for q in (2, 3329, 7681, 8192, 8193, 65537, 8404993, MAX_ENTRY)
+    ),
     *(("binomial", 7681, (k,)) for k in (1, 4, 16, 17, 32)),
     ("binomial", 3, (32,)),
     ("cumulative", 12289, (10, (67, 196, 304, 387, 443, 477, 496, 505, 509, 511))),
@@ -185,7 +189,7 @@ def test_samplers_draw_on_through_any_run_of_rejections():
     def unlucky(first_words):
         return lambda count: np.concatenate((first_words, np.arange(count)))[:count].astype("u4")
 
-    poly, used = samplers.rejection(unlucky(np.full(5000, 8191)), 64, 7681)
+    poly, used = samplers.rejection(unlucky(np.full(5000, 8191)), 64, 7681, 7681)
     assert (poly.tolist(), used) == (list(range(64)), 5064)
     poly, used = samplers.trinary_weight(unlucky(np.zeros(5000)), 64, 7681, 3)
     assert (poly.tolist(), used) == ([1, 1, 1] + [0] * 61, 5003)

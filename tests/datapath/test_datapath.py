@@ -10,13 +10,14 @@ from helpers import source, table, write
 
 import sapphire_sim
 from sapphire_sim import Probe
+from sapphire_sim.asm.program import object_code
+from sapphire_sim.chip.as_built import sapphire
 from sapphire_sim.core import reference
 from sapphire_sim.core.state import State
 from sapphire_sim.datapath import arithmetic
 from sapphire_sim.datapath.schedules import SCHEDULES
 from sapphire_sim.datapath.signals import IDLE, SIGNALS, sram_of
 from sapphire_sim.isa.architecture import Ring
-from sapphire_sim.runner.runner import executable_for
 
 CDT = (100, 300, 300, 480, 511)
 SEED = bytes(range(32))
@@ -60,10 +61,10 @@ def program_of(statement, n, q):
 
 
 def viewed(statement, n, q, cache, reg=5):
-    state = State(CDT, print)
+    state = State(sapphire(), CDT, print)
     state.configure(Ring(n, q))
     state.cache[:], state.registers["r1"], state.registers["reg"] = cache, SEED, reg
-    instruction = executable_for(program_of(statement, n, q)).statements[1].instruction
+    instruction = object_code(program_of(statement, n, q)).statements[1].instruction
     return instruction, SCHEDULES[instruction.spec.schedule](instruction, state)
 
 
@@ -101,7 +102,7 @@ def test_single_port_srams_give_the_fast_paths_result_in_its_cycles(statement, n
 
 @pytest.mark.parametrize("n", [64, 2048])
 def test_every_entry_has_its_own_place_in_eight_srams_of_1024(n):
-    srams, addresses = sram_of(np.arange(8192), n)
+    srams, addresses = sram_of(np.arange(8192), n, sapphire())
     assert sorted(srams * 1024 + addresses) == list(range(8192)) and addresses.max() == 1023
     assert srams[[0, 1, n // 2, n - 1, 4096]].tolist() == [0, 1, 2, 3, 4]
 
@@ -125,7 +126,9 @@ def test_the_multiplier_has_barretts_values_with_the_papers_constants(row):
     q = int(row["q"])
     x, y = np.random.default_rng(q).integers(q, size=(2, 500), dtype=np.uint32)
     x[:2], y[:2] = (q - 1, 0), q - 1
-    signals = {name: each.tolist() for name, each in arithmetic.multiply(x, y, q).items()}
+    signals = {
+        name: each.tolist() for name, each in arithmetic.multiply(sapphire(), x, y, q).items()
+    }
     products = [a * b for a, b in zip(x.tolist(), y.tolist(), strict=True)]
     expected = {"product": products, "reduced": [z % q for z in products]}
     if row["m"]:
@@ -138,7 +141,7 @@ def test_the_multiplier_has_barretts_values_with_the_papers_constants(row):
 def test_and_the_residue_under_any_modulus(q):
     x, y = np.random.default_rng(q).integers(q, size=(2, 500), dtype=np.uint32)
     x[0] = y[0] = q - 1
-    assert (arithmetic.multiply(x, y, q)["reduced"] == x.astype(int) * y % q).all()
+    assert (arithmetic.multiply(sapphire(), x, y, q)["reduced"] == x.astype(int) * y % q).all()
 
 
 def test_the_cdt_sampler_compares_every_entry_for_every_sample():
@@ -169,7 +172,7 @@ def test_the_mean_over_random_data_is_the_measured_power(statement, power_class,
     if "SHIFT" in statement:  # a shift by 0 to 13, with equal chances
         body = f"config (n = 128, q = 14)\nreg = sum_elems (poly = 2)\n{config}{text}"
     program = sapphire_sim.assemble(source(body, config), cdt=CDT)
-    (instruction,) = (s.instruction for s in executable_for(program).statements[-2:-1])
+    (instruction,) = (s.instruction for s in object_code(program).statements[-2:-1])
     inputs = {2, *(place for place in instruction.reads() if place in (1, 63, "r1"))}
     probe = Probe(program, random=sorted(inputs, key=str), model=model, noise_uw=0, seed=1)
     cycles = sum(phase.cycles for phase in viewed(statement, 128, 12289, 0)[1])

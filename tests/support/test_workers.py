@@ -15,9 +15,11 @@ from distributed import Client
 from helpers import source, write
 
 from sapphire_sim import InputError, OperatingPoint, RunError, assemble, run_batch
+from sapphire_sim.asm.program import object_code
 from sapphire_sim.batch.job import Job
 from sapphire_sim.batch.record import Record
 from sapphire_sim.batch.sharing import records_of
+from sapphire_sim.chip.as_built import sapphire
 from sapphire_sim.runner.runner import Options
 from sapphire_sim.support import cluster as cluster_module
 from sapphire_sim.support.pools import open_workers
@@ -80,14 +82,17 @@ def cluster(tmp_path_factory):
 def test_a_worker_lost_midway_changes_nothing(cluster):
     (doomed,) = cluster.add_workers(1)
     program = assemble("lima_2p_1024", defines={"MOST_SUM": 200})
-    job, records = Job(program, Options(OperatingPoint(), 1), 2400, keep=("r1",)), []
+    job, records = Job(object_code(program), Options(OperatingPoint(), 1), 2400, keep=("r1",)), []
     with open_workers(scheduler=cluster.address) as workers:
         for record in records_of(job, workers, print):
             if not records:
                 assert all(cluster.client.processing().values())  # both are busy
                 doomed.kill()
             records.append(record)
-    found, local = Record.joined(0, records), run_batch(program, 2400, seed=1, keep="r1")
+    found, local = (
+        Record.joined(sapphire(), 0, records),
+        run_batch(program, 2400, seed=1, keep="r1"),
+    )
     assert len(cluster.client.nthreads()) == 1
     assert found.figures(local.point)["energy_nj"].tolist() == local.energy_nj.tolist()
     assert (found.cycles == local.cycles).all() and (found.kept["r1"] == local.kept["r1"]).all()

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from sapphire_sim.chip.constants import CONSTANTS
+from sapphire_sim.chip.as_built import sapphire
 from sapphire_sim.support import bundle
 
 HOST_CONSTANTS = {row["name"]: float(row["value"]) for row in bundle.read_table("model/host.csv")}
@@ -23,7 +23,7 @@ class Action(NamedTuple):
     @property
     def current_ua(self) -> float:
         """At the nominal operating point."""
-        return HOST_CONSTANTS[self.power] * 1000 / CONSTANTS["nominal_vdd"]
+        return HOST_CONSTANTS[self.power] * 1000 / sapphire().supply.nominal_vdd
 
 
 _TRANSFER, _HASHING, _SORTING = "transfer_power", "hashing_power", "sorting_power"

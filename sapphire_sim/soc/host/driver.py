@@ -6,8 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from sapphire_sim.asm.program import CdtOption, DefinesOption, Program, Source
-from sapphire_sim.chip.power import NOMINAL_VDD, OperatingPoint
+from sapphire_sim.asm.loader import CdtOption, DefinesOption, Source
+from sapphire_sim.asm.object_code import ObjectCode
+from sapphire_sim.asm.program import Program, object_code
+from sapphire_sim.chip.as_built import sapphire
+from sapphire_sim.chip.power import DEFAULT_VDD, OperatingPoint
 from sapphire_sim.core.alu import Poly
 from sapphire_sim.core.state import EARLIER_PROGRAM, Notice
 from sapphire_sim.errors import (
@@ -19,15 +22,7 @@ from sapphire_sim.errors import (
     one_of,
     shown,
 )
-from sapphire_sim.isa.architecture import (
-    CACHE_ENTRIES,
-    DIMENSIONS,
-    ENTRY_BITS,
-    ENTRY_MASK,
-    SEED_BYTES,
-    Ring,
-)
-from sapphire_sim.runner.arguments import as_program, instruction_limit
+from sapphire_sim.isa.architecture import DIMENSIONS, ENTRY_BITS, ENTRY_MASK, SEED_BYTES, Ring
 from sapphire_sim.runner.entropy import RandomBytes, choose_seed, entropy_for, random_source
 from sapphire_sim.runner.registers import register_value
 from sapphire_sim.runner.runner import place_with_call
@@ -36,11 +31,11 @@ from sapphire_sim.soc.bus import Bus, BusError
 from sapphire_sim.soc.host import bits as bit_strings
 from sapphire_sim.soc.host.actions import ACTIONS
 from sapphire_sim.soc.host.ledger import Cost, Ledger
-from sapphire_sim.soc.host.loadable import Loadable, loadable
+from sapphire_sim.soc.host.loadable import loadable
 from sapphire_sim.soc.keccak import MODE_NUMBERS
 from sapphire_sim.storage.values import as_bytes, as_fields, as_polynomials, as_seed
 from sapphire_sim.support import limits
-from sapphire_sim.support.arguments import whole_number
+from sapphire_sim.support.arguments import instruction_limit, whole_number
 
 Slot = int | str
 
@@ -56,18 +51,19 @@ class Host:
     def __init__(
         self,
         *,
-        vdd: float = NOMINAL_VDD,
+        vdd: float = DEFAULT_VDD,
         fmhz: float | None = None,
         seed: int | None = None,
         randombytes: RandomBytes | None = None,
         max_instructions: int = limits.DEFAULT_MAX_INSTRUCTIONS,
     ) -> None:
+        self._chip = sapphire()
         self._point = OperatingPoint(vdd=vdd, fmhz=fmhz)
         self._random = random_source(seed, randombytes)
         self._notices: list[Notice] = []
         junk = entropy_for(choose_seed(seed), 0)
         self._bus = Bus(junk, self._notices.append, instruction_limit(max_instructions))
-        self._program: Loadable | None = None
+        self._program: ObjectCode | None = None
         self._ring: Ring | None = None
 
     # ---- Programs ----
@@ -76,18 +72,18 @@ class Host:
         self, program: Program | Source, *, defines: DefinesOption = None, cdt: CdtOption = None
     ) -> None:
         """Put a program and its CDT in the core, unless they are there. The cache is kept."""
-        assembled = as_program(program, defines, cdt)
+        assembled = object_code(program, defines, cdt)
         new, old = loadable(assembled), self._program
         if new is old:
             return
-        if assembled is not program:
+        if not isinstance(program, Program):
             for warning in assembled.warnings:
-                warnings.warn(warning, RuntimeWarning, stacklevel=2)
-        if old is None or old.words.tobytes() != new.words.tobytes():
-            self._bus.write(at.PROGRAM, new.words)
-        if len(new.cdt) and (old is None or old.cdt.tobytes() != new.cdt.tobytes()):
-            self._bus.write(at.CDT, new.cdt)
-        self._program, self._ring = new, new.ring or self._ring
+                warnings.warn(str(warning), RuntimeWarning, stacklevel=2)
+        if old is None or old.words != new.words:
+            self._bus.write(at.PROGRAM, np.array(new.words))
+        if new.cdt and (old is None or old.cdt != new.cdt):
+            self._bus.write(at.CDT, np.array(new.cdt))
+        self._program, self._ring = new, new.first_ring or self._ring
 
     def launch(self) -> None:
         """Run the loaded program from its first word to its `end`."""
@@ -95,7 +91,7 @@ class Host:
         if program is None:
             raise InputError("there is no program to launch: call load() first")
         try:
-            lengths = len(program.cdt) << at.CDT_LENGTH_SHIFT | len(program.words)
+            lengths = len(program.cdt or ()) << at.CDT_LENGTH_SHIFT | len(program.words)
             self._bus.write_word(at.START, lengths)
         except BusError as error:
             raise RunError(str(error), self._location(error.position)) from None
@@ -120,7 +116,7 @@ class Host:
     def read_poly(self, slot: Slot, *, count: int | None = None, n: int | None = None) -> Poly:
         """A polynomial, or with `count` that many from consecutive slots, as rows."""
         n = self._dimension(n)
-        rows = 1 if count is None else whole_number("count", count, 0, CACHE_ENTRIES)
+        rows = 1 if count is None else whole_number("count", count, 0, self._chip.cache_entries)
         words = self._bus.read(self._address(slot, n, rows), rows * n)
         self._warn()
         return words if count is None else words.reshape(rows, n)
@@ -246,10 +242,10 @@ class Host:
                 )
             slot = names[slot]
         first = whole_number("a slot", slot, 0, 1 << ENTRY_BITS) * n
-        if first + count * n > CACHE_ENTRIES:
+        if first + count * n > self._chip.cache_entries:
             raise InputError(
                 f"{count} polynomial(s) of {n} coefficients from slot {slot} need "
-                f"{first + count * n:,} entries, and the cache holds {CACHE_ENTRIES:,}"
+                f"{first + count * n:,} entries, and the cache holds {self._chip.cache_entries:,}"
             )
         return at.CACHE + first * at.WORD_BYTES
 
@@ -277,7 +273,7 @@ def bus_of(host: Host) -> Bus:
     return host._bus
 
 
-def program_in(host: Host) -> Loadable | None:
+def program_in(host: Host) -> ObjectCode | None:
     return host._program
 
 

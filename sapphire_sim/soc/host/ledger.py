@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from sapphire_sim.chip import power
-from sapphire_sim.chip.power import NOMINAL_VDD, OperatingPoint
+from sapphire_sim.chip.as_built import sapphire
+from sapphire_sim.chip.power import DEFAULT_VDD, OperatingPoint
 from sapphire_sim.chip.timing import Log
 from sapphire_sim.soc.host.actions import ACTIONS, PARTS
 
@@ -28,8 +29,8 @@ class Ledger:
         moduli: set[int] = set()
         for log in self.logs.values():
             cycles["core"] += sum(log.values())
-            ua_cycles["core"] += power.ua_cycles_of(log)
-            moduli |= power.estimated_moduli(log)
+            ua_cycles["core"] += power.ua_cycles_of(sapphire(), log)
+            moduli |= power.estimated_moduli(sapphire(), log)
         counts = {name: count for name, count in self.counts.items() if count}
         for name, count in counts.items():
             action = ACTIONS[name]
@@ -50,7 +51,9 @@ class Totals(NamedTuple):
     estimated_moduli: tuple[int, ...]
 
     def priced(self, point: OperatingPoint) -> Cost:
-        whole = power.price_of(sum(self.cycles.values()), sum(self.ua_cycles.values()), point)
+        whole = power.price_of(
+            sapphire(), sum(self.cycles.values()), sum(self.ua_cycles.values()), point
+        )
         return Cost(
             **whole._asdict(),
             point=point,
@@ -84,7 +87,7 @@ class Cost:
     def energy_breakdown_nj(self) -> Mapping[str, float]:
         cycles, ua_cycles = self._totals.cycles, self._totals.ua_cycles
         return {
-            part: power.price_of(cycles[part], ua_cycles[part], self.point).energy_nj
+            part: power.price_of(sapphire(), cycles[part], ua_cycles[part], self.point).energy_nj
             for part in PARTS
         }
 
@@ -93,7 +96,7 @@ class Cost:
         """How often the host did each thing that it did."""
         return dict(self._totals.counts)
 
-    def at(self, *, vdd: float = NOMINAL_VDD, fmhz: float | None = None) -> Cost:
+    def at(self, *, vdd: float = DEFAULT_VDD, fmhz: float | None = None) -> Cost:
         """The same work, priced at another operating point."""
         return self._totals.priced(OperatingPoint(vdd=vdd, fmhz=fmhz))
 

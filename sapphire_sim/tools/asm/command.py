@@ -2,6 +2,8 @@
 
 import click
 
+from sapphire_sim.asm.disassembler import disassemble
+from sapphire_sim.asm.program import Program
 from sapphire_sim.options import cdt_option, define_option, load_program, refuse_overwriting
 from sapphire_sim.support import disk
 
@@ -18,7 +20,7 @@ def asm(prog: str, output: str, defines: tuple[str, ...], cdt: str | None) -> No
     """
     refuse_overwriting(output, prog, cdt)
     program = load_program(prog, defines, cdt)
-    program.save(output)
+    Program(program).save(output)
     print(f"{output}: {len(program.words)} words")
 
 
@@ -28,7 +30,7 @@ def asm(prog: str, output: str, defines: tuple[str, ...], cdt: str | None) -> No
 @define_option
 def disasm(file: str, output: str | None, defines: tuple[str, ...]) -> None:
     """Print assembly that gives the same words as FILE. Given source, this shows its expansion."""
-    source = load_program(file, defines).disassemble()
+    source = disassemble(load_program(file, defines))
     if output is None:
         print(source, end="")
     else:

@@ -3,14 +3,12 @@
 import functools
 import graphlib
 import heapq
-from collections.abc import Sequence
 from typing import NamedTuple
 
+from sapphire_sim.asm.object_code import ObjectCode
 from sapphire_sim.chip import timing
-from sapphire_sim.chip.timing import stream_words
 from sapphire_sim.dataflow.paths import Graph
 from sapphire_sim.isa.architecture import Ring
-from sapphire_sim.isa.image import Statement
 
 
 class Bounds(NamedTuple):
@@ -19,19 +17,16 @@ class Bounds(NamedTuple):
     why_unbounded: str = ""
 
 
-def cycle_bounds(
-    statements: Sequence[Statement], graph: Graph, cdt: Sequence[int] | None, free_rw: bool
-) -> Bounds:
+def cycle_bounds(program: ObjectCode, graph: Graph, free_rw: bool) -> Bounds:
     @functools.cache
     def cost(position: int, ring: Ring | None) -> tuple[int, bool]:
-        instruction = statements[position].instruction
+        instruction = program.statements[position].instruction
         if instruction.spec.is_debug and free_rw:
             return 0, False
-        cycles = sum(spent for _, spent in timing.fixed_cycles(instruction, ring, cdt))
-        if ring and (stream := timing.stream_cost(instruction)):
-            words, rejects = stream_words(instruction, ring)
-            return cycles + stream.cycles(words), rejects
-        return cycles, False
+        cycles = sum(timing.fewest_cycles(program.chip, instruction, ring, program.cdt))
+        return cycles, bool(
+            ring and timing.stream_words(program.chip, instruction, ring).may_reject
+        )
 
     blocks = graph.blocks
     costs = [[cost(position, control.ring) for position, control in b.steps] for b in blocks]

@@ -4,7 +4,8 @@ import heapq
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from sapphire_sim.asm.program import Program, contents_of
+from sapphire_sim.asm.object_code import ObjectCode
+from sapphire_sim.chip.fit import too_long
 from sapphire_sim.dataflow import domains
 from sapphire_sim.dataflow.paths import Control, Graph, explore
 from sapphire_sim.dataflow.state import NEVER_WRITTEN, AbstractState
@@ -30,17 +31,16 @@ class Report(NamedTuple):
         return all(each.waived_for or each.severity == "note" for each in self.findings)
 
 
-def check(program: Program, *, free_rw: bool = False) -> Report:
+def check(program: ObjectCode, *, free_rw: bool = False) -> Report:
     return _Checker(program).report(free_rw)
 
 
 class _Checker:
-    def __init__(self, program: Program) -> None:
-        self._contents = contents = contents_of(program)
-        self._statements = contents.image.statements()
+    def __init__(self, program: ObjectCode) -> None:
+        self._program, self._statements = program, program.statements
         self._found: dict[tuple[int, str], str] = {}
-        self._transfer = Transfer(self._statements, contents.locations, self._find)
-        inputs = {port.place for port in contents.ports if not port.is_output}
+        self._transfer = Transfer(program, self._find)
+        inputs = {port.place for port in program.ports if not port.is_output}
         unknown: dict[str, Any] = {name: None for name in Control._fields if name in inputs}
         self._start = Control(**unknown)
 
@@ -48,8 +48,8 @@ class _Checker:
         self._found.setdefault((position, kind), message)
 
     def report(self, free_rw: bool) -> Report:
-        contents, statements = self._contents, self._statements
-        graph = explore(statements, self._start, _UNROLLING)
+        program = self._program
+        graph = explore(program, self._start, _UNROLLING)
         last, whole = self._follow(graph)
         if self._transfer.steered:  # now that it is known what the secrets steer
             last, whole = self._follow(graph)
@@ -71,24 +71,24 @@ class _Checker:
                 "this loop is too long to unroll, so the registers are unknown from here on, and a "
                 "finding may be missed or false: check it with a smaller count too",
             )
-            graph = explore(statements, self._start, _COUNTING)
-        bounds = cycle_bounds(statements, graph, contents.cdt, free_rw)
+            graph = explore(program, self._start, _COUNTING)
+        bounds = cycle_bounds(program, graph, free_rw)
         tabled = self._check_tables(reached)
-        findings = [*self._findings(), *on_outputs, *bad_waivers(contents.locations)]
+        findings = [*self._findings(), *on_outputs, *bad_waivers(program.locations)]
         distinct = {(each.kind, each.location): each for each in reversed(findings)}
         return Report(
             [waived(each) for each in findings if distinct[each.kind, each.location] is each],
-            len(contents.image.words),
+            len(program.words),
             bounds if tabled else Bounds(None, None),
         )
 
     def _findings(self) -> Iterator[Finding]:
         for (position, kind), message in sorted(self._found.items()):
-            yield Finding(kind, message, self._contents.locations[position])
+            yield Finding(kind, message, self._program.locations[position])
 
     def _follow(self, graph: Graph) -> tuple[AbstractState | None, bool]:
         """What is known at the ends, and whether that is final."""
-        arriving = {0: with_inputs(self._contents.ports)}
+        arriving = {0: with_inputs(self._program)}
         waiting, queued, steps = [0], {0}, 0
         last: AbstractState | None = None
         while waiting and steps < _MOST_STEPS:
@@ -111,7 +111,7 @@ class _Checker:
 
     def _check_outputs(self, last: AbstractState) -> Iterator[Finding]:
         """A path that stops early may rightly leave an output out, so one path is enough."""
-        for port in (port for port in self._contents.ports if port.is_output):
+        for port in (port for port in self._program.ports if port.is_output):
             value, name = last.get(port.place, port.n), name_of(port.place)
             self._transfer.used |= value.writers
             declared = domains.DECLARED[port.domain]
@@ -130,7 +130,7 @@ class _Checker:
         instructions = {at: self._statements[at].instruction for at in sorted(reached)}
         results = [at for at, each in instructions.items() if each.spec.writes]
         # A program that hands nothing over is taken to leave its last result for the caller.
-        hands_over = any(port.is_output for port in self._contents.ports) or any(
+        hands_over = any(port.is_output for port in self._program.ports) or any(
             each.spec.is_debug and each.spec.reads for each in instructions.values()
         )
         for position in results if hands_over or not last else results[:-1]:
@@ -151,13 +151,13 @@ class _Checker:
                 self._find("unreachable", position, message)
 
     def _check_size(self) -> None:
-        if excess := rules.too_long(self._contents.image.words):
+        if excess := too_long(self._program.words, self._program.chip):
             last = len(self._statements) - 1
             self._find("too-long", last, f"{excess}: roll up a loop, or split it")
 
     def _check_tables(self, reached: set[int]) -> bool:
         """Whether every `cdt_sample` has a table that suits it."""
-        cdt, suits = self._contents.cdt, True
+        cdt, suits = self._program.cdt, True
         for position in reached:
             try:
                 rules.check_table(self._statements[position].instruction, cdt)

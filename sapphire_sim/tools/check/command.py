@@ -5,8 +5,9 @@ import sys
 import click
 
 from sapphire_sim import options
-from sapphire_sim.asm.program import FileName, assemble
-from sapphire_sim.isa import rules
+from sapphire_sim.asm.loader import FileName
+from sapphire_sim.asm.program import object_code
+from sapphire_sim.chip.fit import too_long
 from sapphire_sim.tools.check import checker
 from sapphire_sim.tools.check.report import check_json, check_text
 
@@ -25,10 +26,10 @@ def check(
     To waive a finding, end its line with `# waive KIND: REASON`.
     """
 
-    program = assemble(FileName(prog), defines=defines, cdt=cdt)
-    excess = rules.too_long(program.words)
+    program = object_code(FileName(prog), defines, cdt)
+    excess = too_long(program.words, program.chip)
     for warning in program.warnings:
-        if not (excess and excess in warning):  # that one is a finding
+        if not (excess and excess in warning.message):  # that one is a finding
             print(warning, file=sys.stderr)
     report = checker.check(program, free_rw=free_rw)
     print(check_json(report) if as_json else check_text(report))

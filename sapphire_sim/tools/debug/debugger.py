@@ -9,19 +9,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sapphire_sim.asm import disassembler
-from sapphire_sim.asm.program import CdtOption, DefinesOption, Program, Source, contents_of
-from sapphire_sim.chip.power import NOMINAL_VDD, price
+from sapphire_sim.asm.loader import CdtOption, DefinesOption, Source
+from sapphire_sim.asm.program import Program
+from sapphire_sim.chip.power import DEFAULT_VDD, price
 from sapphire_sim.core import alu
 from sapphire_sim.dataflow.slots import Slot, SlotTracker
 from sapphire_sim.errors import Diagnostic, InputError, Location, RunError, did_you_mean, shown
-from sapphire_sim.isa.architecture import CACHE_ENTRIES, REGISTERS
+from sapphire_sim.isa.architecture import DIMENSIONS, REGISTERS
 from sapphire_sim.isa.spec import Place
 from sapphire_sim.runner.api import runner_for
-from sapphire_sim.runner.arguments import first_ring
 from sapphire_sim.runner.events import Compared, Event
 from sapphire_sim.runner.observer import Observer
-from sapphire_sim.runner.runner import executable_for
 from sapphire_sim.support import limits
 from sapphire_sim.support.arguments import whole_number
 
@@ -57,7 +55,7 @@ class Debugger:
         self,
         program: Program | Source,
         *,
-        vdd: float = NOMINAL_VDD,
+        vdd: float = DEFAULT_VDD,
         fmhz: float | None = None,
         seed: int | None = None,
         iteration: int | None = None,
@@ -75,12 +73,8 @@ class Debugger:
             max_instructions=max_instructions, emit=self._on_event,
         )  # fmt: skip
         assembled = self._runner.program
-        self._contents, self._statements = (
-            contents_of(assembled),
-            executable_for(assembled).statements,
-        )
-        self._labels = disassembler.label_names(self._statements, self._contents.labels)
-        self._preset_slots, self._first_ring = list(polys or ()), first_ring(assembled)
+        self._contents, self._statements = assembled, assembled.statements
+        self._preset_slots, self._first_ring = list(polys or ()), assembled.first_ring
         self._breakpoints: dict[str, set[int]] = {}
         self._watched: dict[str, tuple[Place, Any]] = {}
         self._listener: Callable[[Event], None] = lambda event: None
@@ -92,9 +86,7 @@ class Debugger:
         self._runner.warned.clear()
         self._execution, self._services = self._runner.start(self._iteration, self._hooks)
         self._core = self._execution.core
-        self._tracker = SlotTracker(
-            self._statements, self._contents.locations, self._contents.ports
-        )
+        self._tracker = SlotTracker(self._contents)
         for slot in self._preset_slots if self._first_ring else ():
             self._tracker.preset(int(slot), self._first_ring.n if self._first_ring else 0)
         self._watched = {name: (p, self._snapshot(p)) for name, (p, _) in self._watched.items()}
@@ -170,9 +162,7 @@ class Debugger:
     @property
     def statement(self) -> str | None:
         position = self._core.position
-        return (
-            None if self.finished else disassembler.spell(self._statements[position], self._labels)
-        )
+        return None if self.finished else self._contents.spell(position)
 
     @property
     def seed(self) -> int:
@@ -188,7 +178,7 @@ class Debugger:
 
     @property
     def energy_nj(self) -> float:
-        return price(self._execution.log, self._runner.options.point).energy_nj
+        return price(self._core.chip, self._execution.log, self._runner.options.point).energy_nj
 
     @property
     def mismatches(self) -> int:
@@ -208,8 +198,8 @@ class Debugger:
         place, ring = self._place(slot), self._core.ring
         if not ring.n:
             raise InputError("no `config` has run yet, so there are no polynomials")
-        if isinstance(place, str) or place >= ring.slots:
-            raise InputError(f"with n = {ring.n} the polynomials are 0 to {ring.slots - 1}")
+        if isinstance(place, str) or place >= self._core.slots:
+            raise InputError(f"with n = {ring.n} the polynomials are 0 to {self._core.slots - 1}")
         self._core.reveal(place)
         values = self._core.poly(place).copy()
         return alu.centred(values, ring.q) if centred else values
@@ -228,7 +218,9 @@ class Debugger:
                 raise InputError(f"{shown(what)} is no register, slot or defined name{nearest}")
             what = names[what]
         ring = self._core.ring if self._core.ring.n else self._first_ring
-        return whole_number("a slot", what, 0, (ring.slots if ring else CACHE_ENTRIES // 64) - 1)
+        return whole_number(
+            "a slot", what, 0, self._core.chip.slots(ring.n if ring else min(DIMENSIONS)) - 1
+        )
 
     def _snapshot(self, place: Place) -> Any:
         if isinstance(place, str):
@@ -236,7 +228,7 @@ class Debugger:
             return self._core.registers[place]
         ring = self._core.ring if self._core.ring.n else self._first_ring
         n = ring.n if ring else 0
-        if n and (place + 1) * n <= CACHE_ENTRIES:
+        if n and (place + 1) * n <= self._core.chip.cache_entries:
             self._core.reveal_entries(place * n, n)
         return self._core.cache[place * n : place * n + n].tobytes()
 
@@ -328,7 +320,7 @@ def location_of(debugger: Debugger) -> Location:
 
 def slots_of(debugger: Debugger) -> dict[int, Slot]:
     ring = debugger._core.ring
-    slots = {i: debugger._tracker.slot(i, ring.n) for i in range(ring.slots if ring.n else 0)}
+    slots = {i: debugger._tracker.slot(i, ring.n) for i in range(debugger._core.slots)}
     return {number: slot for number, slot in slots.items() if slot}
 
 

@@ -8,7 +8,8 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from sapphire_sim.asm.program import Program, contents_of
+from sapphire_sim.asm.object_code import ObjectCode
+from sapphire_sim.asm.program import Program
 from sapphire_sim.errors import Diagnostic, InputError, RunError, did_you_mean, printable
 from sapphire_sim.isa.architecture import REGISTERS
 from sapphire_sim.report.text import aligned, energy_text, match_text
@@ -72,9 +73,9 @@ def _shown(value: Any) -> str:
 
 
 class Session:
-    def __init__(self, program: Program, settings: dict[str, Any]) -> None:
-        self._debugger = debugging.Debugger(program, **settings)
-        self._sources = contents_of(program).sources
+    def __init__(self, program: ObjectCode, settings: dict[str, Any]) -> None:
+        self._debugger = debugging.Debugger(Program(program), **settings)
+        self._sources = program.sources
         self._numbers: dict[int, str] = {}  # of breakpoints and watches
         self._faulted = self._centred = False
         debugging.listen(self._debugger, self._on_event)

@@ -5,7 +5,6 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from sapphire_sim.asm.program import contents_of
 from sapphire_sim.batch.job import Job
 from sapphire_sim.batch.record import NO_MARGIN
 from sapphire_sim.batch.sharing import records_of
@@ -49,7 +48,7 @@ class Failures:
         warn: Callable[[Diagnostic], None],
         on_done: Callable[[int], None],
     ) -> None:
-        effects = {spec.effect for _, (spec, _) in contents_of(job.program).image.debug}
+        effects = {spec.effect for _, (spec, _) in job.program.image.debug}
         if Effect.COMPARE not in effects:
             raise InputError(
                 f"{self.subject} has no encode_compare, so nothing says if it decrypts. "

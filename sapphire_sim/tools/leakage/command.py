@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import click
 
-from sapphire_sim.asm.program import FileName
+from sapphire_sim.asm.loader import FileName
 from sapphire_sim.errors import InputError
 from sapphire_sim.options import (
     AS_TEXT,

@@ -11,19 +11,19 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sapphire_sim.asm.program import Program, contents_of, name_of
+from sapphire_sim.asm.object_code import ObjectCode
+from sapphire_sim.asm.program import Program, object_code
 from sapphire_sim.batch.job import Job, files_read, files_saved
 from sapphire_sim.batch.spans import run_span
 from sapphire_sim.errors import InputError, did_you_mean, shown
 from sapphire_sim.isa.architecture import SEED_BYTES, Ring
 from sapphire_sim.isa.traits import Effect
-from sapphire_sim.runner.arguments import first_ring
 from sapphire_sim.runner.disks import full_name
 from sapphire_sim.runner.entropy import entropy_for
 from sapphire_sim.runner.files import file_key
 from sapphire_sim.runner.per_iteration import PerIteration
 from sapphire_sim.runner.presets import Presets
-from sapphire_sim.runner.runner import Options, executable_for
+from sapphire_sim.runner.runner import Options
 from sapphire_sim.storage import values as stored
 
 FIXED, VARY, RANDOM = "fixed", "vary", "random"
@@ -59,7 +59,7 @@ class Step(NamedTuple):
     """A program that is run untraced, for the files that it saves."""
 
     name: str
-    program: Program
+    program: ObjectCode
 
     def __str__(self) -> str:
         return self.name
@@ -72,11 +72,11 @@ class Step(NamedTuple):
 Input = Value | Step
 
 
-def _loaded(program: Program) -> dict[str, Ring | None]:
+def _loaded(program: ObjectCode) -> dict[str, Ring | None]:
     """Each file that comes from outside: the last `config` before it, or None for a seed."""
     outside, ring = set(map(file_key, files_read(program))), None
     found: dict[str, Ring | None] = {}
-    for _, instruction, _ in executable_for(program).statements:
+    for _, instruction, _ in program.statements:
         ring = instruction.ring or ring
         if instruction.spec.effect is Effect.LOAD:
             for key in outside.intersection(map(file_key, instruction.files())):
@@ -84,20 +84,21 @@ def _loaded(program: Program) -> dict[str, Ring | None]:
     return found
 
 
-def _largest_modulus(program: Program) -> int:
-    instructions = (statement.instruction for statement in executable_for(program).statements)
+def _largest_modulus(program: ObjectCode) -> int:
+    instructions = (statement.instruction for statement in program.statements)
     return max(int(operands.get("q", 0)) for _, operands in instructions)
 
 
 def _resolve(
-    name: object, given: Any, program: Program, step_for: Callable[[str], Program | None]
+    name: object, given: Any, program: ObjectCode, step_for: Callable[[str], ObjectCode | None]
 ) -> Input:
     if isinstance(name, Program):
-        return Step(name_of(name), name)
+        code = object_code(name, chip=program.chip)
+        return Step(code.name, code)
     if isinstance(name, bool) or not isinstance(name, (str, numbers.Integral, os.PathLike)):
         raise InputError(f"an input is a slot, r0, r1, a file or a step, not {shown(name)}")
     text = (str(name) if isinstance(name, numbers.Integral) else os.fspath(name)).strip()
-    constants, files, ring = contents_of(program).constants, _loaded(program), first_ring(program)
+    constants, files, ring = program.constants, _loaded(program), program.first_ring
     if text.lower() in _SEEDS:
         return Value(text.lower(), None, given)
     key = file_key(text)
@@ -108,7 +109,7 @@ def _resolve(
         return Value(matching[0], files[matching[0]], given)
     if (number := _SLOT.fullmatch(text)) or text in constants:
         slot = int(number[1]) if number else constants[text]
-        if ring is None or not 0 <= slot < ring.slots:
+        if ring is None or not 0 <= slot < program.chip.slots(ring.n):
             raise InputError(f"there is no polynomial {slot} under the program's first `config`")
         return Value(slot, ring, given)
     if step := step_for(text):
@@ -153,11 +154,11 @@ class Inputs:
 
     def __init__(
         self,
-        program: Program,
+        program: ObjectCode,
         options: Options,
         roles: Mapping[str, object],
         coefficient: int | None,
-        step_for: Callable[[str], Program | None],
+        step_for: Callable[[str], ObjectCode | None],
     ) -> None:
         self._program, self._options, self._coefficient = program, options, coefficient
         self.named = _in_order(
@@ -198,7 +199,7 @@ class Inputs:
                 "it needs a `random`, or an input that varies"
             )
 
-    def _programs(self) -> list[Program]:
+    def _programs(self) -> list[ObjectCode]:
         return [self._program, *(each.program for each, _ in self.named if isinstance(each, Step))]
 
     def _check(self) -> None:
@@ -292,14 +293,14 @@ def _is_file(key: Key) -> bool:
     return isinstance(key, str) and key not in _SEEDS
 
 
-def _job(program: Program, options: Options, span: range, rows: Rows) -> Job:
+def _job(program: ObjectCode, options: Options, span: range, rows: Rows) -> Job:
     def for_runs(array: NDArray[Any]) -> Any:
         each = [row.tobytes() for row in array] if array.dtype == np.uint8 else array
         return each[0] if len(each) == 1 else PerIteration(each, span.start)
 
     given = {key: for_runs(array) for key, array in rows.items()}
     presets = Presets(
-        first_ring(program),
+        program.first_ring,
         {key: value for key, value in given.items() if isinstance(key, int)},
         {key: value for key, value in given.items() if key in _SEEDS},
     )

@@ -3,12 +3,11 @@
 import re
 from typing import NamedTuple
 
-from sapphire_sim.asm.program import Program, contents_of
+from sapphire_sim.asm.object_code import ObjectCode
 from sapphire_sim.chip import timing
-from sapphire_sim.chip.timing import Account, stream_words
+from sapphire_sim.chip.timing import Account
 from sapphire_sim.errors import InputError, Location, shown
 from sapphire_sim.runner.observer import Observer
-from sapphire_sim.runner.runner import executable_for
 from sapphire_sim.support import limits
 
 
@@ -24,14 +23,14 @@ class Window(NamedTuple):
     stop: int
 
 
-def stopping_positions(program: Program, until: object) -> frozenset[int]:
+def stopping_positions(program: ObjectCode, until: object) -> frozenset[int]:
     """The statements of a line, given as LINE of the main file or as FILE:LINE."""
     if until is None:
         return frozenset()
     match = re.fullmatch(r"(?:(.+):)?\s*([0-9]{1,9})", str(until).strip())
     if not match:
         raise InputError(f"a line to stop at is LINE or FILE:LINE, not {shown(until)}")
-    locations = contents_of(program).locations
+    locations = program.locations
     file = (match[1] or locations[-1].chain()[-1].file).replace("\\", "/")
 
     def is_there(place: Location) -> bool:
@@ -46,13 +45,13 @@ def stopping_positions(program: Program, until: object) -> frozenset[int]:
 class Layout(Observer):
     """A sampler that rejects gets its fewest cycles, so that what follows it is aligned."""
 
-    def __init__(self, program: Program, stops: frozenset[int]) -> None:
+    def __init__(self, program: ObjectCode, stops: frozenset[int]) -> None:
         self.path: list[int] = []  # the positions that run, in order
         self.windows: list[Window] = []
         self.samples = 0
         self.stopped_at: int | None = None
         self._stops = stops
-        self._statements = executable_for(program).statements
+        self._statements = program.statements
 
     def reached(self, position: int) -> None:
         if position in self._stops:
@@ -61,10 +60,9 @@ class Layout(Observer):
         self.path.append(position)
 
     def on_cycles(self, account: Account, cycles: int) -> None:
-        instruction, ring = self._statements[account.position].instruction, self.core.ring
-        if stream := timing.stream_cost(instruction):
-            ((_, fixed),) = timing.fixed_cycles(instruction, ring, self.core.cdt)
-            cycles = fixed + stream.cycles(stream_words(instruction, ring).fewest)
+        instruction, core = self._statements[account.position].instruction, self.core
+        if instruction.spec.draws:
+            (cycles,) = timing.fewest_cycles(core.chip, instruction, core.ring, core.cdt)
         self.windows.append(Window(account, self.samples, self.samples + cycles))
         self.samples += cycles
         if self.samples > limits.TRACE_SAMPLES:

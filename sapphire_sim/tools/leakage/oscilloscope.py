@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sapphire_sim.chip.power import NOMINAL_VDD, OperatingPoint, power_uw
+from sapphire_sim.chip.description import Chip
+from sapphire_sim.chip.power import OperatingPoint, power_uw
 from sapphire_sim.tools.leakage.inputs import Inputs, Key
 from sapphire_sim.tools.leakage.tracing import Sampled, Tracer
 
-_CHIP_MEAN_UA = 8000 / NOMINAL_VDD  # the chip paper's 8 mW
+_CHIP_MEAN_UA = 8000 / 1.1  # the chip paper's 8 mW at 1.1 V
 _STEPS_A_MEAN = 1000
 _DEFAULT_NOISE = 0.1  # of the chip's mean power
 _BATCH_SAMPLES, _MOST_TRACES = 1 << 20, 64
@@ -35,8 +36,8 @@ def as_labels(rows: NDArray[Any], largest: int) -> NDArray[Any]:
     return rows.astype(np.uint16 if largest < 1 << 16 else np.uint32)
 
 
-def default_noise_uw(point: OperatingPoint) -> float:
-    return float(f"{_DEFAULT_NOISE * power_uw(_CHIP_MEAN_UA, point):.2g}")
+def default_noise_uw(chip: Chip, point: OperatingPoint) -> float:
+    return float(f"{_DEFAULT_NOISE * power_uw(chip, _CHIP_MEAN_UA, point):.2g}")
 
 
 @functools.cache
@@ -48,14 +49,20 @@ def _normal_quantiles() -> NDArray[np.float32]:
 
 class Oscilloscope:
     def __init__(
-        self, inputs: Inputs, tracer: Tracer, point: OperatingPoint, noise_uw: float, seed: int
+        self,
+        chip: Chip,
+        inputs: Inputs,
+        tracer: Tracer,
+        point: OperatingPoint,
+        noise_uw: float,
+        seed: int,
     ) -> None:
         self.inputs, self.layout, self.point = inputs, tracer.layout, point
         self.noise_uw, self.seed, self._tracer = noise_uw, seed, tracer
         self.has_clipped = False
         self._noise_table = _normal_quantiles() * np.float32(noise_uw)
         # Wide enough for 32 times the chip's mean power, or for 10 deviations of the noise.
-        step = max(power_uw(_CHIP_MEAN_UA, point) / _STEPS_A_MEAN, 10 * noise_uw / _INT16.max)
+        step = max(power_uw(chip, _CHIP_MEAN_UA, point) / _STEPS_A_MEAN, 10 * noise_uw / _INT16.max)
         self.uw_per_step = float(f"{step:.2g}")
 
     def batches(

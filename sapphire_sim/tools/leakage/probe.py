@@ -6,11 +6,12 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from sapphire_sim.asm.program import CdtOption, DefinesOption, Program, Source, step_of
-from sapphire_sim.chip.power import NOMINAL_VDD, operating_point
+from sapphire_sim.asm.loader import CdtOption, DefinesOption, Source, definitions
+from sapphire_sim.asm.object_code import ObjectCode
+from sapphire_sim.asm.program import Program, object_code
+from sapphire_sim.chip.power import DEFAULT_VDD, operating_point
 from sapphire_sim.datapath.switching import Model, Switching
 from sapphire_sim.errors import Diagnostic, InputError, shown
-from sapphire_sim.runner.arguments import as_program
 from sapphire_sim.runner.entropy import choose_seed
 from sapphire_sim.runner.events import Event
 from sapphire_sim.runner.runner import Options
@@ -26,6 +27,15 @@ from sapphire_sim.tools.leakage.trace_files import saving
 from sapphire_sim.tools.leakage.tracing import Tracer
 
 _CLIPPED = "warning: some samples went past 16 bits, and were cut: this model is too peaked"
+
+
+def step_of(source: Source, name: str, defines: DefinesOption, cdt: CdtOption) -> ObjectCode | None:
+    if not (name.isascii() and name.isidentifier()):
+        return None
+    valued = {key: value for key, value in definitions(defines).items() if value is not None}
+    step = object_code(source, {**valued, name: None}, cdt)
+    unused = any(warning.message.startswith(f"'{name}' is") for warning in step.warnings)
+    return None if unused else step
 
 
 def _require_effect(inputs: Inputs, taint: Taint, *, whole_run: bool) -> None:
@@ -60,42 +70,44 @@ class Probe:
         signals: Iterable[str] | str | None = None,
         noise_uw: float | None = None,
         until: int | str | None = None,
-        vdd: float = NOMINAL_VDD,
+        vdd: float = DEFAULT_VDD,
         fmhz: float | None = None,
         seed: int | None = None,
         defines: DefinesOption = None,
         cdt: CdtOption = None,
         free_rw: bool = False,
     ) -> None:
-        source, point, seed = program, operating_point(vdd, fmhz), choose_seed(seed)
+        source, seed = program, choose_seed(seed)
         defines = list(defines) if isinstance(defines, Iterator) else defines  # steps need them too
-        self._program = program = as_program(source, defines, cdt)
-        self._switching = Switching(point, model, signals)
+        self._program = code = object_code(source, defines, cdt)
+        chip = code.chip
+        point = operating_point(chip, vdd, fmhz)
+        self._switching = Switching(chip, point, model, signals)
         if noise_uw is None:
-            noise_uw = default_noise_uw(point)
+            noise_uw = default_noise_uw(chip, point)
         if not isinstance(noise_uw, numbers.Real) or not 0 <= noise_uw <= limits.NOISE_UW:
             raise InputError(
                 f"the noise must be 0 to {limits.NOISE_UW:,} µW, not {shown(noise_uw)}"
             )
         if coefficient is not None:
             coefficient = whole_number("the coefficient", coefficient, 0)
-        self._warnings: list[str] = list(program.warnings)
+        self._warnings: list[str] = list(map(str, code.warnings))
         inputs = Inputs(
-            program,
+            code,
             Options(point, seed, free_rw, comparing=False),
             {FIXED: fixed, VARY: vary, RANDOM: random},
             coefficient,
             lambda name: (
-                None if isinstance(source, Program) else step_of(source, name, defines, cdt)
+                None if isinstance(source, ObjectCode) else step_of(source, name, defines, cdt)
             ),
         )
         first = inputs.job(range(1), inputs.rows(range(1)))
-        stops, taint = stopping_positions(program, until), Taint(program, inputs.keys)
+        stops, taint = stopping_positions(code, until), Taint(code, inputs.keys)
         tracer = Tracer(first, stops, self._switching, self._on_event, taint)
         _require_effect(inputs, taint, whole_run=until is None)
         if signals is not None or callable(model):
             tracer.require_signals(first)
-        self._scope: Oscilloscope = Oscilloscope(inputs, tracer, point, float(noise_uw), seed)
+        self._scope: Oscilloscope = Oscilloscope(chip, inputs, tracer, point, float(noise_uw), seed)
         self._setup: Setup = Setup(
             {role: inputs.with_role(role) for role in (VARY, FIXED, RANDOM)},
             coefficient,

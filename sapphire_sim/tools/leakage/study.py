@@ -6,10 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sapphire_sim.asm import disassembler
-from sapphire_sim.asm.program import Program, contents_of
+from sapphire_sim.asm.object_code import ObjectCode
 from sapphire_sim.datapath.switching import Switching
-from sapphire_sim.runner.runner import executable_for
 from sapphire_sim.support.distribution import Distribution
 from sapphire_sim.support.limits import FEWEST_TRACES
 from sapphire_sim.tools.leakage.findings import Checkpoint, Line, LineDetails
@@ -29,7 +27,7 @@ def _beyond(first: Floats, second: Floats, threshold: float) -> NDArray[np.bool_
 
 class Study:
     def __init__(
-        self, program: Program, scope: Oscilloscope, switching: Switching, *, of_means: bool
+        self, program: ObjectCode, scope: Oscilloscope, switching: Switching, *, of_means: bool
     ) -> None:
         self._program, self._scope, self._of_means = program, scope, of_means
         windows = scope.layout.windows
@@ -88,16 +86,15 @@ class Study:
         self._slow = _beyond(self._time.t, time.t, threshold)
 
     def lines(self) -> Iterator[Line]:
-        contents, statements = contents_of(self._program), executable_for(self._program).statements
-        labels, sizes = disassembler.label_names(statements, contents.labels), abs(self.power.t)
+        program, sizes = self._program, abs(self.power.t)
         for column, position in enumerate(self._positions):
             own = np.flatnonzero(self._owners == column)
             spans = tuple(slice(*self._scope.layout.windows[index][1:]) for index in own)
-            place, cycles = contents.locations[position].chain()[-1], self.cycles[column]
+            place, cycles = program.locations[position].chain()[-1], self.cycles[column]
             yield Line(
                 file=place.file,
                 line=place.line,
-                text=disassembler.spell(statements[position], labels),
+                text=program.spell(position),
                 modelled=bool(self._modelled[own].any()),
                 largest_t=max(float(sizes[span].max()) for span in spans),
                 leaking_samples=sum(int(self.confirmed[span].sum()) for span in spans),

@@ -2,16 +2,15 @@
 
 from collections.abc import Hashable, Iterable
 
-from sapphire_sim.asm.program import Program, contents_of
+from sapphire_sim.asm.object_code import ObjectCode
 from sapphire_sim.chip.timing import stream_words
 from sapphire_sim.errors import InputError
 from sapphire_sim.isa.architecture import DIMENSIONS
 from sapphire_sim.isa.spec import Place
 from sapphire_sim.isa.traits import Effect, Flow, Schedule
-from sapphire_sim.runner.arguments import first_ring
 from sapphire_sim.runner.files import file_key
 from sapphire_sim.runner.observer import Observer
-from sapphire_sim.runner.runner import executable_for, place_with_call
+from sapphire_sim.runner.runner import place_with_call
 from sapphire_sim.tools.leakage.inputs import Input, Key, Value
 
 _BLOCK = min(DIMENSIONS)
@@ -33,12 +32,12 @@ def _cells(places: Iterable[Place], n: int) -> list[Hashable]:
 class Taint(Observer):
     """Follows one run, and keeps for each cell the inputs that its contents are made from."""
 
-    def __init__(self, program: Program, keys: Iterable[Key]) -> None:
+    def __init__(self, program: ObjectCode, keys: Iterable[Key]) -> None:
         self.read: set[Key] = set()  # by an instruction
         self.shown: set[Key] = set()  # by one that is modelled, or whose time may vary
-        self._statements = executable_for(program).statements
-        self._locations = contents_of(program).locations
-        n = ring.n if (ring := first_ring(program)) else 0
+        self._statements = program.statements
+        self._locations = program.locations
+        n = ring.n if (ring := program.first_ring) else 0
         self._made_from = {cell: frozenset([key]) for key in keys for cell in _cells([key], n)}
         self._overwritten_at: dict[Key, int] = {}
 
@@ -60,7 +59,9 @@ class Taint(Observer):
         sources = frozenset().union(*(self._made_from.get(cell, ()) for cell in reads))
         if not spec.is_debug:
             self.read |= sources
-        varies = spec.flow is Flow.BRANCH or stream_words(instruction, ring).may_reject
+        varies = (
+            spec.flow is Flow.BRANCH or stream_words(self.core.chip, instruction, ring).may_reject
+        )
         if varies or spec.schedule is not Schedule.UNMODELLED:
             self.shown |= sources
         for cell in writes:

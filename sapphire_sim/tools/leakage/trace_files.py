@@ -11,9 +11,8 @@ import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
-from sapphire_sim.asm.program import Program, contents_of
+from sapphire_sim.asm.object_code import ObjectCode
 from sapphire_sim.errors import InputError
-from sapphire_sim.runner.runner import executable_for
 from sapphire_sim.support import disk
 from sapphire_sim.tools.leakage.inputs import Key
 from sapphire_sim.tools.leakage.oscilloscope import Oscilloscope, Traces, as_labels
@@ -36,8 +35,8 @@ def _file_names(keys: list[Key]) -> dict[Key, str]:
     }
 
 
-def _index(scope: Oscilloscope, program: Program, names: dict[Key, str]) -> bytes:
-    locations, statements = contents_of(program).locations, executable_for(program).statements
+def _index(scope: Oscilloscope, program: ObjectCode, names: dict[Key, str]) -> bytes:
+    locations, statements = program.locations, program.statements
     document = {
         "schema": SCHEMA,
         "seed": scope.seed,
@@ -58,7 +57,7 @@ def _index(scope: Oscilloscope, program: Program, names: dict[Key, str]) -> byte
 
 @contextlib.contextmanager
 def saving(
-    folder: str, scope: Oscilloscope, program: Program, count: int
+    folder: str, scope: Oscilloscope, program: ObjectCode, count: int
 ) -> Iterator[Callable[[Traces], None]]:
     """No file appears until all the traces are written."""
     if os.path.lexists(folder) and (not os.path.isdir(folder) or os.listdir(folder)):

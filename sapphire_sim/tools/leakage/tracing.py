@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sapphire_sim.asm.program import Program, contents_of
+from sapphire_sim.asm.object_code import ObjectCode
 from sapphire_sim.batch.job import Job
 from sapphire_sim.batch.spans import run_in_step
 from sapphire_sim.chip.timing import Account
@@ -19,7 +19,7 @@ from sapphire_sim.errors import InputError, RunError, SapphireError
 from sapphire_sim.isa.constraints import RuleError
 from sapphire_sim.runner.events import Event
 from sapphire_sim.runner.observer import Observer, Observers
-from sapphire_sim.runner.runner import Runner, executable_for
+from sapphire_sim.runner.runner import Runner
 from sapphire_sim.tools.leakage.layout import Layout, StopTracing
 
 
@@ -32,15 +32,15 @@ class Sampled(NamedTuple):
 class _Sampler(Observer):
     def __init__(
         self,
-        program: Program,
+        program: ObjectCode,
         layout: Layout,
         switching: Switching,
         only: Container[int] | None,
         into: Sampled,
     ) -> None:
         self._only = only
-        self._statements = executable_for(program).statements
-        self._locations = contents_of(program).locations
+        self._statements = program.statements
+        self._locations = program.locations
         self._layout, self._switching, self._into = layout, switching, into
         self._steps = self._windows = 0
         self._waiting: list[Powers | None] = []

@@ -1,14 +1,11 @@
 """A run over time, for a profile's page: its power, and what the cache holds. Both are bounded."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sapphire_sim.asm.contents import Port
+from sapphire_sim.asm.object_code import ObjectCode
 from sapphire_sim.dataflow.slots import Slot, SlotTracker
-from sapphire_sim.errors import Location
 from sapphire_sim.isa.architecture import Ring
-from sapphire_sim.isa.image import Statement
 
 _MOST_SLICES = 1024
 _MOST_RESIDENCIES = 6000
@@ -54,11 +51,9 @@ class History:
                 kept[unit] = [kept[unit][0] + cycles, kept[unit][1] + ua_cycles]
         self.slices, self.slice_cycles = self.slices[::2], 2 * self.slice_cycles
 
-    def load(
-        self, statements: Sequence[Statement], locations: Sequence[Location], ports: Sequence[Port]
-    ) -> None:
-        self._statements, self._tracker = statements, SlotTracker(statements, locations, ports)
-        for port in ports:
+    def load(self, program: ObjectCode) -> None:
+        self._statements, self._tracker = program.statements, SlotTracker(program)
+        for port in program.ports:
             if isinstance(port.place, int) and not port.is_output:
                 self._note(port.place, port.n)
 

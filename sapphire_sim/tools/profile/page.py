@@ -10,9 +10,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from matplotlib.ticker import MaxNLocator
 
+from sapphire_sim.chip.description import Chip
 from sapphire_sim.chip.power import power_uw
 from sapphire_sim.errors import printable
-from sapphire_sim.isa.architecture import BANK_ENTRIES, CACHE_ENTRIES
 from sapphire_sim.report.colours import BLUE, GREEN, GREY, ORANGE, PINK, RED, SKY, YELLOW
 from sapphire_sim.report.text import energy_text
 from sapphire_sim.support import bundle
@@ -119,7 +119,7 @@ def _power(profile: Profile, history: History) -> str:
     for parts in history.slices:
         width = sum(cycles for cycles, _ in parts.values())
         powers = {
-            unit: power_uw(ua_cycles / cycles, profile.point) * cycles / width
+            unit: power_uw(profile.chip, ua_cycles / cycles, profile.point) * cycles / width
             for unit, (cycles, ua_cycles) in parts.items()
         }
         columns.append((width, powers))
@@ -142,11 +142,11 @@ def _power(profile: Profile, history: History) -> str:
     return f"<h2>Power</h2>\n{chart}\n{_legend(_UNIT_COLOURS, outlines)}"
 
 
-def _cache(history: History) -> str:
+def _cache(chip: Chip, history: History) -> str:
     if not history.residencies:
         return "<h2>Cache</h2>\n<p>No polynomial is written.</p>"
     last = history.cycles if history.cut_at is None else history.cut_at
-    across, down = _WIDTH / history.cycles, _CACHE_HEIGHT / CACHE_ENTRIES
+    across, down = _WIDTH / history.cycles, _CACHE_HEIGHT / chip.cache_entries
     shapes, families = [], []
     for residency in history.residencies:
         families.append(residency.slot.domain.partition(",")[0])
@@ -160,12 +160,12 @@ def _cache(history: History) -> str:
             f'fill="{_DOMAIN_COLOURS[families[-1]]}"><title>{_text(about)}</title></rect>'
         )
     shapes.append(
-        f'<path d="M0 {BANK_ENTRIES * down}h{_WIDTH}" stroke="#111" stroke-dasharray="4"/>'
+        f'<path d="M0 {chip.bank_entries * down}h{_WIDTH}" stroke="#111" stroke-dasharray="4"/>'
     )
     n = max(residency.count for residency in history.residencies)
     marks = {
         (first + n / 2) * down: f"slot {first // n}"
-        for first in range(0, CACHE_ENTRIES, max(n, 1024))
+        for first in range(0, chip.cache_entries, max(n, 1024))
     }
     note = f"Slots of n = {n}; the dashed line parts the banks. Point at a bar for its source."
     if history.cut_at is not None:
@@ -207,7 +207,7 @@ def _sections(profile: Profile) -> Iterator[str]:
     assert profile.history is not None
     yield f"<h1>{_text(report.headline(profile))}</h1>\n<p>Seed {profile.seed}.</p>"
     yield _power(profile, profile.history)
-    yield _cache(profile.history)
+    yield _cache(profile.chip, profile.history)
     tables = []
     for name in report.comparable(profile, profile):
         groups = profile.by(GROUPINGS[name]).items()

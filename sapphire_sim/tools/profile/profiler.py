@@ -3,23 +3,22 @@
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
-from sapphire_sim.asm.contents import Port
-from sapphire_sim.asm.program import Program, contents_of, name_of
-from sapphire_sim.chip.currents import current_ua
-from sapphire_sim.chip.power import OperatingPoint, price_of
+from sapphire_sim.asm.object_code import ObjectCode
+from sapphire_sim.chip.as_built import sapphire
+from sapphire_sim.chip.description import Chip
+from sapphire_sim.chip.power import OperatingPoint, currents_ua, price_of
 from sapphire_sim.chip.timing import Account
 from sapphire_sim.core.hazards import Core
 from sapphire_sim.errors import InputError, Location, one_of
-from sapphire_sim.isa.image import Image, Statement
 from sapphire_sim.isa.spec import InstructionSpec
 from sapphire_sim.protocols.base import title
 from sapphire_sim.runner.events import Event
 from sapphire_sim.runner.files import Files
 from sapphire_sim.runner.observer import Observer
-from sapphire_sim.runner.runner import Options, Runner, executable_for
+from sapphire_sim.runner.runner import Options, Runner
 from sapphire_sim.soc.host.actions import ACTIONS
 from sapphire_sim.soc.host.driver import Host, bus_of, program_in
 from sapphire_sim.targets.round_trips import Plan, run_trip
@@ -44,6 +43,7 @@ class Spent(NamedTuple):
 
 class Profile(NamedTuple):
     subject: str
+    chip: Chip
     point: OperatingPoint
     seed: int
     spent: dict[Source, Spent]
@@ -103,24 +103,24 @@ def _unit(spec: InstructionSpec) -> str:
 
 
 class _Recorder(Observer):
-    def __init__(self, history: History | None) -> None:
-        self.history = history
+    def __init__(self, chip: Chip, history: History | None) -> None:
+        self.chip, self.history = chip, history
         self.counts: Counter[Source] = Counter()
         self.cycles: Counter[Source] = Counter()
         self.ua_cycles: dict[Source, float] = defaultdict(float)
         self._sources: list[Source] = []
 
-    def follow(
-        self, statements: Sequence[Statement], locations: Sequence[Location], ports: Sequence[Port]
-    ) -> None:
+    def follow(self, program: ObjectCode) -> None:
         self._sources = []
-        for (_, instruction, _), location in zip(statements, locations, strict=True):
+        for (_, instruction, _), location in zip(
+            program.statements, program.locations, strict=True
+        ):
             self._sources.append(Source(location, instruction.kind, _unit(instruction.spec)))
         if self.history:
-            self.history.load(statements, locations, ports)
+            self.history.load(program)
 
     def on_cycles(self, account: Account, cycles: int) -> None:
-        self.spend(self._sources[account.position], cycles, current_ua(*account[1:]))
+        self.spend(self._sources[account.position], cycles, currents_ua(self.chip)[account])
 
     def finished(self, position: int, cycles: int) -> None:
         self.counts[self._sources[position]] += 1
@@ -135,7 +135,7 @@ class _Recorder(Observer):
 
     def priced(self, point: OperatingPoint) -> dict[Source, Spent]:
         def energy(source: Source) -> float:
-            return price_of(self.cycles[source], self.ua_cycles[source], point).energy_nj
+            return price_of(self.chip, self.cycles[source], self.ua_cycles[source], point).energy_nj
 
         return {
             each: Spent(count, self.cycles[each], energy(each))
@@ -144,15 +144,15 @@ class _Recorder(Observer):
 
 
 def profile_program(
-    program: Program, options: Options, on_event: Callable[[Event], None], *, with_history: bool
+    program: ObjectCode, options: Options, on_event: Callable[[Event], None], *, with_history: bool
 ) -> Profile:
-    contents, recorder = contents_of(program), _Recorder(History() if with_history else None)
-    recorder.follow(executable_for(program).statements, contents.locations, contents.ports)
+    recorder = _Recorder(program.chip, History() if with_history else None)
+    recorder.follow(program)
     files = Files({}, write=False, numbered=False)
     result = Runner(program, options, files, on_event).run(observer=recorder)
     return Profile(
-        *(name_of(program), options.point, options.seed, recorder.priced(options.point)),
-        *(contents.sources, recorder.history, result.mismatches),
+        *(program.name, program.chip, options.point, options.seed, recorder.priced(options.point)),
+        *(program.sources, recorder.history, result.mismatches),
     )
 
 
@@ -160,7 +160,7 @@ class _HostRecorder(_Recorder):
     """Books what the host has done each time that it launches, so that time runs in order."""
 
     def __init__(self, host: Host, history: History | None) -> None:
-        super().__init__(history)
+        super().__init__(sapphire(), history)
         self.sources: dict[str, str] = {}
         self._host = host
         bus_of(host).observer = self
@@ -171,8 +171,7 @@ class _HostRecorder(_Recorder):
         program = program_in(self._host)
         assert program is not None
         self.sources |= program.sources
-        statements = Image(tuple(program.words.tolist()), (), {}).statements()
-        self.follow(statements, program.locations, program.ports)
+        self.follow(program)
 
     def catch_up(self) -> None:
         for name, count in bus_of(self._host).ledger.counts.items():
@@ -200,6 +199,13 @@ def profile_step(plan: Plan, step: str | None, *, with_history: bool) -> Profile
     recorder.catch_up()
     return Profile(
         f"{title(scheme)} {step}, {plan.sampling} sampling",
-        *(plan.point, plan.seed, recorder.priced(plan.point), recorder.sources, recorder.history),
+        *(
+            sapphire(),
+            plan.point,
+            plan.seed,
+            recorder.priced(plan.point),
+            recorder.sources,
+            recorder.history,
+        ),
         not trip.agrees,
     )

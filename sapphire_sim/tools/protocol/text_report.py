@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 
 from sapphire_sim import protocols
-from sapphire_sim.isa.architecture import CACHE_ENTRIES, PROGRAM_MEMORY_WORDS
+from sapphire_sim.chip.as_built import sapphire
 from sapphire_sim.protocols.base import dimension_of, title
 from sapphire_sim.report.text import (
     aligned,
@@ -70,9 +70,9 @@ def _rows(study: RoundTrips) -> list[tuple[str, Cell]]:
         ("Power", lambda s: power_text(s.mean("power_uw"))),
         ("Energy", lambda s: energy_text(s.mean("energy_nj"))),
         *zip((f"  {p}" for p in PARTS), _part_rows("energy_by_part", energy_text), strict=True),
-        (f"Program words (of {PROGRAM_MEMORY_WORDS})", lambda s: str(s.program_words)),
+        (f"Program words (of {sapphire().program_words})", lambda s: str(s.program_words)),
         (
-            f"Cache slots (of {cache_slots(study, CACHE_ENTRIES)})",
+            f"Cache slots (of {cache_slots(study, sapphire().cache_entries)})",
             lambda s: str(cache_slots(study, s.cache_entries)),
         ),
     ]

@@ -8,9 +8,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import StrMethodFormatter
 from numpy.typing import NDArray
 
-from sapphire_sim.chip.currents import current_ua
 from sapphire_sim.chip.power import power_uw
-from sapphire_sim.chip.timing import ACTIVITIES
 from sapphire_sim.report.colours import BLUE, GREEN, GREY, ORANGE, PINK, RED, SKY, YELLOW
 from sapphire_sim.report.plot import save_figure, title_text
 from sapphire_sim.report.text import energy_text, point_text, power_text
@@ -44,8 +42,11 @@ Floats = NDArray[np.float64]
 def _stretches(result: Result, timeline: Timeline) -> tuple[Floats, Floats]:
     """The edges in cycles, and each kind's power in µW between them: shape (kinds, stretches)."""
     numbers, cycles = np.asarray(timeline.kind_numbers), np.asarray(timeline.cycles)
-    powers = np.array([power_uw(current_ua(*key), result.point) for key in timeline.kinds])
-    kinds = np.array([list(_COLOURS).index(ACTIVITIES[name]) for name, _ in timeline.kinds])
+    chip = timeline.core.chip
+    powers = np.array(
+        [power_uw(chip, chip.current_ua(*key), result.point) for key in timeline.kinds]
+    )
+    kinds = np.array([list(_COLOURS).index(chip.activities[name]) for name, _ in timeline.kinds])
     ends = np.concatenate(([0.0], np.cumsum(cycles)))
     edges = ends if len(cycles) <= _MOST_STRETCHES else np.linspace(0, ends[-1], _SLICES + 1)
     shares = np.zeros((len(_COLOURS), len(edges) - 1))

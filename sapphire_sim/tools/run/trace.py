@@ -6,14 +6,12 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from sapphire_sim.asm import disassembler
-from sapphire_sim.asm.program import Program, contents_of
+from sapphire_sim.asm.object_code import ObjectCode
 from sapphire_sim.core.hazards import Core
 from sapphire_sim.errors import InputError, Location
 from sapphire_sim.isa.spec import Place
 from sapphire_sim.isa.traits import Flow
 from sapphire_sim.runner.observer import Observer
-from sapphire_sim.runner.runner import executable_for
 
 _DIGEST_DIGITS = 16
 _OPENING = b'{"iteration": '
@@ -36,11 +34,9 @@ def _key(place: Place) -> str:
 
 
 class Tracer(Observer):
-    def __init__(self, program: Program, write: Callable[[str], object]) -> None:
+    def __init__(self, program: ObjectCode, write: Callable[[str], object]) -> None:
         self._write = write
-        self._contents = contents_of(program)
-        self._statements = executable_for(program).statements
-        self._labels = disassembler.label_names(self._statements, self._contents.labels)
+        self._program, self._statements = program, program.statements
         self._iteration = 0
         self._before: dict[Place, Any] = {}
 
@@ -54,11 +50,11 @@ class Tracer(Observer):
         self._before = {place: self._value(place) for place in places}
 
     def finished(self, position: int, cycles: int) -> None:
-        statement, location = self._statements[position], self._contents.locations[position]
+        statement, location = self._statements[position], self._program.locations[position]
         instruction = statement.instruction
         if instruction.spec.is_print:
             return
-        words = self._contents.image.words[statement.address :][: instruction.word_count()]
+        words = self._program.words[statement.address :][: instruction.word_count()]
         after = {place: self._value(place) for place in self._before}
         changed = {_key(place): now for place, now in after.items() if now != self._before[place]}
         if instruction.spec.flow in (Flow.SET_RING, Flow.SET_GATES):
@@ -70,7 +66,7 @@ class Tracer(Observer):
             "prefixes": [f"{word:08x}" for word in words[:-1]],
             "file": location.file,
             "line": location.line,
-            "text": disassembler.spell(statement, self._labels),
+            "text": self._program.spell(position),
             "cycles": cycles,
             "changed": changed,
             "clobbered": [_key(place) for place in instruction.clobbers()],
@@ -81,7 +77,7 @@ class Tracer(Observer):
         if isinstance(place, str):
             value = self.core.registers[place]
             return value.hex() if isinstance(value, bytes) else value
-        if place >= self.core.ring.slots:
+        if place >= self.core.slots:
             return None  # the statement is about to fault
         data = self.core.poly(place).astype(">u4").tobytes()
         return hashlib.sha256(data).hexdigest()[:_DIGEST_DIGITS]

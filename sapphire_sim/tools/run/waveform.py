@@ -9,30 +9,24 @@ import numpy as np
 from numpy.typing import NDArray
 from vcd import VCDWriter
 
-from sapphire_sim.asm.program import Program, contents_of
+from sapphire_sim.asm.object_code import ObjectCode
 from sapphire_sim.chip.power import OperatingPoint
 from sapphire_sim.chip.timing import Account
 from sapphire_sim.datapath.signals import IDLE, SIGNALS, SRAMS_A_BANK, WRITES, Phase, sram_of
 from sapphire_sim.datapath.switching import Switching
 from sapphire_sim.errors import InputError, RunError
-from sapphire_sim.isa.architecture import BANK_ENTRIES, ENTRY_BITS
+from sapphire_sim.isa.architecture import ENTRY_BITS
 from sapphire_sim.runner.observer import Observer
-from sapphire_sim.runner.runner import executable_for
 from sapphire_sim.support import disk
 from sapphire_sim.version import VERSION
 
 _MNEMONIC_BYTES = 24
 _SRAMS = [f"{bank}_{i}" for bank in ("left", "right") for i in range(SRAMS_A_BANK)]
-_SRAM_PINS = {
-    "enable": 1,
-    "write": 1,
-    "address": (BANK_ENTRIES // SRAMS_A_BANK - 1).bit_length(),
-    "data": ENTRY_BITS,
-}
+_SRAM_PINS = ("enable", "write", "address", "data")
 
 
 @contextlib.contextmanager
-def recording(path: str, program: Program, point: OperatingPoint) -> Iterator[Observer]:
+def recording(path: str, program: ObjectCode, point: OperatingPoint) -> Iterator[Observer]:
     """A fault in the program keeps what came before it."""
     if not path.lower().endswith(".vcd"):
         raise InputError(f"cannot write '{path}' as a waveform: its name must end in .vcd")
@@ -53,17 +47,19 @@ def recording(path: str, program: Program, point: OperatingPoint) -> Iterator[Ob
 
 
 class _Waveform(Observer):
-    def __init__(self, program: Program, point: OperatingPoint, file: TextIO) -> None:
-        self._statements = executable_for(program).statements
-        self._locations = contents_of(program).locations
-        self._switching, self._period_ps = Switching(point), 1e6 / point.fmhz
+    def __init__(self, program: ObjectCode, point: OperatingPoint, file: TextIO) -> None:
+        self._statements = program.statements
+        self._locations = program.locations
+        self._switching, self._period_ps = Switching(program.chip, point), 1e6 / point.fmhz
         self._writer = VCDWriter(file, timescale="1 ps", date="", version=f"sapphire-sim {VERSION}")
         self._cycle = 0
         self._phases: Iterator[tuple[Phase, NDArray[Any] | None]] = iter(())
         self._clock = self._writer.register_var("sapphire", "clock", "wire", 1, init=0)
         self._power = self._writer.register_var("sapphire", "power_uw", "real", init=0.0)
         control = {"modelled": 1, "address": 16, "line": 32, "mnemonic": 8 * _MNEMONIC_BYTES}
-        scopes = {"": control} | dict.fromkeys((f".cache.{sram}" for sram in _SRAMS), _SRAM_PINS)
+        address_bits = (program.chip.bank_entries // SRAMS_A_BANK - 1).bit_length()
+        pins = dict(zip(_SRAM_PINS, (1, 1, address_bits, ENTRY_BITS), strict=True))
+        scopes = {"": control} | dict.fromkeys((f".cache.{sram}" for sram in _SRAMS), pins)
         for name, signal in SIGNALS.items():
             scopes.setdefault(f".{signal.group}", {})[name] = signal.bits
         self._wires = {
@@ -105,7 +101,7 @@ class _Waveform(Observer):
         pins = np.zeros((len(_SRAMS), len(_SRAM_PINS), phase.cycles), int)
         for port, entries in phase.entries.items():
             (cycles,) = (entries != IDLE).nonzero()
-            srams, addresses = sram_of(entries[cycles], self.core.ring.n)
+            srams, addresses = sram_of(entries[cycles], self.core.ring.n, self.core.chip)
             for pin, values in enumerate(
                 (1, port in WRITES, addresses, phase.signals[port][cycles])
             ):

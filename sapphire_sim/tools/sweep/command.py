@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from sapphire_sim import options
+from sapphire_sim.chip.as_built import sapphire
 from sapphire_sim.errors import InputError, one_of
 from sapphire_sim.protocols.catalogue import CATALOGUE
 from sapphire_sim.report.progress import Progress
@@ -179,7 +180,10 @@ def _run(
         if step not in (None, *steps):
             raise InputError(f"a step of {scheme} is {one_of(steps)}, not '{step}'")
         study = Study(scheme, "protocol", iterations, seed, False, sampling or "standard", step)
-    result, sweeper = Sweep(study, axes, deadline_us, {}), Sweeper(study, cdt, max_instructions)
+    result, sweeper = (
+        Sweep(sapphire(), study, axes, deadline_us, {}),
+        Sweeper(study, cdt, max_instructions),
+    )
     if stem and earlier:
         result.runs.update(resuming.reusable_runs(stem, earlier, result, sweeper))
         done, left = len(result.runs_in_grid()), len(resuming.missing(result))

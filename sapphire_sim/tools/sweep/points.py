@@ -4,7 +4,8 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from sapphire_sim.chip.power import OperatingPoint, price_of
+from sapphire_sim.chip.description import Chip
+from sapphire_sim.chip.power import operating_point, price_of
 from sapphire_sim.errors import InputError
 from sapphire_sim.tools.sweep.grid import Defines, Grid
 from sapphire_sim.tools.sweep.runs import Run, key_of
@@ -27,16 +28,16 @@ class Point(NamedTuple):
     reason: str = ""
 
 
-def _priced(defines: Defines, run: Run | None, vdd: float, fmhz: float | None) -> Point:
+def _priced(chip: Chip, defines: Defines, run: Run | None, vdd: float, fmhz: float | None) -> Point:
     cycles = run.cycles if run and not run.error else None
     try:
-        point = OperatingPoint(vdd=vdd, fmhz=fmhz)
+        point = operating_point(chip, vdd, fmhz)
     except InputError as error:
         return Point(defines, vdd, fmhz, "unreachable", cycles, reason=error.message)
     if run is None or run.error:
         status, reason = ("error", run.error) if run else ("pending", "not yet run")
         return Point(defines, vdd, point.fmhz, status, reason=reason)
-    _, time_us, power_uw, energy_nj = price_of(run.cycles, run.charge_ua_cycles, point)
+    _, time_us, power_uw, energy_nj = price_of(chip, run.cycles, run.charge_ua_cycles, point)
     return Point(
         *(defines, vdd, point.fmhz, "mismatch" if run.mismatches else "ok", cycles),
         *(time_us, run.most_cycles / point.fmhz, power_uw, energy_nj),
@@ -44,17 +45,21 @@ def _priced(defines: Defines, run: Run | None, vdd: float, fmhz: float | None) -
     )
 
 
-def _all_points(grid: Grid, runs: Mapping[str, Run]) -> Iterator[Point]:
+def _all_points(chip: Chip, grid: Grid, runs: Mapping[str, Run]) -> Iterator[Point]:
     for defines in grid.combinations():
         run = runs.get(key_of(defines))
-        priced = (_priced(defines, run, vdd, fmhz) for vdd in grid.vdds for fmhz in grid.fmhzs)
+        priced = (
+            _priced(chip, defines, run, vdd, fmhz) for vdd in grid.vdds for fmhz in grid.fmhzs
+        )
         # `max` may be a frequency that is listed too.
         yield from {(point.vdd, point.fmhz): point for point in priced}.values()
 
 
-def points_of(grid: Grid, runs: Mapping[str, Run], deadline_us: float | None) -> list[Point]:
+def points_of(
+    chip: Chip, grid: Grid, runs: Mapping[str, Run], deadline_us: float | None
+) -> list[Point]:
     """A point meets the deadline if its slowest iteration does. Only `ok` points compete."""
-    points = list(_all_points(grid, runs))
+    points = list(_all_points(chip, grid, runs))
     front, lowest = set(), math.inf
     for time_us, energy_nj in sorted(
         (point.time_us or 0, point.energy_nj or 0) for point in points if point.status == "ok"

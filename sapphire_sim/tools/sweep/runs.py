@@ -8,7 +8,8 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
-from sapphire_sim.asm.program import FileName, assemble, contents_of
+from sapphire_sim.asm.loader import FileName
+from sapphire_sim.asm.program import object_code
 from sapphire_sim.batch.job import Job, files_read
 from sapphire_sim.batch.sharing import tasks_of
 from sapphire_sim.batch.spans import run_span
@@ -169,7 +170,9 @@ class Sweeper:
         try:
             if study.kind == "program":
                 job = self._job(defines)
-                run = Run(defines, _fingerprint(job), warnings=job.program.warnings)
+                run = Run(
+                    defines, _fingerprint(job), warnings=tuple(map(str, job.program.warnings))
+                )
                 return run, ((task[1], (_program_part, *task)) for task in tasks_of(job, workers))
             changes = parameters(
                 name if value is None else f"{name}={value}" for name, value in defines.items()
@@ -185,13 +188,13 @@ class Sweeper:
         return Run(defines), ((task[1], (_protocol_part, *task, steps)) for task in tasks)
 
     def _job(self, defines: Defines) -> Job:
-        program = assemble(FileName(self._study.target), defines=defines, cdt=self._cdt)
+        program = object_code(FileName(self._study.target), defines, self._cdt)
         executable_for(program)  # a missing CDT is this combination's error, and not a worker's
         return Job(program, self._options, self._study.iterations)
 
 
 def _fingerprint(job: Job) -> str:
-    (words, debug, skips), cdt, *_ = contents_of(job.program)
+    (words, debug, skips), cdt = job.program.image, job.program.cdt
     statements = [(address, spec.name, dict(operands)) for address, (spec, operands) in debug]
     digest = hashlib.sha256(
         json.dumps([words, statements, dict(skips), cdt], sort_keys=True).encode()

@@ -11,6 +11,8 @@ import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple, get_type_hints
 
+from sapphire_sim.chip.as_built import sapphire
+from sapphire_sim.chip.description import Chip
 from sapphire_sim.errors import InputError
 from sapphire_sim.support import disk, limits
 from sapphire_sim.support.text import decode_text
@@ -26,13 +28,14 @@ _FORMULA_START = re.compile(r"(^|[;\t\r\n])(?=[\s\"]*[=+\-@＝＋－＠])")
 
 
 class Sweep(NamedTuple):
+    chip: Chip
     study: Study
     grid: Grid
     deadline_us: float | None
     runs: dict[str, Run]  # by `key_of`. It keeps those of earlier grids too
 
     def points(self) -> list[Point]:
-        return points_of(self.grid, self.runs, self.deadline_us)
+        return points_of(self.chip, self.grid, self.runs, self.deadline_us)
 
     def runs_in_grid(self) -> list[Run]:
         keys = map(key_of, self.grid.combinations())
@@ -140,6 +143,7 @@ def _from_document(document: dict[str, Any]) -> Sweep:
     if not all((grid.vdds, grid.fmhzs, *grid.defines.values())):
         _refuse(grid)
     return Sweep(
+        sapphire(),  # Format version 1 knows no other chip.
         Study(*(_typed(document[name], kind) for name, kind in get_type_hints(Study).items())),
         grid,
         None if deadline is None else _typed(deadline, float),

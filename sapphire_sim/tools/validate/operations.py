@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from sapphire_sim.chip import power, timing
+from sapphire_sim.chip.as_built import sapphire
 from sapphire_sim.isa.architecture import Ring
 from sapphire_sim.isa.spec import Instruction
 from sapphire_sim.isa.table import SPECS
@@ -32,7 +33,13 @@ class Operation(NamedTuple):
 def _instructions(name: str, n: int, given: dict[str, str]) -> list[Instruction]:
     """A row of the measurements names a sampler, or else is the paper's whole forward NTT."""
     specs = [SPECS[name]] if name in SPECS else [SPECS["mult_psi"], SPECS["transform"]]
-    values = {"poly": 0, "poly_src": 0, "poly_dst": 4096 // n, "mode": "DIF_NTT", "seed": "r0"}
+    values = {
+        "poly": 0,
+        "poly_src": 0,
+        "poly_dst": sapphire().bank_entries // n,
+        "mode": "DIF_NTT",
+        "seed": "r0",
+    }
     values |= {
         "r": _CDT_PRECISION,
         **{key: int(text) if text.isdigit() else text for key, text in given.items()},
@@ -53,18 +60,22 @@ def _operation(row: dict[str, str], seed: int) -> Operation:
         table = gaussian_cdt(float(given["sigma"]), int(given["s"]), _CDT_PRECISION)
     ring, instructions = Ring(n, q or _ANY_Q), _instructions(name, n, given)
     # The paper's transform leaves out the copy that follows an even number of stages.
-    counted = [timing.formulas(each, ring)[0].power_class for each in instructions]
+    counted = [timing.formulas(sapphire(), each, ring)[0].power_class for each in instructions]
     statements = "\n".join(each.spell() for each in instructions)
     is_sampler = instructions[0].spec.draws is not None
     host = Host(randombytes=random_stream(seed, 0))
     host.load(f"config (n = {n}, q = {ring.q})\n{statements}\nend", cdt=table)
     cycles, energy = Distribution(), Distribution()
-    for _ in range(_SEEDS if timing.stream_words(instructions[0], ring).may_reject else 1):
+    for _ in range(
+        _SEEDS if timing.stream_words(sapphire(), instructions[0], ring).may_reject else 1
+    ):
         host.cost(reset=True)
         host.write_seed("r0", host.random_bytes(32))
         host.launch()
         (log,) = bus_of(host).ledger.logs.values()
-        price = power.price({key: log[key] for key in log if key.power_class in counted}, POINT)
+        price = power.price(
+            sapphire(), {key: log[key] for key in log if key.power_class in counted}, POINT
+        )
         cycles.add(price.cycles)
         energy.add(price.energy_nj)
     target = _SAMPLER_TARGET if is_sampler else _TRANSFORM_TARGET

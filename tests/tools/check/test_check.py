@@ -9,6 +9,7 @@ from strategies import programs
 from vectors import QUICK, records
 
 import sapphire_sim
+from sapphire_sim.asm.program import object_code
 from sapphire_sim.chip.power import OperatingPoint
 from sapphire_sim.protocols import routines
 from sapphire_sim.support import bundle
@@ -40,7 +41,7 @@ FIRST_LINE = HEAD.count("\n") + 1
 def report(body, **options):
     """Statements are parted by |, so a finding's place is its statement's number, from 0."""
     text = body.replace("|", "\n").replace("‖", "||")
-    return check(sapphire_sim.assemble(source(text, HEAD)), **options)
+    return check(object_code(source(text, HEAD)), **options)
 
 
 def found(body):
@@ -263,7 +264,7 @@ def test_cycle_bounds_are_those_of_the_runs():
         assert list(report(fork, free_rw=free_rw).bounds[:2]) == runs
     endless = report(f"{UNKNOWN_FLAG} again: if (flag == 1) goto again").bounds
     assert endless == (6, None, "a loop has no fixed count")
-    decrypt = check(sapphire_sim.assemble("newhope_512", defines=["DECRYPT"]), free_rw=True)
+    decrypt = check(object_code("newhope_512", defines=["DECRYPT"]), free_rw=True)
     assert decrypt.bounds[:2] == (3868, 3868)  # the original's Table 1
 
 
@@ -278,7 +279,7 @@ def test_a_counted_loop_with_a_branch_in_it_is_bounded_by_its_two_extremes():
 @given(programs())
 def test_it_ends_on_any_program_and_bounds_its_run_and_foresees_its_junk(text):
     program = sapphire_sim.assemble(text)
-    findings, _, (least, greatest, _) = check(program)
+    findings, _, (least, greatest, _) = check(object_code(program))
     try:
         result = sapphire_sim.run(program, seed=1, max_instructions=300)
     except sapphire_sim.RunError as error:
@@ -323,7 +324,7 @@ def test_a_uniform_row_times_a_scalar_and_a_coefficient_of_a_tile_raise_no_alarm
             f"config (n = 128, q = 7681)\nreg = (poly = {slot})[c0]\n{CONFIG}"
         )
         program = sapphire_sim.assemble(source(body + row.format(0) + row.format(1)))
-        return [finding.kind for finding in check(program).findings]
+        return [finding.kind for finding in check(object_code(program)).findings]
 
     assert (kinds(0), kinds(5)) == ([], ["unwritten"])
 
@@ -340,7 +341,7 @@ def test_every_protocol_routine_passes_with_three_waivers_in_all(monkeypatch):
     routines.Routines("kyber.s")["DECRYPT UNROUNDED"]
     for flags in "DECRYPT UNROUNDED", "MATRIX_ROW ONE_BY_ONE":
         routines.Routines("saber.s")[flags]
-    findings = [each for program in used.values() for each in check(program).findings]
+    findings = [each for program in used.values() for each in check(object_code(program)).findings]
     assert len(used) > 250
     assert {
         str(each) for each in findings if each.severity != "note" and not each.waived_for

@@ -9,6 +9,7 @@ from helpers import source, write
 from matplotlib.figure import Figure
 
 import sapphire_sim
+from sapphire_sim.asm.program import object_code
 from sapphire_sim.runner.files import Files
 from sapphire_sim.runner.runner import Options, Runner
 from sapphire_sim.tools.run.plot import draw_power
@@ -21,7 +22,7 @@ def draw(program):
     timeline, figure = Timeline(), Figure()
     options = Options(sapphire_sim.OperatingPoint(), seed=1)
     files = Files({}, write=False, numbered=False)
-    result = Runner(sapphire_sim.assemble(program), options, files).run(observer=timeline)
+    result = Runner(object_code(program), options, files).run(observer=timeline)
     return result, draw_power(figure, result, timeline, "name")
 
 

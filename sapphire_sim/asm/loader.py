@@ -1,0 +1,143 @@
+"""Finds the program that a caller names, and turns it into object code for a chip."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from sapphire_sim.asm import word_files
+from sapphire_sim.asm.object_code import ObjectCode
+from sapphire_sim.chip.description import Chip
+from sapphire_sim.chip.fit import too_long
+from sapphire_sim.errors import Diagnostic, InputError, Location, did_you_mean
+from sapphire_sim.storage.cdt import check_cdt, read_cdt
+from sapphire_sim.support import bundle, disk, limits, text
+
+Source = str | os.PathLike[str]
+
+
+DefinesOption = Mapping[str, int | str | None] | Iterable[str] | None
+
+
+CdtOption = str | os.PathLike[str] | Iterable[int] | None
+
+
+# One line that holds `=`, a bracket after a word, or a comment, or is a whole instruction.
+_LOOKS_LIKE_CODE = re.compile(
+    r"[\r\n]|^\s*[#`]|=|^\s*\w+\s*[(:]\s*[^\\/]*$|^\s*(nop|end|)\W*$", re.I
+)
+
+
+class FileName(os.PathLike[str]):
+    """A path exactly as it was typed: never source text, and never normalised."""
+
+    def __init__(self, typed: str) -> None:
+        self._typed = typed
+
+    def __fspath__(self) -> str:
+        return self._typed
+
+
+def load(source: Source, defines: DefinesOption, cdt: CdtOption, chip: Chip) -> ObjectCode:
+    """Assembles source text, a source file or a bundled program, or reads a word file."""
+    if not isinstance(source, (str, os.PathLike)):
+        raise InputError(f"a program is source text or a path, not {type(source).__name__}")
+    given, table = definitions(defines), _table(cdt)
+    if isinstance(source, str) and _is_text(source):
+        code = _from_text(source, "<string>", None, given, table, chip)
+    else:
+        code = _from_file(*_find(os.fspath(source)), given, table, chip)
+    if excess := too_long(code.words, chip):
+        message = f"{excess}: it runs here, but would have to be split there"
+        warning = Diagnostic("warning", message, Location(code.name))
+        return replace(code, warnings=(*code.warnings, warning))
+    return code
+
+
+def definitions(defines: DefinesOption) -> Mapping[str, int | str | None]:
+    if isinstance(defines, Mapping):
+        return defines
+    if defines is None:
+        return {}
+    if isinstance(defines, str) or not isinstance(defines, Iterable):
+        defines = [defines]
+    values = {}
+    for define in defines:
+        if not isinstance(define, str):
+            raise InputError("`defines` must be a dictionary or a list of NAME or NAME=VALUE")
+        name, equals, value = define.partition("=")
+        values[name.strip()] = value if equals else None
+    return values
+
+
+def _table(cdt: CdtOption) -> tuple[int, ...] | None:
+    if cdt is None:
+        return None
+    if isinstance(cdt, (str, os.PathLike)):
+        return read_cdt(cdt)
+    if not isinstance(cdt, Iterable) or getattr(cdt, "ndim", 1) != 1:
+        raise InputError("`cdt` must be a path or a list of entries")
+    return check_cdt(cdt, "the CDT")
+
+
+def _is_file(name: str) -> bool:
+    return os.path.exists(name) and not os.path.isdir(name)
+
+
+def _is_text(source: str) -> bool:
+    is_path = re.fullmatch(r"[^\s#]+\.(s|asm|bin|hex)", source, re.I) or _is_file(source)
+    return not is_path and bool(_LOOKS_LIKE_CODE.search(source))
+
+
+def _find(name: str) -> tuple[str, Path]:
+    """A file comes before the bundled program of its name. A folder does not."""
+    if not _is_file(name):
+        if bundled := bundle.find_program(name):
+            return bundled.name, bundled
+        if not os.path.exists(name):
+            nearest = did_you_mean(name, [*bundle.programs(), *_neighbours(name)])
+            raise InputError(f"there is no file or bundled program '{name[:200]}'{nearest}")
+    return name, Path(name)
+
+
+def _neighbours(name: str) -> list[str]:
+    folder = os.path.dirname(name)
+    try:
+        return [os.path.join(folder, entry) for entry in os.listdir(folder or ".")[:1000]]
+    except (OSError, ValueError):
+        return []
+
+
+def _from_text(
+    source: str,
+    name: str,
+    path: Path | None,
+    defines: Mapping[str, int | str | None],
+    cdt: tuple[int, ...] | None,
+    chip: Chip,
+) -> ObjectCode:
+    # Imported here, so that running words never waits for the parser.
+    from sapphire_sim.asm.assembler import assemble_text
+    from sapphire_sim.asm.preprocessor import SourceFile
+
+    return assemble_text(source, SourceFile(name, path), defines, cdt, chip)
+
+
+def _from_file(
+    name: str,
+    path: Path,
+    defines: Mapping[str, int | str | None],
+    cdt: tuple[int, ...] | None,
+    chip: Chip,
+) -> ObjectCode:
+    data = disk.read_bytes(path, limits.WORD_FILE_BYTES)
+    if word_files.looks_like_bin(data, name):
+        code = word_files.from_bin(data, name, chip)
+    elif word_files.looks_like_hex(source := text.decode_text(data, name), name):
+        code = word_files.from_hex(source, name, chip)
+    else:
+        return _from_text(source, name, path, defines, cdt, chip)
+    if defines:
+        raise InputError(f"{name} is already assembled: give the definitions with its source")
+    return replace(code, cdt=cdt or code.cdt)

@@ -1,0 +1,73 @@
+"""Object code: the words of an assembled program, with its debugging information."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from sapphire_sim.chip.description import Chip
+from sapphire_sim.errors import Diagnostic, Location
+from sapphire_sim.isa.architecture import Ring
+from sapphire_sim.isa.image import Image, Statement, first_ring
+
+DOMAINS = ("any", "coefficients", "reversed", "ntt", "ntt_natural")
+
+
+class Port(NamedTuple):
+    """A declared input or output."""
+
+    is_output: bool
+    secret: bool
+    place: int | str  # a slot or a register
+    location: Location
+    domain: str = "any"
+    n: int = 0  # what the slot is counted under
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ObjectCode:
+    """What the rest of the package works on. `Program` is its public face."""
+
+    name: str
+    chip: Chip  # Its operands were checked against this chip, and it runs on this chip.
+    image: Image
+    cdt: tuple[int, ...] | None = None
+    locations: tuple[Location, ...] = ()  # by position
+    labels: Mapping[int, str] = field(default_factory=dict)  # by position; local names repeat
+    # Word files keep none of the rest.
+    constants: Mapping[str, int] = field(default_factory=dict)  # that the source defines
+    ports: tuple[Port, ...] = ()
+    sources: Mapping[str, str] = field(default_factory=dict)  # by file name
+    warnings: tuple[Diagnostic, ...] = ()
+
+    @property
+    def words(self) -> tuple[int, ...]:
+        return self.image.words
+
+    @cached_property
+    def statements(self) -> list[Statement]:
+        """The statements are decoded from the words, so that it is the words that run."""
+        return self.image.statements()
+
+    @cached_property
+    def first_ring(self) -> Ring | None:
+        return first_ring(self.statements)
+
+    @cached_property
+    def label_names(self) -> Mapping[int, str]:
+        """Gives a distinct name to each position that has a label or is a branch's target."""
+        targets = {each.target for each in self.statements if each.target is not None}
+        names: dict[int, str] = {}
+        taken = set()
+        for position in sorted(targets | self.labels.keys()):
+            name = self.labels.get(position, f"L{position}")
+            while name in taken:
+                name += f"_{position}"
+            taken.add(name)
+            names[position] = name
+        return names
+
+    def spell(self, position: int) -> str:
+        """Gives the source text of one statement."""
+        _, instruction, target = self.statements[position]
+        return instruction.spell("" if target is None else self.label_names[target])
