@@ -3,18 +3,17 @@
 import os
 import re
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import click
 from click.core import ParameterSource
 
-from sapphire_sim.asm.loader import FileName
-from sapphire_sim.asm.object_code import ObjectCode
-from sapphire_sim.asm.program import object_code
 from sapphire_sim.chip.power import DEFAULT_VDD
 from sapphire_sim.errors import InputError
 from sapphire_sim.support import limits
+from sapphire_sim.targets.base import Target
+from sapphire_sim.targets.program import ProgramTarget
 
 
 class Count(click.IntRange):
@@ -104,11 +103,35 @@ def iter_option(meaning: str, default: int = 1) -> Callable[[Any], Any]:
     )
 
 
-def load_program(name: str, defines: Sequence[str] = (), cdt: str | None = None) -> ObjectCode:
-    program = object_code(FileName(name), defines, cdt)
-    for warning in program.warnings:
-        print(warning, file=sys.stderr)
-    return program
+def warn(warning: object) -> None:
+    print(warning, file=sys.stderr)
+
+
+def program_target(name: str, **settings: Any) -> ProgramTarget:
+    """Resolves the target of a command that takes only programs, and prints its warnings."""
+    target = ProgramTarget.create(name, **settings)
+    for warning in target.program.warnings:
+        warn(warning)
+    return target
+
+
+def targets(*names: str, **settings: Any) -> list[Target]:
+    """Resolves targets of any kind, and refuses an option that applies to none of them."""
+    from sapphire_sim.targets.resolve import KINDS, resolve  # It loads every scheme.
+
+    found = [resolve(name, **settings) for name in names]
+    applying = {name for target in found for name in target.OPTIONS}
+    for name, option in given_options().items():
+        for kind in KINDS:
+            if name in kind.OPTIONS and name not in applying:
+                raise click.UsageError(f"{option} is only for {kind.DESCRIPTION}")
+    return found
+
+
+def prepared(target: Target) -> Target:
+    for warning in target.prepare():
+        warn(warning)
+    return target
 
 
 def drawn_to(histogram: str | None) -> str | None:
@@ -151,12 +174,3 @@ def given_options() -> dict[str | None, str]:
         for parameter in context.command.params
         if context.get_parameter_source(parameter.name or "") is ParameterSource.COMMANDLINE
     }
-
-
-def refuse_what_does_not_apply(scheme: str | None) -> None:
-    """For a command that takes a program or a scheme."""
-    misfits = ("cdt", "free_rw", "max_instructions") if scheme else ("sampling", "step")
-    for name, option in given_options().items():
-        if name in misfits:
-            kind = "a program" if scheme else "a scheme, such as ML-KEM-768"
-            raise click.UsageError(f"{option} is only for {kind}")

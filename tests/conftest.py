@@ -7,6 +7,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from sapphire_sim.cli.dispatch import execute
+from sapphire_sim.soc.host.loadable import assembled
 
 # Seeded, so that a failure repeats. `--hypothesis-profile thorough` explores afresh.
 _COMMON = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
@@ -51,3 +52,14 @@ def cli():
         return Done(status, out.getvalue(), err.getvalue())
 
     return call
+
+
+@pytest.fixture
+def routines_loaded(monkeypatch):
+    """Collects the object code of each routine that a host loads."""
+    loaded = {}
+    monkeypatch.setattr(
+        "sapphire_sim.soc.host.driver.assembled",
+        lambda routine, chip: loaded.setdefault(routine, assembled(routine, chip)),
+    )
+    return loaded.values()

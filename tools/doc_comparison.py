@@ -3,10 +3,10 @@
 from doc_tables import table
 
 import sapphire_sim
-from sapphire_sim.chip.power import OperatingPoint
 from sapphire_sim.support import bundle
 from sapphire_sim.support.workers import Workers
-from sapphire_sim.targets.round_trips import Plan, RoundTrips, StepSummary
+from sapphire_sim.targets.round_trips import RoundTrips, StepSummary
+from sapphire_sim.targets.scheme import SchemeTarget
 
 SEED, ITERATIONS = 1, 100
 SAMPLINGS = ("standard", "chip")
@@ -52,7 +52,7 @@ def _published(design: str, quantity: str) -> float:
 
 
 def _steps(name: str, sampling: str, vdd: float = 1.1) -> dict[str, StepSummary]:
-    trips = RoundTrips(Plan(name, {}, sampling, OperatingPoint(vdd=vdd), SEED))
+    trips = RoundTrips(SchemeTarget.create(name, sampling=sampling, vdd=vdd, seed=SEED))
     trips.run(ITERATIONS, Workers(), lambda done: None)
     return trips.steps
 

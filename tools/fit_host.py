@@ -17,7 +17,7 @@ from sapphire_sim.soc.host.actions import ACTIONS
 from sapphire_sim.support import bundle
 from sapphire_sim.support.workers import Workers
 from sapphire_sim.tools.validate.command import SEED, SIGNATURES
-from sapphire_sim.tools.validate.figures import CALIBRATION, POINT, Work
+from sapphire_sim.tools.validate.figures import CALIBRATION, FMHZ, Work
 from sapphire_sim.tools.validate.protocol_rows import Row, measurements
 from sapphire_sim.tools.validate.validation import Validation, validate
 
@@ -77,7 +77,7 @@ def in_power(row: Row, cycles: Mapping[str, float]) -> Equation:
     for name in sorted(work.keys() - {"core"}):
         spent.update({ACTIONS[name].power: work[name] * cycles[ACTIONS[name].priced_as]})
     total = work["core"] + spent.total()
-    core_mw = row.summary.energy_by_part["core"].mean * POINT.fmhz / total
+    core_mw = row.summary.energy_by_part["core"].mean * FMHZ / total
     shares = {name: part / total for name, part in spent.items()}
     return Equation(
         shares, core_mw, row.measured_power_mw, row.measured_power_mw, row.study.group.name

@@ -11,8 +11,9 @@ from collections import Counter
 from collections.abc import Iterator
 
 import sapphire_sim
-from sapphire_sim.asm.program import Program, object_code
+from sapphire_sim.asm.program import Program
 from sapphire_sim.support import bundle
+from sapphire_sim.targets.program import ProgramTarget
 from sapphire_sim.tools.check.checker import check
 
 STEPS = ("KEYGEN", "ENCRYPT", "DECRYPT")
@@ -68,7 +69,7 @@ def tally(name: str) -> Counter[tuple[str, str]]:
                 continue
             if not decrypts([*programs[:step], mutant, *programs[step + 1 :]]):
                 counts[mutation, "broken"] += 1
-                counts[mutation, "flagged"] += not check(object_code(mutant)).passed
+                counts[mutation, "flagged"] += not check(ProgramTarget.from_python(mutant)).passed
     return counts
 
 

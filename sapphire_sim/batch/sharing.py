@@ -1,6 +1,6 @@
 """A job's iterations, shared among workers and gathered in order."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from sapphire_sim.batch.job import Job, files_read, files_saved
 from sapphire_sim.batch.record import Record
@@ -24,9 +24,13 @@ def tasks_of(job: Job, workers: Workers) -> Iterator[tuple[Job, range]]:
 
 
 def records_of(job: Job, workers: Workers, warn: Callable[[Diagnostic], None]) -> Iterator[Record]:
+    return gathered(workers.map(run_span, tasks_of(job, workers)), warn)
+
+
+def gathered(records: Iterable[Record], warn: Callable[[Diagnostic], None]) -> Iterator[Record]:
     """Each warning comes once, from its first iteration. A fault comes after all before it."""
     warned: set[tuple[str, Location]] = set()
-    for record in workers.map(run_span, tasks_of(job, workers)):
+    for record in records:
         for key, warning in record.warnings.items():
             if key not in warned:
                 warned.add(key)

@@ -52,6 +52,7 @@ def run_in_step(job: Job, span: range, runner: Runner, observer: Observer) -> No
     core = _lane_core(job, iterations, runner)
     entropy = entropy_for_lanes(job.options.seed, list(span))
     services = Services(LaneFiles(job.files(), iterations), entropy, lambda event: None)
+    observer.loaded(job.program)
     observer.started(core, span.start)
     execution = Execution(
         executable,

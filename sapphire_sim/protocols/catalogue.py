@@ -1,30 +1,35 @@
 """The schemes, by name."""
 
 import re
-from collections.abc import Mapping
 from typing import Any
 
-from sapphire_sim.chip.power import DEFAULT_VDD, OperatingPoint
+from sapphire_sim.chip.as_built import sapphire
+from sapphire_sim.chip.power import DEFAULT_VDD, operating_point
 from sapphire_sim.errors import InputError, did_you_mean, one_of
 from sapphire_sim.protocols import dilithium, frodo, kyber, ml_dsa, ml_kem, newhope, qtesla, saber
-from sapphire_sim.protocols.base import Scheme, Setting
+from sapphire_sim.protocols.base import Scheme
+from sapphire_sim.protocols.public import (
+    PublicDilithium,
+    PublicKem,
+    PublicMlDsa,
+    PublicScheme,
+    PublicSignatureScheme,
+)
 from sapphire_sim.runner.entropy import RandomBytes, random_source
 
-CATALOGUE: dict[str, tuple[type[Scheme[Any]], Any]] = {
-    name: (family, parameters)
-    for family in (
-        ml_kem.MlKem,
-        ml_dsa.MlDsa,
-        kyber.Kyber,
-        newhope.NewHopeCca,
-        newhope.NewHopeCpa,
-        dilithium.Dilithium,
-        frodo.Frodo,
-        qtesla.QTesla,
-        saber.Saber,
-    )
-    for name, parameters in family.SETS.items()
+# Each family of schemes, with the class that gives its steps their public arguments.
+_FAMILIES: dict[type[Scheme[Any]], type[PublicScheme[Any]]] = {
+    ml_kem.MlKem: PublicKem,
+    ml_dsa.MlDsa: PublicMlDsa,
+    kyber.Kyber: PublicKem,
+    newhope.NewHopeCca: PublicKem,
+    newhope.NewHopeCpa: PublicKem,
+    dilithium.Dilithium: PublicDilithium,
+    frodo.Frodo: PublicKem,
+    qtesla.QTesla: PublicSignatureScheme,
+    saber.Saber: PublicKem,
 }
+CATALOGUE = {name: family for family in _FAMILIES for name in family.SETS}
 STANDARDS = (*ml_kem.MlKem.SETS, *ml_dsa.MlDsa.SETS)
 # What the authors' code calls them. Some of these names have served several versions.
 AUTHORS_NAMES = {
@@ -86,11 +91,9 @@ def scheme(
     `sampling` is "standard" (byte for byte) or "chip" (the core's own samplers). Any further
     keyword changes one of the scheme's `parameters`, and makes a variant.
     """
-    point = OperatingPoint(vdd=vdd, fmhz=fmhz)
-    return build(name, changes, Setting(sampling, point, random_source(seed, randombytes)))
-
-
-def build(name: str, changes: Mapping[str, object], setting: Setting) -> Any:
+    chip = sapphire()
+    point, random = operating_point(chip, vdd, fmhz), random_source(seed, randombytes)
     name = find_name(name)
-    family, parameters = CATALOGUE[name]
-    return family(name, parameters, changes, setting)
+    built = CATALOGUE[name](name, changes, sampling)
+    built.check_fit(chip)
+    return _FAMILIES[type(built)](built, chip, point, random)

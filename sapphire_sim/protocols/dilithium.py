@@ -9,11 +9,10 @@ from typing import Any, ClassVar
 import numpy as np
 
 from sapphire_sim.core.alu import Poly
-from sapphire_sim.errors import InputError
 from sapphire_sim.protocols import sampling
 from sapphire_sim.protocols.base import split
 from sapphire_sim.protocols.lattice_signature import LatticeSignature, Parameters, Q
-from sapphire_sim.protocols.signature import Signing, Verification
+from sapphire_sim.protocols.signature import Signed
 from sapphire_sim.soc.host import bits
 from sapphire_sim.soc.host.driver import Host
 from sapphire_sim.storage.values import as_bytes
@@ -37,35 +36,26 @@ class Dilithium(LatticeSignature):
         "Dilithium-III": _set(k=5, eta=5, beta=275, omega=96),
         "Dilithium-IV": _set(k=6, eta=3, beta=175, omega=120),
     }
-    _has_papers_method = True
-    _keygen_randomness = 96
-    _digest_bytes = _CRH_BYTES
+    has_papers_method = True
+    keygen_randomness = 96
+    signing_randomness = _digest_bytes = _CRH_BYTES
     _layout = ("z", "hints", "challenge")
 
     def sign(
-        self,
-        secret_key: bytes,
-        message: bytes,
-        *,
-        deterministic: bool = True,
-        randomness: bytes | None = None,
-    ) -> Signing:
-        if deterministic and randomness is not None:
-            raise InputError(
-                "a deterministic signature takes no randomness: pass deterministic=False"
-            )
-        host, sk = self._host(randomness, _CRH_BYTES), self._secret_key(secret_key)
+        self, host: Host, secret_key: bytes, message: bytes, *, deterministic: bool = True
+    ) -> Signed:
+        sk = self._secret_key(secret_key)
         mu = _crh(host, sk.tr + as_bytes(message, "the message"))
         seed = _crh(host, sk.key + mu) if deterministic else host.random_bytes(_CRH_BYTES)
         return self._sign(host, sk, mu, seed)
 
-    def verify(self, public_key: bytes, message: bytes, signature: bytes) -> Verification:
+    def verify(self, host: Host, public_key: bytes, message: bytes, signature: bytes) -> bool:
         data = as_bytes(message, "the message")
-        return self._verification(
-            public_key, signature, lambda host, pk: _crh(host, _crh(host, pk) + data)
+        return self._verify_with(
+            host, public_key, signature, lambda host, pk: _crh(host, _crh(host, pk) + data)
         )
 
-    def _keygen(self, host: Host) -> tuple[bytes, bytes]:
+    def keygen(self, host: Host) -> tuple[bytes, bytes]:
         return self._key_pair(host, *split(host.random_bytes(96), 32, 32))
 
     def _sample_secret(self, host: Host, seed: bytes) -> Poly:

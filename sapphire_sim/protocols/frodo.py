@@ -45,13 +45,13 @@ class Frodo(Kem[Parameters]):
     def _prepare(self) -> None:
         p = self._p
         self._products = Tiles(p) if self._on_chip else Blocks(p)
-        self._dimension = p.tiles[0]
-        self._message_bytes = p.b * NBAR  # every secret and digest has this size too
-        self._keygen_randomness = 2 * self._message_bytes + _SEED_A_BYTES
+        self.dimension = p.tiles[0]
+        self.message_bytes = p.b * NBAR  # every secret and digest has this size too
+        self.keygen_randomness = 2 * self.message_bytes + _SEED_A_BYTES
 
     @property
     def sizes(self) -> Mapping[str, int]:
-        p, size = self._p, self._message_bytes
+        p, size = self._p, self.message_bytes
         public_key = _SEED_A_BYTES + p.d * p.n
         return {
             "public_key": public_key,
@@ -60,38 +60,38 @@ class Frodo(Kem[Parameters]):
             "shared_secret": size,
         }
 
-    def _keygen(self, host: Host) -> tuple[bytes, bytes]:
-        p, size = self._p, self._message_bytes
-        s, seed_se, z = split(host.random_bytes(self._keygen_randomness), size, size)
+    def keygen(self, host: Host) -> tuple[bytes, bytes]:
+        p, size = self._p, self.message_bytes
+        s, seed_se, z = split(host.random_bytes(self.keygen_randomness), size, size)
         seed_a = p.hash(host, z, _SEED_A_BYTES)
         secret, public = self._products.keygen(host, seed_a, seed_se)
         pk = seed_a + self._pack(host, public.T)
         encoded = sampling.twos_complement(host, secret, p.q, _S_BITS)
         return pk, copied(host, s, pk) + encoded + p.hash(host, pk, size)
 
-    def _encaps(self, host: Host, pk: bytes) -> tuple[bytes, bytes]:
-        size = self._message_bytes
+    def encaps(self, host: Host, pk: bytes) -> tuple[bytes, bytes]:
+        size = self.message_bytes
         key, c = self._encrypt(host, pk, self._p.hash(host, pk, size), host.random_bytes(size))
         return c, self._shared_secret(host, c, key)
 
-    def _decaps(self, host: Host, sk: bytes, c: bytes) -> bytes:
+    def decaps(self, host: Host, sk: bytes, c: bytes) -> bytes:
         s, pk, secret, pkh = self._parts(sk)
         mu = host.pack(self._undecoded(host, secret, c), self._p.b, compress=True)
         key, again = self._encrypt(host, pk, pkh, mu)
         return self._shared_secret(host, c, conditional_move(host, host.equal(c, again), key, s))
 
-    def _margins(self, host: Host, message: bytes) -> Poly:
+    def margins(self, host: Host, message: bytes) -> Poly:
         p = self._p
-        _, pk, secret, pkh = self._parts(self._keygen(host)[1])
+        _, pk, secret, pkh = self._parts(self.keygen(host)[1])
         received = self._undecoded(host, secret, self._encrypt(host, pk, pkh, message)[1])
         return digit_margins(message, received + (p.q >> p.b + 1), p.d - p.b, p.b)
 
     def _parts(self, sk: bytes) -> list[bytes]:
         """s, the public key, S and the public key's hash."""
-        return split(sk, self._message_bytes, self.sizes["public_key"], _S_BITS * self._p.n)
+        return split(sk, self.message_bytes, self.sizes["public_key"], _S_BITS * self._p.n)
 
     def _encrypt(self, host: Host, pk: bytes, pkh: bytes, mu: bytes) -> tuple[bytes, bytes]:
-        p, size = self._p, self._message_bytes
+        p, size = self._p, self.message_bytes
         seed_se, key = split(p.hash(host, pkh + mu, 2 * size), size)
         seed_a, b = split(pk, _SEED_A_BYTES)
         columns = self._unpack(host, b).reshape(p.n, NBAR).T
@@ -106,7 +106,7 @@ class Frodo(Kem[Parameters]):
         return self._products.add_products(host, second, first.reshape(NBAR, p.n), negated)
 
     def _shared_secret(self, host: Host, c: bytes, key: bytes) -> bytes:
-        return self._p.hash(host, c + key, self._message_bytes)
+        return self._p.hash(host, c + key, self.message_bytes)
 
     def _pack(self, host: Host, matrix: Poly) -> bytes:
         """Frodo alone puts the most significant bit first."""

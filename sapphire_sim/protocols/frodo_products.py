@@ -8,11 +8,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sapphire_sim.asm.program import Program
 from sapphire_sim.core.alu import Poly
 from sapphire_sim.protocols.routines import Routines
 from sapphire_sim.protocols.sampling import shake_bytes
 from sapphire_sim.soc.host.driver import Host
+from sapphire_sim.soc.host.loadable import Routine
 
 NBAR = 8
 _SHORTEST = 64  # of the core's polynomials
@@ -162,7 +162,7 @@ class Blocks:
             self._meet(host, columns[:, span], rows[:, span], size)
         return _read(host, "TABLE_START", start.size)
 
-    def _routine(self, name: str, size: int) -> Program:
+    def _routine(self, name: str, size: int) -> Routine:
         return Routines("frodo_blocks.s", Q=self._p.q, TILE=size)[name]
 
     def _tiles(self, host: Host, routine: str, table: Poly) -> Iterator[tuple[slice, int]]:

@@ -4,6 +4,7 @@ from abc import abstractmethod
 from collections.abc import Mapping
 from typing import Protocol
 
+from sapphire_sim.chip.description import Chip
 from sapphire_sim.core.alu import Poly
 from sapphire_sim.protocols.base import P, split
 from sapphire_sim.protocols.kem import SECRET_BYTES, Kem, conditional_move
@@ -16,7 +17,7 @@ class Encryption(Protocol):
     secret_key_bytes: int
     ciphertext_bytes: int
 
-    def check_fit(self) -> None:
+    def check_fit(self, chip: Chip) -> None:
         """Refuse parameters that the cache cannot hold."""
 
     def keygen(self, host: Host, rho: bytes, sigma: bytes, /) -> tuple[bytes, bytes]:
@@ -36,21 +37,22 @@ class Encryption(Protocol):
 class ModuleKem(Kem[P]):
     """The keys' layout, and the hashes of seeds."""
 
-    _keygen_randomness = 64
-    _dimension = 256
-    _pke: Encryption
+    keygen_randomness = 64
+    dimension = 256
+    pke: Encryption
 
     @abstractmethod
     def _encryption(self) -> Encryption: ...
 
     def _prepare(self) -> None:
-        self._pke = self._encryption()
-        if self._changes:
-            self._pke.check_fit()
+        self.pke = self._encryption()
+
+    def _check_fit(self, chip: Chip) -> None:
+        self.pke.check_fit(chip)
 
     @property
     def sizes(self) -> Mapping[str, int]:
-        pke = self._pke
+        pke = self.pke
         return {
             "public_key": pke.public_key_bytes,
             "secret_key": pke.secret_key_bytes + pke.public_key_bytes + 64,
@@ -64,12 +66,12 @@ class ModuleKem(Kem[P]):
 
     def _parts(self, sk: bytes) -> list[bytes]:
         """The encryption's secret key, the public key, its hash, and z."""
-        return split(sk, self._pke.secret_key_bytes, self._pke.public_key_bytes, 32)
+        return split(sk, self.pke.secret_key_bytes, self.pke.public_key_bytes, 32)
 
-    def _margins(self, host: Host, message: bytes) -> Poly:
+    def margins(self, host: Host, message: bytes) -> Poly:
         rho, sigma, coins = split(host.random_bytes(96), 32, 32)
-        pk, sk = self._pke.keygen(host, rho, sigma)
-        return self._pke.margins(host, sk, self._pke.encrypt(host, pk, message, coins), message)
+        pk, sk = self.pke.keygen(host, rho, sigma)
+        return self.pke.margins(host, sk, self.pke.encrypt(host, pk, message, coins), message)
 
     def _hash_seeds(self, host: Host, width: int, data: bytes) -> bytes:
         return host.sha3(width, data) if self._papers_method else sha3_of_seeds(host, width, data)
@@ -81,17 +83,17 @@ class ModuleKem(Kem[P]):
 class SubmittedKem(ModuleKem[P]):
     """Unlike ML-KEM it checks no key, hashes the random message, and hashes the ciphertext."""
 
-    def _encaps(self, host: Host, pk: bytes) -> tuple[bytes, bytes]:
+    def encaps(self, host: Host, pk: bytes) -> tuple[bytes, bytes]:
         m = self._hash_seeds(host, 256, host.random_bytes(32))
         pre_key, coins = self._hash_g(host, m + host.sha3(256, pk))
-        c = self._pke.encrypt(host, pk, m, coins)
+        c = self.pke.encrypt(host, pk, m, coins)
         return c, self._derive_secret(host, pre_key + host.sha3(256, c))
 
-    def _decaps(self, host: Host, sk: bytes, c: bytes) -> bytes:
+    def decaps(self, host: Host, sk: bytes, c: bytes) -> bytes:
         sk_pke, pk, h, z = self._parts(sk)
-        m = self._pke.decrypt(host, sk_pke, c)
+        m = self.pke.decrypt(host, sk_pke, c)
         pre_key, coins = self._hash_g(host, m + h)
-        genuine = self._pke.encrypts_the_same(host, pk, m, coins, c)
+        genuine = self.pke.encrypts_the_same(host, pk, m, coins, c)
         return self._derive_secret(
             host, conditional_move(host, genuine, pre_key, z) + host.sha3(256, c)
         )

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sapphire_sim.chip.description import Chip
 from sapphire_sim.core import encodings
 from sapphire_sim.core.alu import Poly
 from sapphire_sim.errors import InputError
@@ -15,6 +16,7 @@ from sapphire_sim.protocols import sampling
 from sapphire_sim.protocols.base import ANY_SIZE, copied, split
 from sapphire_sim.protocols.routines import Routines, sha3_of_seeds
 from sapphire_sim.soc.host.driver import Host
+from sapphire_sim.soc.host.loadable import assembled
 
 N = 256
 VARIABLE = {
@@ -60,8 +62,8 @@ class KPke:
         self.secret_key_bytes = 32 * p.k * self._bits
         self.ciphertext_bytes = 32 * (p.k * p.du + p.dv)
 
-    def check_fit(self) -> None:
-        self._routines["SECRET"]
+    def check_fit(self, chip: Chip) -> None:
+        assembled(self._routines["SECRET"], chip)
 
     def keygen_from_seed(self, host: Host, d: bytes) -> tuple[bytes, bytes]:
         """Kyber's, which hashes d alone."""

@@ -1,57 +1,36 @@
-"""The face of a key-encapsulation mechanism."""
+"""The base of every key-encapsulation mechanism."""
 
 from abc import abstractmethod
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
 from sapphire_sim.core.alu import Poly
-from sapphire_sim.protocols.base import P, Scheme, copied
+from sapphire_sim.protocols.base import Outcome, P, Scheme, copied
 from sapphire_sim.soc.host.driver import Host
-from sapphire_sim.soc.host.ledger import Cost
 
 SECRET_BYTES = 32
 
 
-@dataclass(frozen=True, kw_only=True)
-class Encapsulation:
-    ciphertext: bytes = field(repr=False)
-    shared_secret: bytes = field(repr=False)
-    cost: Cost
-
-
-@dataclass(frozen=True, kw_only=True)
-class Decapsulation:
-    shared_secret: bytes = field(repr=False)
-    cost: Cost
-
-
 class Kem(Scheme[P]):
     STEPS = ("keygen", "encaps", "decaps")
-    _message_bytes = SECRET_BYTES  # which is also what encapsulation draws
-
-    def encaps(self, public_key: bytes, *, randomness: bytes | None = None) -> Encapsulation:
-        host = self._host(randomness, self._message_bytes)
-        ciphertext, secret = self._encaps(host, self._input(public_key, "public_key"))
-        return Encapsulation(ciphertext=ciphertext, shared_secret=secret, cost=host.cost())
-
-    def decaps(self, secret_key: bytes, ciphertext: bytes) -> Decapsulation:
-        """A false ciphertext of the right length gives an unrelated secret, and no error."""
-        host = self._host()
-        inputs = self._input(secret_key, "secret_key"), self._input(ciphertext, "ciphertext")
-        return Decapsulation(shared_secret=self._decaps(host, *inputs), cost=host.cost())
+    message_bytes = SECRET_BYTES  # which is also what encapsulation draws
 
     @abstractmethod
-    def _margins(self, host: Host, message: bytes) -> Poly:
-        """Encrypt it under a fresh key, and decrypt it. A bit's margin is as in `encodings`."""
+    def encaps(self, host: Host, public_key: bytes, /) -> tuple[bytes, bytes]:
+        """Gives the ciphertext and the shared secret."""
 
     @abstractmethod
-    def _encaps(self, host: Host, public_key: bytes) -> tuple[bytes, bytes]:
-        """The ciphertext, and the shared secret."""
+    def decaps(self, host: Host, secret_key: bytes, ciphertext: bytes, /) -> bytes: ...
 
     @abstractmethod
-    def _decaps(self, host: Host, secret_key: bytes, ciphertext: bytes) -> bytes: ...
+    def margins(self, host: Host, message: bytes) -> Poly:
+        """Encrypts under a fresh key, decrypts, and gives each bit's margin as `encodings` does."""
+
+    def round_trip(self, hosts: Sequence[Host], message: bytes) -> Outcome:
+        public_key, secret_key = self.keygen(hosts[0])
+        ciphertext, sent = self.encaps(hosts[1], public_key)
+        return Outcome(sent == self.decaps(hosts[2], secret_key, ciphertext))
 
     def _second_copy(self, host: Host, public_key: bytes) -> bytes:
         """For the secret key. Ours is stored as it is packed, and the paper's copied after."""
@@ -59,12 +38,6 @@ class Kem(Scheme[P]):
             return copied(host, public_key)
         host.charge("adjust", len(public_key))
         return public_key
-
-
-def margins_of(kem: Kem[Any]) -> Poly:
-    """Of each bit of a random message. A function, so that it is not public."""
-    host = kem._host()
-    return kem._margins(host, host.random_bytes(kem._message_bytes))
 
 
 def digit_margins(message: bytes, values: Poly, low_bits: int, bits: int) -> Poly:
@@ -81,8 +54,3 @@ def conditional_move(host: Host, condition: bool, if_true: bytes, if_false: byte
     """A conditional move, which touches every byte either way."""
     host.charge("byte", len(if_true))
     return if_true if condition else if_false
-
-
-def encryption_of(kem: Kem[Any]) -> Any:
-    """What is inside NewHope or Kyber, whose steps the chip paper measures alone too."""
-    return vars(kem)["_pke"]

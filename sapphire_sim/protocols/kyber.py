@@ -43,18 +43,18 @@ class Kyber(SubmittedKem[Parameters]):
         "Kyber-v3-1024": Parameters(round=3, k=4, eta1=2, eta2=2, du=11, dv=5),
     }
     VARIABLE = k_pke.VARIABLE
-    _has_papers_method = True
+    has_papers_method = True
 
-    _pke: k_pke.KPke
+    pke: k_pke.KPke
 
     def _encryption(self) -> k_pke.KPke:
         if self._papers_method:
             return PapersKPke(self._p)
         return k_pke.KPke(self._p, on_chip=self._on_chip)
 
-    def _keygen(self, host: Host) -> tuple[bytes, bytes]:
+    def keygen(self, host: Host) -> tuple[bytes, bytes]:
         d, z = host.random_bytes(32), host.random_bytes(32)
-        return self._key_pair(host, self._pke.keygen_from_seed(host, d), z)
+        return self._key_pair(host, self.pke.keygen_from_seed(host, d), z)
 
     def _derive_secret(self, host: Host, data: bytes) -> bytes:
         if self._p.round == 1:

@@ -12,13 +12,15 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
+from sapphire_sim.chip.description import Chip
 from sapphire_sim.core.alu import Poly
 from sapphire_sim.errors import InputError
 from sapphire_sim.protocols import hints, sampling, signature
-from sapphire_sim.protocols.base import ANY_SIZE, Scheme, chunks, copied, split
+from sapphire_sim.protocols.base import ANY_SIZE, chunks, copied, split
 from sapphire_sim.protocols.routines import Routines
-from sapphire_sim.protocols.signature import Signing, Verification
+from sapphire_sim.protocols.signature import SignatureScheme, Signed
 from sapphire_sim.soc.host.driver import Host
+from sapphire_sim.soc.host.loadable import assembled
 from sapphire_sim.storage.values import as_bytes
 
 N, Q = 256, 8380417
@@ -83,14 +85,13 @@ class Parts(NamedTuple):
     hints: bytes
 
 
-class LatticeSignature(Scheme[Parameters]):
-    STEPS = signature.STEPS
+class LatticeSignature(SignatureScheme[Parameters]):
     VARIABLE: ClassVar = {
         **dict.fromkeys(("k", "l"), ANY_SIZE),
         "eta": range(1, 8),
         "omega": range(1, 256),
     }
-    _dimension = N
+    dimension = N
     _digest_bytes: ClassVar[int]  # of tr and μ
     _layout: ClassVar[tuple[str, str, str]]  # the order of a signature's parts
 
@@ -126,13 +127,14 @@ class LatticeSignature(Scheme[Parameters]):
             K=p.k, L=p.l, D=p.d, ETA=p.eta, TAU=p.tau, BETA=p.beta,
             GAMMA1=p.gamma1, GAMMA2=p.gamma2, CHIP=self._on_chip,
         )  # fmt: skip
-        if self._changes:
-            self._routines["VECTOR"]  # so that a shape that does not fit is refused now
         self._part_bytes = {
             "challenge": p.challenge_bytes,
             "z": 32 * p.l * p.z_bits,
             "hints": p.omega + p.k,
         }
+
+    def _check_fit(self, chip: Chip) -> None:
+        assembled(self._routines["VECTOR"], chip)
 
     @property
     def sizes(self) -> Mapping[str, int]:
@@ -186,9 +188,9 @@ class LatticeSignature(Scheme[Parameters]):
     def _secret_key(self, sk: object) -> SecretKey:
         p = self._p
         sizes = 32, 32, self._digest_bytes, 32 * p.l * p.eta_bits, 32 * p.k * p.eta_bits
-        return SecretKey(*split(self._input(sk, "secret_key"), *sizes))
+        return SecretKey(*split(self.checked_input(sk, "secret_key"), *sizes))
 
-    def _sign(self, host: Host, sk: SecretKey, mu: bytes, mask_seed: bytes) -> Signing:
+    def _sign(self, host: Host, sk: SecretKey, mu: bytes, mask_seed: bytes) -> Signed:
         """Algorithm 7, from line 8. The checks come in the order that rejects soonest."""
         p = self._p
         host.load(self._routines["KEEP_S2"])
@@ -212,7 +214,7 @@ class LatticeSignature(Scheme[Parameters]):
             z = host.pack(_subtracted_from(host, p.z_offset, "VECTOR_HAT", p.l), p.z_bits)
             parts = Parts(copied(host, challenge), z, hints.encode(host, h, p.omega))
             encoded = b"".join(getattr(parts, name) for name in self._layout)
-            return Signing(signature=encoded, attempts=attempt + 1, cost=host.cost())
+            return Signed(encoded, attempt + 1)
         raise signature.never_accepted()
 
     def _verify(self, host: Host, pk: bytes, mu: bytes, encoded: bytes) -> bool:
@@ -237,13 +239,12 @@ class LatticeSignature(Scheme[Parameters]):
             w1 += host.pack(hints.use(host, h[i], host.read_poly("WORK"), p.gamma2), p.w1_bits)
         return host.equal(parts.challenge, self._challenge(host, mu, w1))
 
-    def _verification(self, pk: object, encoded: object, mu_of: MuOf) -> Verification:
+    def _verify_with(self, host: Host, pk: object, encoded: object, mu_of: MuOf) -> bool:
         """An input of the wrong length is false, as section 3.6.2 requires."""
-        host, sizes = self._host(), self.sizes
+        sizes = self.sizes
         pk, encoded = as_bytes(pk, "the public key"), as_bytes(encoded, "the signature")
         whole = (len(pk), len(encoded)) == (sizes["public_key"], sizes["signature"])
-        valid = whole and self._verify(host, pk, mu_of(host, pk), encoded)
-        return Verification(valid=valid, cost=host.cost())
+        return whole and self._verify(host, pk, mu_of(host, pk), encoded)
 
     def _expand_row(self, host: Host, rho: bytes, i: int) -> Poly | None:
         """Algorithms 32 and 30. None where the core draws the row itself."""

@@ -9,7 +9,7 @@ from sapphire_sim.protocols import prehash as prehashes
 from sapphire_sim.protocols import sampling
 from sapphire_sim.protocols.base import split
 from sapphire_sim.protocols.lattice_signature import LatticeSignature, N, Parameters, Q
-from sapphire_sim.protocols.signature import Signing, Verification
+from sapphire_sim.protocols.signature import Signed
 from sapphire_sim.soc.host.driver import Host
 from sapphire_sim.storage.values import as_bytes
 
@@ -37,80 +37,85 @@ class MlDsa(LatticeSignature):
         ),
     }
     VARIABLE: ClassVar = {**LatticeSignature.VARIABLE, "tau": range(1, 65)}
-    _keygen_randomness = 32
+    keygen_randomness = signing_randomness = 32
     _digest_bytes = MU_BYTES
     _layout = ("challenge", "z", "hints")
 
     def sign(
         self,
+        host: Host,
         secret_key: bytes,
         message: bytes,
         *,
         context: bytes = b"",
         prehash: str | None = None,
         deterministic: bool = False,
-        randomness: bytes | None = None,
-    ) -> Signing:
+    ) -> Signed:
         """Algorithm 2, or with `prehash` Algorithm 4. It is hedged unless `deterministic`."""
         mu = _external(message, context, prehash)
-        return self._signing(secret_key, mu, deterministic, randomness)
+        return self._signing(host, secret_key, mu, deterministic)
 
     def verify(
         self,
+        host: Host,
         public_key: bytes,
         message: bytes,
         signature: bytes,
         *,
         context: bytes = b"",
         prehash: str | None = None,
-    ) -> Verification:
+    ) -> bool:
         """Algorithm 3, or with `prehash` Algorithm 5."""
-        return self._checking(public_key, _external(message, context, prehash), signature)
+        return self._checking(host, public_key, _external(message, context, prehash), signature)
 
     def sign_internal(
         self,
+        host: Host,
         secret_key: bytes,
         message: bytes,
         *,
         external_mu: bool = False,
         deterministic: bool = False,
-        randomness: bytes | None = None,
-    ) -> Signing:
+    ) -> Signed:
         """Algorithm 7 on the formatted message M′, or with `external_mu` on μ itself."""
         mu = self._internal(message, external_mu)
-        return self._signing(secret_key, mu, deterministic, randomness)
+        return self._signing(host, secret_key, mu, deterministic)
 
     def verify_internal(
-        self, public_key: bytes, message: bytes, signature: bytes, *, external_mu: bool = False
-    ) -> Verification:
-        """Algorithm 8, likewise."""
-        return self._checking(public_key, self._internal(message, external_mu), signature)
+        self,
+        host: Host,
+        public_key: bytes,
+        message: bytes,
+        signature: bytes,
+        *,
+        external_mu: bool = False,
+    ) -> bool:
+        """Algorithm 8 on the formatted message M′, or with `external_mu` on μ itself."""
+        return self._checking(host, public_key, self._internal(message, external_mu), signature)
 
-    def _keygen(self, host: Host) -> tuple[bytes, bytes]:
+    def keygen(self, host: Host) -> tuple[bytes, bytes]:
         """Algorithms 1 and 6."""
         seeds = host.shake256(host.random_bytes(32) + bytes((self._p.k, self._p.l)), 128)
         return self._key_pair(host, *split(seeds, 32, 64))
 
     def _internal(self, message: object, external_mu: bool) -> _Representative:
         if external_mu:
-            mu = self._sized(message, "external mu", MU_BYTES)
+            mu = self.sized(message, "external mu", MU_BYTES)
             return lambda host, tr: mu
         formatted = as_bytes(message, "the message")
         return lambda host, tr: host.shake256(tr() + formatted, MU_BYTES)
 
     def _signing(
-        self, secret_key: object, mu_of: _Representative, deterministic: bool, randomness: object
-    ) -> Signing:
-        if deterministic and randomness is not None:
-            raise InputError("a deterministic signature takes no randomness")
-        host, sk = self._host(randomness, 32), self._secret_key(secret_key)
+        self, host: Host, secret_key: object, mu_of: _Representative, deterministic: bool
+    ) -> Signed:
+        sk = self._secret_key(secret_key)
         rnd = bytes(32) if deterministic else host.random_bytes(32)
         mu = mu_of(host, lambda: sk.tr)
         return self._sign(host, sk, mu, host.shake256(sk.key + rnd + mu, 64))
 
-    def _checking(self, pk: object, mu_of: _Representative, signature: object) -> Verification:
-        return self._verification(
-            pk, signature, lambda host, pk: mu_of(host, lambda: host.shake256(pk, MU_BYTES))
+    def _checking(self, host: Host, pk: object, mu_of: _Representative, signature: object) -> bool:
+        return self._verify_with(
+            host, pk, signature, lambda host, pk: mu_of(host, lambda: host.shake256(pk, MU_BYTES))
         )
 
     def _sample_secret(self, host: Host, seed: bytes) -> Poly:

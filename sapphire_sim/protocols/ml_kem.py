@@ -25,32 +25,32 @@ class MlKem(ModuleKem[Parameters]):
     }
     VARIABLE: ClassVar = {**k_pke.VARIABLE, "check_keys": (0, 1)}
 
-    _pke: k_pke.KPke
+    pke: k_pke.KPke
 
     def _encryption(self) -> k_pke.KPke:
         return k_pke.KPke(self._p, on_chip=self._on_chip)
 
-    def _keygen(self, host: Host) -> tuple[bytes, bytes]:
+    def keygen(self, host: Host) -> tuple[bytes, bytes]:
         """Algorithms 19 and 16."""
         d, z = split(host.random_bytes(64), 32)
         seeds = host.sha3(512, d + bytes((self._p.k,)))
-        return self._key_pair(host, self._pke.keygen(host, *split(seeds, 32)), z)
+        return self._key_pair(host, self.pke.keygen(host, *split(seeds, 32)), z)
 
-    def _encaps(self, host: Host, ek: bytes) -> tuple[bytes, bytes]:
+    def encaps(self, host: Host, ek: bytes) -> tuple[bytes, bytes]:
         """Algorithms 20 and 17."""
         m = host.random_bytes(32)
         shared_secret, r = self._hash_g(host, m + host.sha3(256, ek))
-        return self._pke.encrypt(host, ek, m, r, check_key=bool(self._p.check_keys)), shared_secret
+        return self.pke.encrypt(host, ek, m, r, check_key=bool(self._p.check_keys)), shared_secret
 
-    def _decaps(self, host: Host, dk: bytes, c: bytes) -> bytes:
+    def decaps(self, host: Host, dk: bytes, c: bytes) -> bytes:
         """Algorithms 21 and 18."""
         dk_pke, ek, h, z = self._parts(dk)
         if self._p.check_keys and not host.equal(host.sha3(256, ek), h):
             raise InputError(
                 "the secret key fails the hash check: its H(ek) is not that of the ek inside it"
             )
-        m = self._pke.decrypt(host, dk_pke, c)
+        m = self.pke.decrypt(host, dk_pke, c)
         shared_secret, r = self._hash_g(host, m + h)
         rejection = host.shake256(z + c, SECRET_BYTES)
-        genuine = self._pke.encrypts_the_same(host, ek, m, r, c)
+        genuine = self.pke.encrypts_the_same(host, ek, m, r, c)
         return conditional_move(host, genuine, shared_secret, rejection)

@@ -116,46 +116,46 @@ class NewHopePke:
 
 class _NewHope(Kem[Parameters]):
     VARIABLE: ClassVar = {"eta": range(1, 13)}
-    _has_papers_method = True
+    has_papers_method = True
 
     def _prepare(self) -> None:
-        self._pke = NewHopePke(self._p, on_chip=self._on_chip, host_rounds=self._papers_method)
-        self._dimension = self._p.n
+        self.pke = NewHopePke(self._p, on_chip=self._on_chip, host_rounds=self._papers_method)
+        self.dimension = self._p.n
 
-    def _margins(self, host: Host, message: bytes) -> Poly:
-        pk, sk = self._pke.keygen_from_seed(host, host.random_bytes(32))
-        c = self._pke.encrypt(host, pk, message, host.random_bytes(32))
+    def margins(self, host: Host, message: bytes) -> Poly:
+        pk, sk = self.pke.keygen_from_seed(host, host.random_bytes(32))
+        c = self.pke.encrypt(host, pk, message, host.random_bytes(32))
         sent, encoding = np.frombuffer(message, np.uint8), f"BINARY_{self._p.n // 256}RED"
-        return encodings.margins(sent, self._pke.undecoded(host, sk, c), encoding, Q, strict=True)
+        return encodings.margins(sent, self.pke.undecoded(host, sk, c), encoding, Q, strict=True)
 
     @property
     def sizes(self) -> Mapping[str, int]:
         return {
-            "public_key": self._pke.public_key_bytes,
-            "secret_key": self._pke.secret_key_bytes,
-            "ciphertext": self._pke.ciphertext_bytes,
+            "public_key": self.pke.public_key_bytes,
+            "secret_key": self.pke.secret_key_bytes,
+            "ciphertext": self.pke.ciphertext_bytes,
             "shared_secret": SECRET_BYTES,
         }
 
 
 class NewHopeCpa(_NewHope):
     SETS: ClassVar[Mapping[str, Any]] = {"NewHope-512-CPA": _512, "NewHope-1024-CPA": _1024}
-    _keygen_randomness = 32
+    keygen_randomness = 32
 
-    def _keygen(self, host: Host) -> tuple[bytes, bytes]:
-        return self._pke.keygen_from_seed(host, host.random_bytes(32))
+    def keygen(self, host: Host) -> tuple[bytes, bytes]:
+        return self.pke.keygen_from_seed(host, host.random_bytes(32))
 
-    def _encaps(self, host: Host, pk: bytes) -> tuple[bytes, bytes]:
+    def encaps(self, host: Host, pk: bytes) -> tuple[bytes, bytes]:
         key, coin = split(host.shake256(host.random_bytes(32), 64), 32)
-        return self._pke.encrypt(host, pk, key, coin), host.shake256(key, SECRET_BYTES)
+        return self.pke.encrypt(host, pk, key, coin), host.shake256(key, SECRET_BYTES)
 
-    def _decaps(self, host: Host, sk: bytes, c: bytes) -> bytes:
-        return host.shake256(self._pke.decrypt(host, sk, c), SECRET_BYTES)
+    def decaps(self, host: Host, sk: bytes, c: bytes) -> bytes:
+        return host.shake256(self.pke.decrypt(host, sk, c), SECRET_BYTES)
 
 
 class NewHopeCca(_NewHope):
     SETS: ClassVar[Mapping[str, Any]] = {"NewHope-512": _512, "NewHope-1024": _1024}
-    _keygen_randomness = 64
+    keygen_randomness = 64
 
     @property
     def sizes(self) -> Mapping[str, int]:
@@ -164,24 +164,24 @@ class NewHopeCca(_NewHope):
         sizes["ciphertext"] += 32
         return sizes
 
-    def _keygen(self, host: Host) -> tuple[bytes, bytes]:
-        pk, sk = self._pke.keygen_from_seed(host, host.random_bytes(32))
+    def keygen(self, host: Host) -> tuple[bytes, bytes]:
+        pk, sk = self.pke.keygen_from_seed(host, host.random_bytes(32))
         return pk, sk + self._second_copy(host, pk) + host.shake256(pk, 32) + host.random_bytes(32)
 
-    def _encaps(self, host: Host, pk: bytes) -> tuple[bytes, bytes]:
+    def encaps(self, host: Host, pk: bytes) -> tuple[bytes, bytes]:
         mu = host.shake256(host.random_bytes(32), 32)
         key, c = self._encrypt(host, pk, host.shake256(pk, 32), mu)
         return c, self._shared_secret(host, key, c)
 
-    def _decaps(self, host: Host, sk: bytes, c: bytes) -> bytes:
-        pke = self._pke
+    def decaps(self, host: Host, sk: bytes, c: bytes) -> bytes:
+        pke = self.pke
         sk_pke, pk, h, s = split(sk, pke.secret_key_bytes, pke.public_key_bytes, 32)
         key, again = self._encrypt(host, pk, h, pke.decrypt(host, sk_pke, c[:-32]))
         return self._shared_secret(host, conditional_move(host, host.equal(c, again), key, s), c)
 
     def _encrypt(self, host: Host, pk: bytes, h: bytes, mu: bytes) -> tuple[bytes, bytes]:
         key, coin, d = split(host.shake256(mu + h, 96), 32, 32)
-        return key, self._pke.encrypt(host, pk, mu, coin) + copied(host, d)
+        return key, self.pke.encrypt(host, pk, mu, coin) + copied(host, d)
 
     def _shared_secret(self, host: Host, key: bytes, c: bytes) -> bytes:
         return host.shake256(key + host.shake256(c, 32), SECRET_BYTES)

@@ -14,10 +14,10 @@ from sapphire_sim.core.alu import Poly
 from sapphire_sim.errors import InputError
 from sapphire_sim.protocols import qtesla_gaussian as gaussian
 from sapphire_sim.protocols import sampling, signature
-from sapphire_sim.protocols.base import Scheme, chunks, copied, split
+from sapphire_sim.protocols.base import chunks, copied, split
 from sapphire_sim.protocols.routines import Routines
 from sapphire_sim.protocols.sampling import SHAKE128_BLOCK
-from sapphire_sim.protocols.signature import Signing, Verification
+from sapphire_sim.protocols.signature import SignatureScheme, Signed
 from sapphire_sim.soc.host import bits
 from sapphire_sim.soc.host.driver import Host
 from sapphire_sim.storage.values import as_bytes
@@ -43,7 +43,7 @@ class Parameters:
     limbs: int  # of 63 bits, in an entry of the Gaussian table
 
 
-class QTesla(Scheme[Parameters]):
+class QTesla(SignatureScheme[Parameters]):
     SETS: ClassVar[Mapping[str, Any]] = {
         "qTESLA-I": Parameters(
             n=512, q=4205569, psi=3768668, d=21, h=30, bound_e=1586, bound_s=1586, secret_bits=10,
@@ -58,13 +58,12 @@ class QTesla(Scheme[Parameters]):
             shake=256, first_blocks=38, sigma="10.2", largest=134, limbs=2,
         ),
     }  # fmt: skip
-    STEPS = signature.STEPS
     VARIABLE: ClassVar = {}
-    _keygen_randomness = _SEED_BYTES
+    keygen_randomness = signing_randomness = _SEED_BYTES
 
     def _prepare(self) -> None:
         p = self._p
-        self._dimension = p.n
+        self.dimension = p.n
         self._mask_bound = (1 << p.d - 1) - 1
         self._routines = Routines(
             "qtesla.s",
@@ -81,11 +80,9 @@ class QTesla(Scheme[Parameters]):
             "signature": p.n * p.d // 8 + _SEED_BYTES,
         }
 
-    def sign(
-        self, secret_key: bytes, message: bytes, *, randomness: bytes | None = None
-    ) -> Signing:
-        p, host = self._p, self._host(randomness, _SEED_BYTES)
-        sk = self._input(secret_key, "secret_key")
+    def sign(self, host: Host, secret_key: bytes, message: bytes) -> Signed:
+        p = self._p
+        sk = self.checked_input(secret_key, "secret_key")
         secrets, seed_a, seed_y = split(sk, len(sk) - 2 * _SEED_BYTES, _SEED_BYTES)
         s, e = sampling.signed(host.unpack(secrets, p.secret_bits), p.secret_bits).reshape(2, -1)
         _refuse_too_large(s=(s, p.bound_s), e=(e, p.bound_e), count=p.h)
@@ -110,18 +107,17 @@ class QTesla(Scheme[Parameters]):
             if host.read_register("flag"):
                 z = sampling.twos_complement(host, host.read_poly("Y"), p.q, p.d)
                 encoded = z + copied(host, challenge)
-                return Signing(signature=encoded, attempts=attempt, cost=host.cost())
+                return Signed(encoded, attempt)
         raise signature.never_accepted()
 
-    def verify(self, public_key: bytes, message: bytes, signature: bytes) -> Verification:
-        host, sizes = self._host(), self.sizes
+    def verify(self, host: Host, public_key: bytes, message: bytes, signature: bytes) -> bool:
+        sizes = self.sizes
         pk, encoded = as_bytes(public_key, "the public key"), as_bytes(signature, "the signature")
         data = as_bytes(message, "the message")
         whole = (len(pk), len(encoded)) == (sizes["public_key"], sizes["signature"])
-        valid = whole and self._verify(host, pk, data, encoded)
-        return Verification(valid=valid, cost=host.cost())
+        return whole and self._verify(host, pk, data, encoded)
 
-    def _keygen(self, host: Host) -> tuple[bytes, bytes]:
+    def keygen(self, host: Host) -> tuple[bytes, bytes]:
         p = self._p
         seeds = self._shake(host, host.random_bytes(_SEED_BYTES), 4 * _SEED_BYTES)
         seed_e, seed_s, seed_a, seed_y = chunks(seeds, 4)

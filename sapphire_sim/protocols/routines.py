@@ -1,27 +1,10 @@
 """The assembly under programs/protocols/, one routine at a time."""
 
-import functools
-
-from sapphire_sim.asm.program import Program, assemble
-from sapphire_sim.errors import AssemblyError, InputError
 from sapphire_sim.soc.host.driver import Host
+from sapphire_sim.soc.host.loadable import Routine
 from sapphire_sim.support import bundle
 
 FOLDER = bundle.ROOT / "programs" / "protocols"
-
-
-@functools.lru_cache(maxsize=1024)
-def _assembled(
-    source: str,
-    flags: tuple[str, ...],
-    values: tuple[tuple[str, int], ...],
-    cdt: tuple[int, ...] | None,
-) -> Program:
-    try:
-        return assemble(FOLDER / source, defines={**dict.fromkeys(flags), **dict(values)}, cdt=cdt)
-    except AssemblyError as error:
-        # The sources are sound, so it is the caller's parameters that do not fit.
-        raise InputError(error.message) from None
 
 
 class Routines:
@@ -31,8 +14,9 @@ class Routines:
         self._source, self._cdt = source, cdt
         self._values = tuple((name, int(value)) for name, value in values.items())
 
-    def __getitem__(self, flags: str) -> Program:
-        return _assembled(self._source, tuple(flags.split()), self._values, self._cdt)
+    def __getitem__(self, flags: str) -> Routine:
+        defines = (*dict.fromkeys(flags.split()).items(), *self._values)
+        return Routine(FOLDER, self._source, defines, self._cdt)
 
 
 def sha3_of_seeds(host: Host, width: int, data: bytes) -> bytes:

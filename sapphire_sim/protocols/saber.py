@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from sapphire_sim.chip.description import Chip
 from sapphire_sim.core.alu import Poly
 from sapphire_sim.errors import InputError
 from sapphire_sim.protocols import sampling
@@ -17,6 +18,7 @@ from sapphire_sim.protocols.fujisaki_okamoto import SubmittedKem
 from sapphire_sim.protocols.kem import digit_margins
 from sapphire_sim.protocols.routines import Routines
 from sapphire_sim.soc.host.driver import Host
+from sapphire_sim.soc.host.loadable import assembled
 
 N = 256
 PRIME = 16770049  # saber.s's P
@@ -39,8 +41,8 @@ class SaberPke:
         self.secret_key_bytes = 32 * p.l * _Q_BITS
         self.ciphertext_bytes = 32 * (p.l * _P_BITS + p.et)
 
-    def check_fit(self) -> None:
-        self._routines["SECRET"]
+    def check_fit(self, chip: Chip) -> None:
+        assembled(self._routines["SECRET"], chip)
 
     def keygen(self, host: Host, seed_a: bytes, seed_s: bytes) -> tuple[bytes, bytes]:
         s = self._draw_secret(host, seed_s, "TRANSPOSED")
@@ -137,12 +139,12 @@ class Saber(SubmittedKem[Parameters]):
     }
     # With mu of 10 at most, a sum of products with b is safe for any l that fits.
     VARIABLE: ClassVar = {"l": ANY_SIZE, "mu": (2, 4, 6, 8, 10), "et": range(1, 10)}
-    _keygen_randomness = 96
+    keygen_randomness = 96
 
     def _encryption(self) -> SaberPke:
         return SaberPke(self._p, on_chip=self._on_chip)
 
-    def _keygen(self, host: Host) -> tuple[bytes, bytes]:
+    def keygen(self, host: Host) -> tuple[bytes, bytes]:
         seed_a = host.shake128(host.random_bytes(32), 32)
-        keys = self._pke.keygen(host, seed_a, host.random_bytes(32))
+        keys = self.pke.keygen(host, seed_a, host.random_bytes(32))
         return self._key_pair(host, keys, host.random_bytes(32))

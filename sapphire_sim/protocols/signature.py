@@ -1,30 +1,35 @@
-"""What a signature scheme's steps give."""
+"""The base of every signature scheme."""
 
-from dataclasses import dataclass, field
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from sapphire_sim.errors import RunError
-from sapphire_sim.soc.host.ledger import Cost
+from sapphire_sim.protocols.base import Outcome, P, Scheme
+from sapphire_sim.soc.host.driver import Host
 
-STEPS = ("keygen", "sign", "verify")
 MOST_ATTEMPTS = 1000  # FIPS 204, Appendix C, allows a limit of 814 or more
 
 
-@dataclass(frozen=True, kw_only=True)
-class Signing:
-    signature: bytes = field(repr=False)
+class Signed(NamedTuple):
+    signature: bytes
     attempts: int  # the rejected ones, and the accepted one
-    cost: Cost
 
 
-@dataclass(frozen=True, kw_only=True)
-class Verification:
-    """True or false as `valid` is, so that `if scheme.verify(...)` does what it says."""
+class SignatureScheme(Scheme[P]):
+    STEPS = ("keygen", "sign", "verify")
+    signing_randomness: int  # in bytes
 
-    valid: bool
-    cost: Cost
+    @abstractmethod
+    def sign(self, host: Host, secret_key: bytes, message: bytes) -> Signed: ...
 
-    def __bool__(self) -> bool:
-        return self.valid
+    @abstractmethod
+    def verify(self, host: Host, public_key: bytes, message: bytes, signature: bytes) -> bool: ...
+
+    def round_trip(self, hosts: Sequence[Host], message: bytes) -> Outcome:
+        public_key, secret_key = self.keygen(hosts[0])
+        signature, attempts = self.sign(hosts[1], secret_key, message)
+        return Outcome(self.verify(hosts[2], public_key, message, signature), attempts)
 
 
 def never_accepted() -> RunError:

@@ -1,5 +1,8 @@
-"""Follows a run a statement at a time: for a trace, a profile or the debugger."""
+"""Observers follow a run a statement at a time, for a trace, a profile or the debugger."""
 
+from collections.abc import Mapping
+
+from sapphire_sim.asm.object_code import ObjectCode
 from sapphire_sim.chip.timing import Account
 from sapphire_sim.core.hazards import Core
 
@@ -11,6 +14,12 @@ class Observer:
     _position: int | None = None
     _cycles = 0
 
+    def loaded(self, program: ObjectCode) -> None:
+        """The positions that follow are this program's. A host loads several in turn."""
+
+    def host_acted(self, actions: Mapping[str, int]) -> None:
+        """A host has done these so far. It says so before each launch, and at its end."""
+
     def started(self, core: Core, iteration: int) -> None:
         self.core, self._position = core, None
 
@@ -18,7 +27,7 @@ class Observer:
         """The statement is about to run. An exception leaves the run ready to go on from it."""
 
     def finished(self, position: int, cycles: int) -> None:
-        """It has run."""
+        """The statement has run."""
 
     def on_statement(self, position: int) -> None:
         self.flush()
@@ -35,13 +44,21 @@ class Observer:
 
 
 class Observers(Observer):
-    """Several at once."""
+    """Passes every call on to several observers."""
 
     def __init__(self, *each: Observer | None) -> None:
         self._each = [observer for observer in each if observer]
 
     def __bool__(self) -> bool:
         return bool(self._each)
+
+    def loaded(self, program: ObjectCode) -> None:
+        for observer in self._each:
+            observer.loaded(program)
+
+    def host_acted(self, actions: Mapping[str, int]) -> None:
+        for observer in self._each:
+            observer.host_acted(actions)
 
     def started(self, core: Core, iteration: int) -> None:
         for observer in self._each:

@@ -107,6 +107,7 @@ class Runner:
         if self._verbose:
             observer = Observers(observer, self._verbose)
         if observer:
+            observer.loaded(self.program)
             observer.started(core, iteration)
         execution = Execution(
             self._executable,

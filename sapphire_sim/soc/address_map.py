@@ -1,22 +1,50 @@
-"""Where the core's memories and registers lie on the bus, as byte offsets of 32-bit words.
+"""Where the devices lie on the bus, as byte offsets of 32-bit words.
 
-The chip's own map is unpublished. This one is ours.
+The chip's own map is unpublished, and this one is ours. docs/host.md lists Sapphire's addresses.
 """
 
+import functools
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from sapphire_sim.chip.description import Chip
+from sapphire_sim.isa.architecture import SEED_BYTES
+from sapphire_sim.support import limits
+
 WORD_BYTES = 4
+SEEDS = ("r0", "r1")
+SCALARS = ("reg", "tmp", "c0", "c1", "flag")
+CDT_LENGTH_SHIFT = 16  # in the word that is written to `start`
+_PAGE = 0x100
 
-CACHE = 0x0000  # 8192 words; an entry is the low 24 bits
-PROGRAM = 0x8000  # 256 words, write only
-CDT = 0x8400  # 64 words, write only
 
-SEEDS = {"r0": 0x8500, "r1": 0x8520}  # eight words each, the most significant first
-REGISTERS = {"reg": 0x8540, "tmp": 0x8544, "c0": 0x8548, "c1": 0x854C, "flag": 0x8550}
+class AddressMap(NamedTuple):
+    cache: int
+    program: int
+    cdt: int
+    seeds: Mapping[str, int]
+    registers: Mapping[str, int]
+    start: int
+    keccak_mode: int
+    keccak_data: int
+    keccak_customization: int
 
-# Write the program's length in words, plus the CDT's length shifted left by CDT_LENGTH_SHIFT.
-# The core then runs from word 0 to an `end`, while the host sleeps.
-START = 0x8600
-CDT_LENGTH_SHIFT = 16
 
-KECCAK_MODE = 0x8700  # a write clears the state, and selects one of `keccak.MODES`
-KECCAK_DATA = 0x8704  # a port one byte wide: writes absorb, reads squeeze
-KECCAK_CUSTOMIZATION = 0x8708  # likewise; a string written here first makes a SHAKE a cSHAKE
+@functools.lru_cache(maxsize=16)
+def address_map(chip: Chip) -> AddressMap:
+    """The memories lie end to end, so a larger one moves all that follows it."""
+    program = WORD_BYTES * chip.cache_entries
+    cdt = program + WORD_BYTES * chip.program_words
+    seeds = cdt + WORD_BYTES * limits.CDT_ENTRIES
+    scalars, keccak = seeds + len(SEEDS) * SEED_BYTES, seeds + 2 * _PAGE
+    return AddressMap(
+        cache=0,
+        program=program,
+        cdt=cdt,
+        seeds={name: seeds + SEED_BYTES * index for index, name in enumerate(SEEDS)},
+        registers={name: scalars + WORD_BYTES * index for index, name in enumerate(SCALARS)},
+        start=seeds + _PAGE,
+        keccak_mode=keccak,
+        keccak_data=keccak + WORD_BYTES,
+        keccak_customization=keccak + 2 * WORD_BYTES,
+    )

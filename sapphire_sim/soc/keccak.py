@@ -1,7 +1,17 @@
-"""The Keccak core used alone: a sponge that absorbs bytes, and then gives them."""
+"""The Keccak core on the bus: a sponge that absorbs bytes, and then gives them."""
 
 import hashlib
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from sapphire_sim.core.hazards import Core
+from sapphire_sim.core.sha3 import Message
+from sapphire_sim.core.state import Notice
+from sapphire_sim.soc.bus import OUTSIDE, BusError, Device, Words
+
+T = TypeVar("T")
 
 
 class Mode(NamedTuple):
@@ -45,7 +55,7 @@ class Sponge:
         self._absorbed = -(-(header + len(string)) // self.mode.rate) * self.mode.rate
 
     def permutations(self) -> int:
-        """So far. The one that takes the padding also gives the first block of output."""
+        """Counts them so far. The one that takes the padding also gives the first output."""
         rate = self.mode.rate
         return self._absorbed // rate + -(-self.squeezed // rate)
 
@@ -63,3 +73,78 @@ class Sponge:
             fixed = self.mode.digest_bytes
             self._output = self._hash.digest() if fixed else self._hash.digest(length)
         return self._output[start : self.squeezed]
+
+
+class Keccak(Device):
+    """The mode register. A write clears the state, and selects one of `MODES`."""
+
+    def __init__(self, core: Core) -> None:
+        self.sponge: Sponge | None = None
+        self.permutations = 0
+        self._core = core
+
+    def write(self, index: int, words: Words) -> None:
+        if not 0 <= (mode := words.item()) < len(MODES):
+            raise BusError(f"the Keccak core has no mode {mode}")
+        # There is one Keccak state, which the programs' SHA-3 instructions use too.
+        if self._core.message.absorbed_by:
+            self._core.message = Message()
+            message = "this hash destroys the message that a program had begun to absorb"
+            self._core.notify(Notice("lost", OUTSIDE, message))
+        self.sponge = Sponge(MODES[mode])
+
+    def hashing(self) -> Sponge:
+        if self.sponge is None:
+            raise BusError("no hash is in progress: start one, and launch nothing until it is done")
+        return self.sponge
+
+    def absorbing(self) -> Sponge:
+        if (sponge := self.hashing()).squeezed:
+            raise BusError("the Keccak core cannot absorb once it has given output")
+        return sponge
+
+    def counted(self, action: Callable[[Any], T], argument: object) -> T:
+        """Calls a method of the sponge, and counts the permutations that it makes."""
+        sponge = self.hashing()
+        before = sponge.permutations()
+        result = action(argument)
+        self.permutations += sponge.permutations() - before
+        return result
+
+
+class DataPort(Device):
+    """It is one byte wide. Writes absorb, and reads squeeze."""
+
+    is_port = True
+
+    def __init__(self, keccak: Keccak) -> None:
+        self._keccak = keccak
+
+    def read(self, index: int, count: int) -> Words:
+        sponge = self._keccak.hashing()
+        size = sponge.mode.digest_bytes
+        if size and sponge.squeezed + count > size:
+            raise BusError("only SHAKE can be squeezed further, and the last hash was SHA-3")
+        return np.frombuffer(self._keccak.counted(sponge.squeeze, count), np.uint8)
+
+    def write(self, index: int, words: Words) -> None:
+        self._keccak.counted(self._keccak.absorbing().absorb, _low_bytes(words))
+
+
+class CustomizationPort(Device):
+    """A string that is written here in one burst, before any data, makes a SHAKE a cSHAKE."""
+
+    is_port = True
+
+    def __init__(self, keccak: Keccak) -> None:
+        self._keccak = keccak
+
+    def write(self, index: int, words: Words) -> None:
+        sponge = self._keccak.absorbing()
+        if not sponge.can_be_customized():
+            raise BusError("only a SHAKE that has absorbed nothing can be customized")
+        self._keccak.counted(sponge.customize, _low_bytes(words))
+
+
+def _low_bytes(words: Words) -> bytes:
+    return words.astype(np.uint8, copy=False).tobytes()

@@ -9,11 +9,12 @@ import pytest
 from vectors import flipped
 
 from sapphire_sim import InputError, protocols
+from sapphire_sim.chip.as_built import sapphire
 from sapphire_sim.chip.power import OperatingPoint
 from sapphire_sim.core import alu
+from sapphire_sim.protocols.frodo import Frodo
 from sapphire_sim.protocols.kem import digit_margins
-from sapphire_sim.soc.host.driver import bus_of
-from sapphire_sim.targets.round_trips import Plan
+from sapphire_sim.soc.host.driver import MeteredHost
 
 # n: the bits of q, the tiles, and the reference code's table
 SETS = {
@@ -27,11 +28,10 @@ each_size = pytest.mark.parametrize("n", SETS)
 
 @functools.cache
 def exchange(n):
-    hosts = []
-    scheme = Plan(f"Frodo-{n}", {}, "chip", OperatingPoint(), 1).scheme(0, hosts.append)
+    scheme = protocols.scheme(f"Frodo-{n}", sampling="chip")
     size = scheme.sizes["shared_secret"]
     keys = scheme.keygen(randomness=bytes(range(2 * size + 16)))
-    return scheme, keys, scheme.encaps(keys.public_key, randomness=bytes(range(size))), hosts
+    return scheme, keys, scheme.encaps(keys.public_key, randomness=bytes(range(size)))
 
 
 def vector(shake, seed, number, n, tiles):
@@ -75,12 +75,14 @@ def test_the_tiled_form_is_plain_matrix_arithmetic_on_the_cores_streams(n):
 @pytest.mark.parametrize(("n", "millions"), [(640, 9.9), (976, 23.2), (1344, 62.7)])
 def test_encryptions_product_takes_the_papers_cycles(n, millions):
     """S'A + E', from the paper's section 6.1."""
-    logs = bus_of(exchange(n)[3][1]).ledger.logs.values()
+    host = MeteredHost(sapphire(), OperatingPoint(), bytes)
+    Frodo(f"Frodo-{n}", {}, "chip").encaps(host, exchange(n)[1].public_key)
+    logs = host.ledger.logs
     assert max(sum(log.values()) for log in logs) == pytest.approx(millions * 1e6, rel=0.02)
 
 
 def test_a_false_ciphertext_is_rejected_implicitly_at_the_same_cost():
-    scheme, keys, sent, _ = exchange(640)
+    scheme, keys, sent = exchange(640)
     false = flipped(sent.ciphertext, -1)
     true, rejected = (scheme.decaps(keys.secret_key, c) for c in (sent.ciphertext, false))
     assert rejected.shared_secret == hashlib.shake_128(false + keys.secret_key[:16]).digest(16)
@@ -107,7 +109,7 @@ def test_the_products_are_the_cores(sampling, monkeypatch):
 
 
 def test_bad_input():
-    scheme, keys, sent, _ = exchange(640)
+    scheme, keys, sent = exchange(640)
     for call, message in [
         (lambda: scheme.encaps(keys.public_key[1:]), "public key has 9,615 bytes"),
         (lambda: scheme.encaps(keys.public_key, randomness=bytes(32)), "takes 16"),

@@ -48,7 +48,7 @@ def parts(p, v):
 
 def run(name, routine, **polys):
     host = Host()
-    host.load(protocols.scheme(name)._routines[routine])
+    host.load(QTesla(name, {}, "standard")._routines[routine])
     for slot, values in polys.items():
         host.write_poly(slot, np.resize(values, QTesla.SETS[name].n))
     host.launch()
@@ -82,7 +82,7 @@ def test_a_refused_candidate_for_y_is_made_up_from_the_next_stream():
     seeds = (number.to_bytes(32, "little") for number in range(10**5))
     seed = next(each for each in seeds if candidates(each, 0, 512).max() == 2**21 - 1)
     stream = np.concatenate((candidates(seed, 0, 512), candidates(seed, 1, 1)))
-    y = protocols.scheme("qTESLA-I")._sample_mask(Host(), seed, 1)
+    y = QTesla("qTESLA-I", {}, "standard")._sample_mask(Host(), seed, 1)
     assert (y == stream[stream < 2**21 - 1] - (2**20 - 1)).all()
 
 

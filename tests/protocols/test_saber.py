@@ -8,7 +8,6 @@ import pytest
 
 from sapphire_sim import Host, InputError, protocols
 from sapphire_sim.protocols import saber
-from sapphire_sim.protocols.kem import encryption_of
 
 SETS = {"LightSaber": (2, 5), "Saber": (3, 4), "FireSaber": (4, 3)}  # the rank, and mu/2
 HALF = 1023 << 13
@@ -48,7 +47,7 @@ def test_the_worst_matrix_and_secret(name, secret, sign, monkeypatch):
     monkeypatch.setattr(saber.sampling, "binomial_of", lambda *_: sign * s)
     monkeypatch.setattr(saber.sampling, "signed", lambda *_: matrix)
     host = Host()
-    pk, _ = encryption_of(protocols.scheme(name)).keygen(host, bytes(32), bytes(32))
+    pk, _ = saber.Saber(name, {}, "standard").pke.keygen(host, bytes(32), bytes(32))
     assert (fields(pk[:-32], 10) == public_key(matrix, sign * s.reshape(rank, 256))).all()
     transforms = rank + rank * rank + (rank if secret == "just safe" else rank * rank)
     assert host.cost().breakdown["core"] > transforms * 1363
@@ -70,8 +69,8 @@ def test_a_secret_that_needs_the_slow_way_is_rarer_than_2_to_the_minus_500(name)
 def test_the_other_sums_are_safe_for_any_variant():
     assert HALF >= 256 * 4096 * 5 and HALF >= 1023 * 256 * 6 * 5 + 1024
     assert 2 * HALF + 4 < saber.PRIME < 2**24
-    scheme = protocols.scheme("Saber", l=6, mu=10, et=9)
-    pke, s = encryption_of(scheme), np.full((6, 256), -5)
+    scheme = saber.Saber("Saber", {"l": 6, "mu": 10, "et": 9}, "standard")
+    pke, s = scheme.pke, np.full((6, 256), -5)
     sk = sum(int(x) % 8192 << 13 * i for i, x in enumerate(s.ravel())).to_bytes(6 * 416, "little")
     v = 6 * product(np.full(256, 1023), s[0]) + 256 - 1 + 4 - (511 << 1)
     decrypted = pke.decrypt(Host(), sk, b"\xff" * scheme.sizes["ciphertext"])

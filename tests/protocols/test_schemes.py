@@ -1,15 +1,12 @@
 """The schemes from Python: their costs, their variants, and what they do with bad input."""
 
-import functools
 import pickle
 import random
 
 import pytest
 from vectors import FAMILIES, KEMS, SIGNATURES, flipped, records
 
-import sapphire_sim
 from sapphire_sim import InputError, RunError, protocols
-from sapphire_sim.protocols import routines
 
 KEM_FAMILIES = [name for name in FAMILIES if name in KEMS]
 SIGNATURE_FAMILIES = [name for name in FAMILIES if name in SIGNATURES and name != "qTESLA-I"]
@@ -68,20 +65,14 @@ def test_a_longer_message_and_its_prehash_are_charged():
 
 @pytest.mark.parametrize("sampling", ["standard", "chip"])
 def test_routines_assemble_with_no_warning_but_of_parameters_that_they_do_not_need(
-    sampling, monkeypatch
+    sampling, routines_loaded
 ):
-    programs = []
-
-    def watched(*arguments, **options):
-        programs.append(sapphire_sim.assemble(*arguments, **options))
-        return programs[-1]
-
-    monkeypatch.setattr(routines, "assemble", watched)
-    monkeypatch.setattr(routines, "_assembled", functools.cache(routines._assembled.__wrapped__))
     for name in FAMILIES:
         list(records(name, 1, sampling=sampling))
-    assert len(programs) > 30
-    assert [w for program in programs for w in program.warnings if "never uses" not in w] == []
+    assert len(routines_loaded) > 30
+    assert [
+        w for each in routines_loaded for w in each.warnings if "never uses" not in w.message
+    ] == []
 
 
 def test_seeds_repeat_and_no_seed_does_not():

@@ -9,10 +9,7 @@ from helpers import CONFIG, run, source, table
 from hypothesis import given
 from hypothesis import strategies as st
 
-import sapphire_sim
 from sapphire_sim import Host, InputError, RunError
-from sapphire_sim.soc import address_map
-from sapphire_sim.soc.bus import Bus, BusError
 from sapphire_sim.soc.host.actions import ACTIONS
 
 RAMP = np.arange(64)
@@ -298,24 +295,3 @@ def test_faults_name_their_line():
         loaded(f"print (reg)\n{gate}\n{TRANSFORM}").launch()
     with pytest.raises(RunError, match="still running after 50 instructions"):
         loaded("again: if (flag == 0) goto again", max_instructions=50).launch()
-
-
-def test_the_bus_alone_runs_a_program_a_word_at_a_time():
-    """As a RISC-V's loads and stores would."""
-    bus = Bus(lambda label, size: bytes(size), print, 100)
-    words = sapphire_sim.assemble(source("reg = sum_elems (poly = 1)")).words
-    for index, word in enumerate(words):
-        bus.write_word(address_map.PROGRAM + 4 * index, word)
-    bus.write_word(address_map.CACHE + 4 * 64, 0xFF000005)
-    bus.write_word(address_map.CACHE + 4 * 127, 6)
-    bus.write_word(address_map.START, len(words))
-    assert bus.read_word(address_map.REGISTERS["reg"]) == 11
-    for index in range(8):
-        bus.write_word(address_map.SEEDS["r1"] + 4 * index, index)
-    assert bus.read(address_map.SEEDS["r1"], 8).tolist() == list(range(8))
-    assert bus.read_word(address_map.SEEDS["r1"] + 12) == 3
-    for address in 2, address_map.PROGRAM, 0x9000:
-        with pytest.raises(BusError, match="cannot be read"):
-            bus.read_word(address)
-    with pytest.raises(BusError, match="holds no program"):
-        bus.write_word(address_map.START, 200)

@@ -1,13 +1,16 @@
-"""What the RISC-V host's actions cost. data/model/host.csv gives each constant's source."""
+"""What the Python host's actions cost. data/model/host.csv gives each constant's source."""
 
+import functools
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from sapphire_sim.chip.as_built import sapphire
 from sapphire_sim.support import bundle
 
-HOST_CONSTANTS = {row["name"]: float(row["value"]) for row in bundle.read_table("model/host.csv")}
 
-PARTS = ("core", "keccak", "bus", "host")
+@functools.cache
+def host_constants() -> Mapping[str, float]:
+    return {row["name"]: float(row["value"]) for row in bundle.read_table("model/host.csv")}
 
 
 class Action(NamedTuple):
@@ -18,12 +21,12 @@ class Action(NamedTuple):
 
     @property
     def cycles(self) -> float:
-        return HOST_CONSTANTS[self.priced_as]
+        return host_constants()[self.priced_as]
 
     @property
     def current_ua(self) -> float:
-        """At the nominal operating point."""
-        return HOST_CONSTANTS[self.power] * 1000 / sapphire().supply.nominal_vdd
+        """The current is that at the nominal operating point, where the powers were fitted."""
+        return host_constants()[self.power] * 1000 / sapphire().supply.nominal_vdd
 
 
 _TRANSFER, _HASHING, _SORTING = "transfer_power", "hashing_power", "sorting_power"

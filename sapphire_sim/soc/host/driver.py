@@ -10,7 +10,8 @@ from sapphire_sim.asm.loader import CdtOption, DefinesOption, Source
 from sapphire_sim.asm.object_code import ObjectCode
 from sapphire_sim.asm.program import Program, object_code
 from sapphire_sim.chip.as_built import sapphire
-from sapphire_sim.chip.power import DEFAULT_VDD, OperatingPoint
+from sapphire_sim.chip.description import Chip
+from sapphire_sim.chip.power import DEFAULT_VDD, OperatingPoint, operating_point
 from sapphire_sim.core.alu import Poly
 from sapphire_sim.core.state import EARLIER_PROGRAM, Notice
 from sapphire_sim.errors import (
@@ -24,15 +25,17 @@ from sapphire_sim.errors import (
 )
 from sapphire_sim.isa.architecture import DIMENSIONS, ENTRY_BITS, ENTRY_MASK, SEED_BYTES, Ring
 from sapphire_sim.runner.entropy import RandomBytes, choose_seed, entropy_for, random_source
+from sapphire_sim.runner.observer import Observer
 from sapphire_sim.runner.registers import register_value
 from sapphire_sim.runner.runner import place_with_call
-from sapphire_sim.soc import address_map as at
-from sapphire_sim.soc.bus import Bus, BusError
+from sapphire_sim.soc.address_map import CDT_LENGTH_SHIFT, SCALARS, SEEDS, WORD_BYTES
+from sapphire_sim.soc.bus import BusError, Words
 from sapphire_sim.soc.host import bits as bit_strings
 from sapphire_sim.soc.host.actions import ACTIONS
 from sapphire_sim.soc.host.ledger import Cost, Ledger
-from sapphire_sim.soc.host.loadable import loadable
+from sapphire_sim.soc.host.loadable import Routine, assembled, loadable
 from sapphire_sim.soc.keccak import MODE_NUMBERS
+from sapphire_sim.soc.system import System
 from sapphire_sim.storage.values import as_bytes, as_fields, as_polynomials, as_seed
 from sapphire_sim.support import limits
 from sapphire_sim.support.arguments import instruction_limit, whole_number
@@ -57,32 +60,49 @@ class Host:
         randombytes: RandomBytes | None = None,
         max_instructions: int = limits.DEFAULT_MAX_INSTRUCTIONS,
     ) -> None:
-        self._chip = sapphire()
-        self._point = OperatingPoint(vdd=vdd, fmhz=fmhz)
-        self._random = random_source(seed, randombytes)
+        chip = sapphire()
+        point, random = operating_point(chip, vdd, fmhz), random_source(seed, randombytes)
+        self._power_up(chip, point, random, choose_seed(seed), instruction_limit(max_instructions))
+
+    def _power_up(
+        self, chip: Chip, point: OperatingPoint, random: RandomBytes, seed: int, most: int
+    ) -> None:
+        self._chip, self._point, self._random = chip, point, random
         self._notices: list[Notice] = []
-        junk = entropy_for(choose_seed(seed), 0)
-        self._bus = Bus(junk, self._notices.append, instruction_limit(max_instructions))
+        self._system = System(chip, entropy_for(seed, 0), self._notices.append, most)
+        self._bus, self._at, self._ledger = (
+            self._system.bus,
+            self._system.addresses,
+            Ledger(self._system),
+        )
         self._program: ObjectCode | None = None
         self._ring: Ring | None = None
 
     # ---- Programs ----
 
     def load(
-        self, program: Program | Source, *, defines: DefinesOption = None, cdt: CdtOption = None
+        self,
+        program: Program | Source | Routine,
+        *,
+        defines: DefinesOption = None,
+        cdt: CdtOption = None,
     ) -> None:
         """Put a program and its CDT in the core, unless they are there. The cache is kept."""
-        assembled = object_code(program, defines, cdt)
-        new, old = loadable(assembled), self._program
+        if isinstance(program, Routine):
+            code = assembled(program, self._chip)
+        else:
+            code = object_code(program, defines, cdt, self._chip)
+        (new, words, table), old = loadable(code), self._program
         if new is old:
             return
-        if not isinstance(program, Program):
-            for warning in assembled.warnings:
+        if not isinstance(program, (Routine, Program)):
+            for warning in code.warnings:
                 warnings.warn(str(warning), RuntimeWarning, stacklevel=2)
         if old is None or old.words != new.words:
-            self._bus.write(at.PROGRAM, np.array(new.words))
+            self._write(self._at.program, words, "program_word")
+            self._ledger.largest_program = max(self._ledger.largest_program, len(words))
         if new.cdt and (old is None or old.cdt != new.cdt):
-            self._bus.write(at.CDT, np.array(new.cdt))
+            self._write(self._at.cdt, table)
         self._program, self._ring = new, new.first_ring or self._ring
 
     def launch(self) -> None:
@@ -90,9 +110,13 @@ class Host:
         program = self._program
         if program is None:
             raise InputError("there is no program to launch: call load() first")
+        self._count("launch", 1)
+        if observer := self._system.launcher.observer:
+            observer.host_acted(self._ledger.actions())
+            observer.loaded(program)
         try:
-            lengths = len(program.cdt or ()) << at.CDT_LENGTH_SHIFT | len(program.words)
-            self._bus.write_word(at.START, lengths)
+            lengths = len(program.cdt or ()) << CDT_LENGTH_SHIFT | len(program.words)
+            self._bus.write_word(self._at.start, lengths)
         except BusError as error:
             raise RunError(str(error), self._location(error.position)) from None
         finally:
@@ -111,32 +135,32 @@ class Host:
         n = self._dimension(n)
         q = self._modulus() if q is None else whole_number("q", q, 2, ENTRY_MASK)
         coefficients = as_polynomials(values, "the polynomial", n, q)
-        self._bus.write(self._address(slot, n, len(coefficients) // n), coefficients)
+        self._write(self._address(slot, n, len(coefficients) // n), coefficients)
 
     def read_poly(self, slot: Slot, *, count: int | None = None, n: int | None = None) -> Poly:
         """A polynomial, or with `count` that many from consecutive slots, as rows."""
         n = self._dimension(n)
         rows = 1 if count is None else whole_number("count", count, 0, self._chip.cache_entries)
-        words = self._bus.read(self._address(slot, n, rows), rows * n)
+        words: Poly = self._read(self._address(slot, n, rows), rows * n)
         self._warn()
         return words if count is None else words.reshape(rows, n)
 
     def write_seed(self, register: str, seed: Any) -> None:
-        address, data = _seed_address(register), as_seed(seed, f"the seed for {register}")
+        address, data = self._seed_address(register), as_seed(seed, f"the seed for {register}")
         self._count("pack", SEED_BYTES)  # bytes into big-endian words
-        self._bus.write(address, np.frombuffer(data, ">u4").astype(np.int64))
+        self._write(address, np.frombuffer(data, ">u4").astype(np.int64))
 
     def read_seed(self, register: str) -> bytes:
-        words = self._bus.read(_seed_address(register), SEED_BYTES // at.WORD_BYTES)
+        words: Poly = self._read(self._seed_address(register), SEED_BYTES // WORD_BYTES)
         self._count("pack", SEED_BYTES)
         return words.astype(">u4").tobytes()
 
     def write_register(self, register: str, value: int) -> None:
-        address, checked = _register_address(register), register_value(register, value)
-        self._bus.write_word(address, int(checked) % (1 << 32))
+        address, checked = self._register_address(register), register_value(register, value)
+        self._write(address, np.array((int(checked) % (1 << 32),)))
 
     def read_register(self, register: str) -> int:
-        word = self._bus.read_word(_register_address(register))
+        word: int = self._read(self._register_address(register), 1).item()
         self._warn()
         return word - (word >> 31 << 32)  # `flag` is signed
 
@@ -157,19 +181,22 @@ class Host:
     def squeeze(self, length: int) -> bytes:
         """The next bytes of the last SHAKE. There is one state, so a launch or a hash ends it."""
         try:
-            return self._bus.read_port(at.KECCAK_DATA, _length(length))
+            return self._bus.read(self._at.keccak_data, _length(length)).tobytes()
         except BusError as error:
             raise InputError(str(error)) from None
 
     def _hash(self, mode: str, data: bytes, length: int, customization: bytes = b"") -> bytes:
+        """The price of a block includes moving its bytes, so these accesses are not counted."""
         data, length = as_bytes(data, "the data to hash"), _length(length)
         customization = as_bytes(customization, "the customization")
-        self._bus.write_word(at.KECCAK_MODE, MODE_NUMBERS[mode])
+        if "keccak" not in self._chip.units:
+            raise InputError(f"{self._chip.name} has no Keccak core to hash with")
+        self._bus.write_word(self._at.keccak_mode, MODE_NUMBERS[mode])
         if customization:
-            self._bus.write_port(at.KECCAK_CUSTOMIZATION, customization)
-        self._bus.write_port(at.KECCAK_DATA, data)
+            self._bus.write(self._at.keccak_customization, np.frombuffer(customization, np.uint8))
+        self._bus.write(self._at.keccak_data, np.frombuffer(data, np.uint8))
         self._warn(stacklevel=4)
-        return self._bus.read_port(at.KECCAK_DATA, length)
+        return self._bus.read(self._at.keccak_data, length).tobytes()
 
     # ---- Software ----
 
@@ -211,14 +238,33 @@ class Host:
 
     def cost(self, *, reset: bool = False) -> Cost:
         """The cost since power-up, or since the last call with `reset`."""
-        totals = self._bus.ledger.close(self._bus.cache_entries_written())
+        totals = self._ledger.totals()
         if reset:
-            self._bus.ledger = Ledger()
-            self._bus.ledger.largest_program = len(self._program.words) if self._program else 0
+            self._ledger.reset(len(self._program.words) if self._program else 0)
         return totals.priced(self._point)
 
     def _count(self, action: str, count: int) -> None:
-        self._bus.ledger.counts[action] += int(count)
+        self._ledger.counts[action] += int(count)
+
+    def _write(self, address: int, words: Words, action: str = "bus_word") -> None:
+        self._bus.write(address, words)
+        self._ledger.counts[action] += len(words)
+
+    def _read(self, address: int, count: int) -> Any:
+        words = self._bus.read(address, count)
+        self._ledger.counts["bus_word"] += count
+        return words
+
+    def _seed_address(self, register: str) -> int:
+        if not isinstance(register, str) or register not in SEEDS:
+            raise InputError(f"a seed register is {one_of(SEEDS)}, not {shown(register)}")
+        return self._at.seeds[register]
+
+    def _register_address(self, register: str) -> int:
+        if not isinstance(register, str) or register not in SCALARS:
+            hint = "; it has read_seed and write_seed" if str(register) in SEEDS else ""
+            raise InputError(f"a register is {one_of(SCALARS)}, not {shown(register)}{hint}")
+        return self._at.registers[register]
 
     def _first_ring(self) -> Ring:
         if self._ring is None:
@@ -247,7 +293,7 @@ class Host:
                 f"{count} polynomial(s) of {n} coefficients from slot {slot} need "
                 f"{first + count * n:,} entries, and the cache holds {self._chip.cache_entries:,}"
             )
-        return at.CACHE + first * at.WORD_BYTES
+        return self._at.cache + first * WORD_BYTES
 
     def _location(self, position: int) -> Location | None:
         return self._program.locations[position] if self._program and position >= 0 else None
@@ -266,29 +312,20 @@ class Host:
             warnings.warn(text, RuntimeWarning, stacklevel=stacklevel)
 
 
-# For a profile: functions, so that they are no part of `Host`'s public face.
+class MeteredHost(Host):
+    """A host on any chip, whose ledger a tool may read and whose launches it may observe."""
 
-
-def bus_of(host: Host) -> Bus:
-    return host._bus
-
-
-def program_in(host: Host) -> ObjectCode | None:
-    return host._program
+    def __init__(
+        self,
+        chip: Chip,
+        point: OperatingPoint,
+        random: RandomBytes,
+        observer: Observer | None = None,
+    ) -> None:
+        self._power_up(chip, point, random, choose_seed(None), limits.DEFAULT_MAX_INSTRUCTIONS)
+        self._system.launcher.observer = observer
+        self.ledger = self._ledger
 
 
 def _length(length: object) -> int:
     return whole_number("a length", length, 0, limits.HOST_OUTPUT_BYTES)
-
-
-def _seed_address(register: str) -> int:
-    if not isinstance(register, str) or register not in at.SEEDS:
-        raise InputError(f"a seed register is {one_of(at.SEEDS)}, not {shown(register)}")
-    return at.SEEDS[register]
-
-
-def _register_address(register: str) -> int:
-    if not isinstance(register, str) or register not in at.REGISTERS:
-        hint = "; it has read_seed and write_seed" if str(register) in at.SEEDS else ""
-        raise InputError(f"a register is {one_of(at.REGISTERS)}, not {shown(register)}{hint}")
-    return at.REGISTERS[register]

@@ -1,48 +1,65 @@
-"""The count of all that a host and its core do, and its price."""
+"""The Python host's count of its own actions and of the work that it starts, and their price."""
 
 from __future__ import annotations
 
 import math
-from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from sapphire_sim.chip import power
-from sapphire_sim.chip.as_built import sapphire
-from sapphire_sim.chip.power import DEFAULT_VDD, OperatingPoint
+from sapphire_sim.chip.description import Chip
+from sapphire_sim.chip.power import DEFAULT_VDD, OperatingPoint, operating_point
 from sapphire_sim.chip.timing import Log
-from sapphire_sim.soc.host.actions import ACTIONS, PARTS
+from sapphire_sim.soc.host.actions import ACTIONS
+from sapphire_sim.soc.system import System
 
 
 class Ledger:
-    """Counts alone, with no voltage in them."""
+    """It holds counts alone, so it can be priced at any operating point."""
 
-    def __init__(self) -> None:
+    def __init__(self, system: System) -> None:
+        self._system = system
         self.counts = dict.fromkeys(ACTIONS, 0)
         self.largest_program = 0
-        # The core's cycles, by the words of the program that spent them.
-        self.logs: dict[tuple[int, ...], Log] = defaultdict(lambda: defaultdict(int))
 
-    def close(self, cache_entries: int) -> Totals:
-        cycles, ua_cycles = dict.fromkeys(PARTS, 0), dict.fromkeys(PARTS, 0.0)
+    @property
+    def logs(self) -> Collection[Log]:
+        """The core's cycles, with a log for each program."""
+        return self._system.launcher.logs.values()
+
+    def actions(self) -> dict[str, int]:
+        """Gives the counts that are not 0. The host feeds each of the Keccak core's blocks."""
+        blocks = self.counts["keccak_block"] + self._system.keccak.permutations
+        return {name: n for name, n in (self.counts | {"keccak_block": blocks}).items() if n}
+
+    def reset(self, program_words: int) -> None:
+        """Starts counting again, with a program of so many words already loaded."""
+        self.counts, self.largest_program = dict.fromkeys(ACTIONS, 0), program_words
+        self._system.launcher.logs.clear()
+        self._system.keccak.permutations = 0
+
+    def totals(self) -> Totals:
+        chip, counts = self._system.chip, self.actions()
+        cycles, ua_cycles = dict.fromkeys(chip.parts, 0), dict.fromkeys(chip.parts, 0.0)
         moduli: set[int] = set()
-        for log in self.logs.values():
+        for log in self.logs:
             cycles["core"] += sum(log.values())
-            ua_cycles["core"] += power.ua_cycles_of(sapphire(), log)
-            moduli |= power.estimated_moduli(sapphire(), log)
-        counts = {name: count for name, count in self.counts.items() if count}
+            ua_cycles["core"] += power.ua_cycles_of(chip, log)
+            moduli |= power.estimated_moduli(chip, log)
         for name, count in counts.items():
             action = ACTIONS[name]
             spent = math.ceil(count * action.cycles)
             cycles[action.part] += spent
             ua_cycles[action.part] += spent * action.current_ua
+        entries = self._system.core.entries_written()
         return Totals(
-            cycles, ua_cycles, counts, self.largest_program, cache_entries, tuple(sorted(moduli))
+            chip, cycles, ua_cycles, counts, self.largest_program, entries, tuple(sorted(moduli))
         )
 
 
 class Totals(NamedTuple):
+    chip: Chip
     cycles: dict[str, int]  # by part
     ua_cycles: dict[str, float]  # by part: nominal current times cycles
     counts: dict[str, int]  # by action
@@ -52,7 +69,7 @@ class Totals(NamedTuple):
 
     def priced(self, point: OperatingPoint) -> Cost:
         whole = power.price_of(
-            sapphire(), sum(self.cycles.values()), sum(self.ua_cycles.values()), point
+            self.chip, sum(self.cycles.values()), sum(self.ua_cycles.values()), point
         )
         return Cost(
             **whole._asdict(),
@@ -85,10 +102,10 @@ class Cost:
 
     @property
     def energy_breakdown_nj(self) -> Mapping[str, float]:
-        cycles, ua_cycles = self._totals.cycles, self._totals.ua_cycles
+        chip, cycles, ua_cycles, *_ = self._totals
         return {
-            part: power.price_of(sapphire(), cycles[part], ua_cycles[part], self.point).energy_nj
-            for part in PARTS
+            part: power.price_of(chip, cycles[part], ua_cycles[part], self.point).energy_nj
+            for part in chip.parts
         }
 
     @property
@@ -98,7 +115,7 @@ class Cost:
 
     def at(self, *, vdd: float = DEFAULT_VDD, fmhz: float | None = None) -> Cost:
         """The same work, priced at another operating point."""
-        return self._totals.priced(OperatingPoint(vdd=vdd, fmhz=fmhz))
+        return self._totals.priced(operating_point(self._totals.chip, vdd, fmhz))
 
 
 def ua_cycles_of(cost: Cost) -> float:

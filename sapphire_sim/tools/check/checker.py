@@ -13,6 +13,7 @@ from sapphire_sim.dataflow.transfer import Transfer, name_of, with_inputs
 from sapphire_sim.isa import rules
 from sapphire_sim.isa.constraints import RuleError
 from sapphire_sim.isa.traits import Effect, Flow
+from sapphire_sim.targets.program import ProgramTarget
 from sapphire_sim.tools.check.bounds import Bounds, cycle_bounds
 from sapphire_sim.tools.check.findings import Finding, bad_waivers, waived
 
@@ -31,8 +32,8 @@ class Report(NamedTuple):
         return all(each.waived_for or each.severity == "note" for each in self.findings)
 
 
-def check(program: ObjectCode, *, free_rw: bool = False) -> Report:
-    return _Checker(program).report(free_rw)
+def check(target: ProgramTarget) -> Report:
+    return _Checker(target.program).report(target.free_rw)
 
 
 class _Checker:

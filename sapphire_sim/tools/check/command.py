@@ -1,13 +1,10 @@
 """`sapphire-sim check`."""
 
-import sys
-
 import click
 
 from sapphire_sim import options
-from sapphire_sim.asm.loader import FileName
-from sapphire_sim.asm.program import object_code
 from sapphire_sim.chip.fit import too_long
+from sapphire_sim.targets.program import ProgramTarget
 from sapphire_sim.tools.check import checker
 from sapphire_sim.tools.check.report import check_json, check_text
 
@@ -26,11 +23,12 @@ def check(
     To waive a finding, end its line with `# waive KIND: REASON`.
     """
 
-    program = object_code(FileName(prog), defines, cdt)
+    target = ProgramTarget.create(prog, defines=defines, cdt=cdt, free_rw=free_rw)
+    program = target.program
     excess = too_long(program.words, program.chip)
     for warning in program.warnings:
         if not (excess and excess in warning.message):  # that one is a finding
-            print(warning, file=sys.stderr)
-    report = checker.check(program, free_rw=free_rw)
+            options.warn(warning)
+    report = checker.check(target)
     print(check_json(report) if as_json else check_text(report))
     return 0 if report.passed else 1

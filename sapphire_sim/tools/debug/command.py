@@ -26,4 +26,4 @@ def debug(*, prog: str, defines: tuple[str, ...], cdt: str | None, **settings: A
     `help` lists them. It saves no files of the program's.
     """
 
-    return Session(options.load_program(prog, defines, cdt), settings).run()
+    return Session(options.program_target(prog, defines=defines, cdt=cdt).program, settings).run()

@@ -9,9 +9,9 @@ from typing import NamedTuple
 from sapphire_sim import protocols
 from sapphire_sim.errors import InputError, Location, SapphireError, one_of
 from sapphire_sim.protocols.catalogue import AUTHORS_NAMES, CATALOGUE, plain_name
-from sapphire_sim.protocols.kem import Kem
 from sapphire_sim.protocols.lattice_signature import LatticeSignature
 from sapphire_sim.protocols.ml_kem import MlKem
+from sapphire_sim.protocols.public import PublicKem
 from sapphire_sim.support.text import split_lines
 from sapphire_sim.tools.kat import drbg
 from sapphire_sim.tools.kat.cases import CannotRunError, Case, Comparison, Fields, skipped
@@ -109,7 +109,7 @@ def _fitting(section: _Section) -> list[str]:
 
 def _versions(name: str) -> list[_Version]:
     """The reference code's way comes first."""
-    family, _ = CATALOGUE[name]
+    family = CATALOGUE[name]
     if family is MlKem:
         return [_Version(name), _Version(name, two_seed_draws=True)]
     ways = [None, True, False] if issubclass(family, LatticeSignature) else [None]
@@ -156,7 +156,7 @@ def _comparisons(version: _Version, record: _Record) -> Iterator[Comparison]:
         raise CannotRunError(f"its seed has {len(seed)} bytes, and not {drbg.SEED_BYTES}")
     draw = drbg.Drbg(seed)
     scheme = protocols.scheme(version.scheme, randombytes=draw)
-    if isinstance(scheme, Kem):
+    if isinstance(scheme, PublicKem):
         ct, ss = fields.data("ct"), fields.data("ss")
     else:
         mlen, smlen, sm = fields.number("mlen"), fields.number("smlen"), fields.data("sm")
@@ -165,7 +165,7 @@ def _comparisons(version: _Version, record: _Record) -> Iterator[Comparison]:
     keys = scheme.keygen(randomness=draw(32) + draw(32) if version.two_seed_draws else None)
     yield Comparison("pk", pk, keys.public_key)
     yield Comparison("sk", sk, keys.secret_key)
-    if isinstance(scheme, Kem):
+    if isinstance(scheme, PublicKem):
         sent = scheme.encaps(keys.public_key)
         yield Comparison("ct", ct, sent.ciphertext)
         yield Comparison("ss", ss, sent.shared_secret)

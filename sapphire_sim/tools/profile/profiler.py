@@ -7,21 +7,14 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from sapphire_sim.asm.object_code import ObjectCode
-from sapphire_sim.chip.as_built import sapphire
 from sapphire_sim.chip.description import Chip
 from sapphire_sim.chip.power import OperatingPoint, currents_ua, price_of
 from sapphire_sim.chip.timing import Account
-from sapphire_sim.core.hazards import Core
-from sapphire_sim.errors import InputError, Location, one_of
+from sapphire_sim.errors import Location
 from sapphire_sim.isa.spec import InstructionSpec
-from sapphire_sim.protocols.base import title
-from sapphire_sim.runner.events import Event
-from sapphire_sim.runner.files import Files
 from sapphire_sim.runner.observer import Observer
-from sapphire_sim.runner.runner import Options, Runner
 from sapphire_sim.soc.host.actions import ACTIONS
-from sapphire_sim.soc.host.driver import Host, bus_of, program_in
-from sapphire_sim.targets.round_trips import Plan, run_trip
+from sapphire_sim.targets.base import Target, Warn
 from sapphire_sim.tools.profile.history import History
 
 HOST_FILE = "(host)"
@@ -108,9 +101,11 @@ class _Recorder(Observer):
         self.counts: Counter[Source] = Counter()
         self.cycles: Counter[Source] = Counter()
         self.ua_cycles: dict[Source, float] = defaultdict(float)
+        self.files: dict[str, str] = {}
         self._sources: list[Source] = []
 
-    def follow(self, program: ObjectCode) -> None:
+    def loaded(self, program: ObjectCode) -> None:
+        self.files |= program.sources
         self._sources = []
         for (_, instruction, _), location in zip(
             program.statements, program.locations, strict=True
@@ -118,6 +113,17 @@ class _Recorder(Observer):
             self._sources.append(Source(location, instruction.kind, _unit(instruction.spec)))
         if self.history:
             self.history.load(program)
+
+    def host_acted(self, actions: Mapping[str, int]) -> None:
+        """Books what is new since the last launch, so that time runs in order."""
+        for name, count in actions.items():
+            action = ACTIONS[name]
+            unit = f"{action.part} ({self.chip.parts[action.part]})"
+            source = Source(Location(HOST_FILE, text=name), f"host: {name}", unit)
+            if count > self.counts[source]:
+                self.counts[source] = count
+                more = math.ceil(count * action.cycles) - self.cycles[source]
+                self.spend(source, more, action.current_ua)
 
     def on_cycles(self, account: Account, cycles: int) -> None:
         self.spend(self._sources[account.position], cycles, currents_ua(self.chip)[account])
@@ -143,69 +149,10 @@ class _Recorder(Observer):
         }
 
 
-def profile_program(
-    program: ObjectCode, options: Options, on_event: Callable[[Event], None], *, with_history: bool
-) -> Profile:
-    recorder = _Recorder(program.chip, History() if with_history else None)
-    recorder.follow(program)
-    files = Files({}, write=False, numbered=False)
-    result = Runner(program, options, files, on_event).run(observer=recorder)
+def profile_of(target: Target, warn: Warn, *, with_history: bool) -> Profile:
+    recorder = _Recorder(target.chip, History() if with_history else None)
+    mismatches = target.observe(recorder, warn)
     return Profile(
-        *(program.name, program.chip, options.point, options.seed, recorder.priced(options.point)),
-        *(program.sources, recorder.history, result.mismatches),
-    )
-
-
-class _HostRecorder(_Recorder):
-    """Books what the host has done each time that it launches, so that time runs in order."""
-
-    def __init__(self, host: Host, history: History | None) -> None:
-        super().__init__(sapphire(), history)
-        self.sources: dict[str, str] = {}
-        self._host = host
-        bus_of(host).observer = self
-
-    def started(self, core: Core, iteration: int) -> None:
-        super().started(core, iteration)
-        self.catch_up()
-        program = program_in(self._host)
-        assert program is not None
-        self.sources |= program.sources
-        self.follow(program)
-
-    def catch_up(self) -> None:
-        for name, count in bus_of(self._host).ledger.counts.items():
-            action = ACTIONS[name]
-            unit = f"{action.part} (estimated)"
-            source = Source(Location(HOST_FILE, text=name), f"host: {name}", unit)
-            if count > self.counts[source]:
-                self.counts[source] = count
-                more = math.ceil(count * action.cycles) - self.cycles[source]
-                self.spend(source, more, action.current_ua)
-
-
-def profile_step(plan: Plan, step: str | None, *, with_history: bool) -> Profile:
-    scheme = plan.scheme(0)
-    recorders, steps = [], iter(scheme.STEPS)
-    if step not in scheme.STEPS:
-        raise InputError(f"choose a step of {scheme.name} with --step: {one_of(scheme.STEPS)}")
-
-    def on_host(host: Host) -> None:
-        if next(steps) == step:
-            recorders.append(_HostRecorder(host, History() if with_history else None))
-
-    trip = run_trip(plan, 0, on_host)
-    (recorder,) = recorders
-    recorder.catch_up()
-    return Profile(
-        f"{title(scheme)} {step}, {plan.sampling} sampling",
-        *(
-            sapphire(),
-            plan.point,
-            plan.seed,
-            recorder.priced(plan.point),
-            recorder.sources,
-            recorder.history,
-        ),
-        not trip.agrees,
+        *(target.subject, target.chip, target.point, target.seed, recorder.priced(target.point)),
+        *(recorder.files, recorder.history, mismatches),
     )

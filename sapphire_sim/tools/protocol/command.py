@@ -1,8 +1,9 @@
 """`sapphire-sim protocol`."""
 
+from typing import Any
+
 import click
 
-from sapphire_sim.chip.power import OperatingPoint
 from sapphire_sim.options import (
     AS_TEXT,
     check_plot_name,
@@ -22,8 +23,8 @@ from sapphire_sim.protocols.catalogue import STANDARDS
 from sapphire_sim.report.progress import Progress
 from sapphire_sim.runner.entropy import choose_seed
 from sapphire_sim.support.pools import open_workers
-from sapphire_sim.targets.names import parameters
-from sapphire_sim.targets.round_trips import Plan, RoundTrips
+from sapphire_sim.targets.round_trips import RoundTrips
+from sapphire_sim.targets.scheme import SchemeTarget
 from sapphire_sim.tools.protocol import json_report as protocol_json
 from sapphire_sim.tools.protocol import text_report as protocol_text
 
@@ -71,7 +72,6 @@ def protocol(
     """Run the scheme NAME from key generation to its end. Without NAME, list the schemes."""
 
     chart = drawn_to(histogram)
-    point, given = OperatingPoint(vdd=vdd, fmhz=fmhz), parameters(changes)
     if table and (sampling or plot or histogram or as_json):
         raise click.UsageError(
             "--table goes with none of --sampling, --plot, --histogram and --json"
@@ -85,9 +85,9 @@ def protocol(
         return 0
     check_plot_name(plot)
     require_a_file_each("--plot and --histogram", plot, chart)
-    seed = choose_seed(seed)
+    settings: dict[str, Any] = {"vdd": vdd, "fmhz": fmhz, "seed": choose_seed(seed)}
     studies = [
-        RoundTrips(Plan(name, given, each, point, seed))
+        RoundTrips(SchemeTarget.create(name, defines=changes, sampling=each, **settings))
         for name in names or STANDARDS
         for each in (("standard", "chip") if table else (sampling or "standard",))
     ]
@@ -108,5 +108,5 @@ def protocol(
         from sapphire_sim.report.histogram_plot import save_cycle_histograms
 
         spreads = {name: step.figures["cycles"] for name, step in studies[0].steps.items()}
-        save_cycle_histograms(chart, protocol_text.subject(studies[0]), spreads)
+        save_cycle_histograms(chart, studies[0].target.subject, spreads)
     return 1 if any(study.mismatches for study in studies) else 0

@@ -39,16 +39,16 @@ def _step(study: RoundTrips, step: StepSummary, histogram: bool) -> dict[str, ob
 
 
 def round_trips_json(study: RoundTrips, *, histogram: bool = False) -> str:
-    scheme, plan = study.scheme, study.plan
+    scheme, target = study.scheme, study.target
     report = {
         "schema": SCHEMA,
         "protocol": scheme.name,
         "sampling": scheme.sampling,
         "parameters": scheme.parameters,
         "sizes": scheme.sizes,
-        "seed": plan.seed,
-        "vdd": plan.point.vdd,
-        "fmhz": plan.point.fmhz,
+        "seed": target.seed,
+        "vdd": target.point.vdd,
+        "fmhz": target.point.fmhz,
         "iterations": study.iterations,
         "steps": {name: _step(study, step, histogram) for name, step in study.steps.items()},
         "matches": study.iterations - study.mismatches,

@@ -8,11 +8,10 @@ from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 from sapphire_sim.report.colours import BLUE, GREEN, ORANGE, PINK
 from sapphire_sim.report.plot import save_figure
 from sapphire_sim.targets.round_trips import RoundTrips
-from sapphire_sim.tools.protocol.text_report import PART_LABELS, heading
+from sapphire_sim.tools.protocol.text_report import heading
 
 # Hatching marks what is estimated.
 _COLOURS = {"core": BLUE, "keccak": ORANGE, "bus": GREEN, "host": PINK}
-_LABELS = PART_LABELS | {"core": "core (exact cycles)"}
 _THOUSAND = 1000
 
 
@@ -20,12 +19,13 @@ def _draw_bars(axes: Axes, study: RoundTrips, figure: str, parts: str, digits: i
     """In thousands of the figure's unit."""
     steps = list(study.steps.values())
     rows, left = np.arange(len(steps)), np.zeros(len(steps))
-    for part, colour in _COLOURS.items():
+    for part, standing in study.target.chip.parts.items():
         widths = np.array([getattr(step, parts)[part].mean for step in steps]) / _THOUSAND
-        hatch = "" if part == "core" else "//"
+        hatch = "" if standing == "exact" else "//"
+        label = f"{part} ({standing}{' cycles' * (standing == 'exact')})"
         axes.barh(
             rows, widths, 0.55, left,
-            color=colour, edgecolor="white", hatch=hatch, label=_LABELS[part],
+            color=_COLOURS[part], edgecolor="white", hatch=hatch, label=label,
         )  # fmt: skip
         left += widths
     if study.iterations > 1:

@@ -3,8 +3,6 @@
 from collections.abc import Callable, Iterable, Sequence
 
 from sapphire_sim import protocols
-from sapphire_sim.chip.as_built import sapphire
-from sapphire_sim.protocols.base import dimension_of, title
 from sapphire_sim.report.text import (
     aligned,
     energy_text,
@@ -13,25 +11,22 @@ from sapphire_sim.report.text import (
     power_text,
     time_text,
 )
-from sapphire_sim.soc.host.actions import PARTS
 from sapphire_sim.targets.round_trips import RoundTrips, StepSummary
 
 Cell = Callable[[StepSummary], str]
 
-PART_LABELS = {part: f"{part} ({'exact' if part == 'core' else 'estimated'})" for part in PARTS}
+
+def part_labels(study: RoundTrips) -> dict[str, str]:
+    return {part: f"{part} ({standing})" for part, standing in study.target.chip.parts.items()}
 
 
 def cache_slots(study: RoundTrips, entries: int) -> int:
-    return -(-entries // dimension_of(study.scheme))
-
-
-def subject(study: RoundTrips) -> str:
-    return f"{title(study.scheme)}, {study.scheme.sampling} sampling"
+    return -(-entries // study.scheme.dimension)
 
 
 def heading(study: RoundTrips) -> str:
     means = f", means of {study.iterations:,}" if study.iterations > 1 else ""
-    return f"{subject(study)}, at {point_text(study.plan.point)}{means}"
+    return f"{study.target.subject}, at {point_text(study.target.point)}{means}"
 
 
 def catalogue_text() -> str:
@@ -44,17 +39,18 @@ def catalogue_text() -> str:
     return "\n".join([*aligned(rows, left=(0, 4)), "", note])
 
 
-def _part_rows(figures: str, text: Callable[[float], str]) -> Iterable[Cell]:
+def _part_rows(parts: Iterable[str], figures: str, text: Callable[[float], str]) -> Iterable[Cell]:
     def cell(part: str) -> Cell:
         return lambda step: text(getattr(step, figures)[part].mean)
 
-    return map(cell, PARTS)
+    return map(cell, parts)
 
 
 def _rows(study: RoundTrips) -> list[tuple[str, Cell]]:
+    chip = study.target.chip
     rows: list[tuple[str, Cell]] = [("Cycles", lambda s: f"{s.mean('cycles'):,.0f}")]
-    labels = [f"  {label}" for label in PART_LABELS.values()]
-    rows += zip(labels, _part_rows("cycles_by_part", "{:,.0f}".format), strict=True)
+    labels = [f"  {label}" for label in part_labels(study).values()]
+    rows += zip(labels, _part_rows(chip.parts, "cycles_by_part", "{:,.0f}".format), strict=True)
     if study.iterations > 1:
         rows += [
             ("Fewest cycles", lambda s: f"{s.figures['cycles'].least:,}"),
@@ -69,10 +65,14 @@ def _rows(study: RoundTrips) -> list[tuple[str, Cell]]:
         ("Time", lambda s: time_text(s.mean("time_us"))),
         ("Power", lambda s: power_text(s.mean("power_uw"))),
         ("Energy", lambda s: energy_text(s.mean("energy_nj"))),
-        *zip((f"  {p}" for p in PARTS), _part_rows("energy_by_part", energy_text), strict=True),
-        (f"Program words (of {sapphire().program_words})", lambda s: str(s.program_words)),
+        *zip(
+            (f"  {p}" for p in chip.parts),
+            _part_rows(chip.parts, "energy_by_part", energy_text),
+            strict=True,
+        ),
+        (f"Program words (of {chip.program_words})", lambda s: str(s.program_words)),
         (
-            f"Cache slots (of {cache_slots(study, sapphire().cache_entries)})",
+            f"Cache slots (of {cache_slots(study, chip.cache_entries)})",
             lambda s: str(cache_slots(study, s.cache_entries)),
         ),
     ]
@@ -106,7 +106,7 @@ def round_trips_text(study: RoundTrips, *, histogram: bool = False) -> str:
     if study.estimated_moduli:
         moduli = ", ".join(map(str, study.estimated_moduli))
         lines.append(f"The core's current is estimated under q = {moduli}.")
-    return "\n".join([*lines, f"Seed: {study.plan.seed}"])
+    return "\n".join([*lines, f"Seed: {study.target.seed}"])
 
 
 def _mean_cycles(step: StepSummary) -> str:
@@ -130,7 +130,7 @@ def markdown_table(studies: Sequence[RoundTrips]) -> str:
         for name, step in standard.steps.items():
             rows.append(
                 [
-                    title(standard.scheme) if name == "keygen" else "",
+                    standard.scheme.title if name == "keygen" else "",
                     name,
                     f"{step.cycles_by_part['core'].mean:,.0f}",
                     _mean_cycles(step),
@@ -142,8 +142,8 @@ def markdown_table(studies: Sequence[RoundTrips]) -> str:
             )
     first = studies[0]
     notes = [
-        f"At {point_text(first.plan.point)}; means of {first.iterations:,} with seed "
-        f"{first.plan.seed}, and ± a standard error. Core cycles are exact.",
+        f"At {point_text(first.target.point)}; means of {first.iterations:,} with seed "
+        f"{first.target.seed}, and ± a standard error. Core cycles are exact.",
         "All cycles and energy include estimates for the host. The ratio is the Cortex-M4's "
         "cycles over all of ours.",
         *(f"{heading(study)}: {_verdict(study)}" for study in studies if study.mismatches),

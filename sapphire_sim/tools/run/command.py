@@ -5,12 +5,12 @@ import itertools
 import os
 import sys
 from collections.abc import Iterator
+from typing import Any
 
 import click
 
 from sapphire_sim.batch.job import Job, files_saved
 from sapphire_sim.batch.sharing import records_of
-from sapphire_sim.chip.power import OperatingPoint
 from sapphire_sim.options import (
     AS_TEXT,
     cdt_option,
@@ -23,18 +23,17 @@ from sapphire_sim.options import (
     iter_option,
     jobs_option,
     json_option,
-    load_program,
     max_instructions_option,
+    program_target,
     refuse_overwriting,
     require_a_file_each,
     scheduler_option,
     seed_option,
     vdd_option,
 )
-from sapphire_sim.runner.entropy import choose_seed
 from sapphire_sim.runner.observer import Observer, Observers
 from sapphire_sim.runner.result import Result
-from sapphire_sim.runner.runner import Options, Runner
+from sapphire_sim.runner.runner import Runner
 from sapphire_sim.support import disk
 from sapphire_sim.support.pools import open_workers
 from sapphire_sim.support.workers import Workers
@@ -77,15 +76,8 @@ def run(
     *,
     prog: str | None,
     named_prog: str | None,
-    vdd: float,
-    fmhz: float | None,
-    defines: tuple[str, ...],
-    cdt: str | None,
     iterations: int,
-    seed: int | None,
-    free_rw: bool,
     no_files: bool,
-    max_instructions: int,
     jobs: int,
     scheduler: str | None,
     quiet: bool,
@@ -96,6 +88,7 @@ def run(
     plot: str | None,
     plot_power: bool,
     as_json: bool,
+    **settings: Any,
 ) -> int:
     """Run PROG: assembly, a .bin or .hex file from `asm`, or a bundled program's name."""
     chart = drawn_to(histogram)
@@ -104,11 +97,10 @@ def run(
             "name one program: a file, or one that `sapphire-sim examples` lists"
         )
     name = prog or named_prog or ""
-    point = OperatingPoint(vdd=vdd, fmhz=fmhz)
     check_plot_name(plot)
     outputs = [output for output in (plot, chart, trace, vcd) if output]
     for output in outputs:
-        refuse_overwriting(output, name, cdt)
+        refuse_overwriting(output, name, settings["cdt"])
     require_a_file_each("--plot, --histogram, --trace and --vcd", *outputs)
     if plot_power and iterations > 1:
         print("note: --plot_power draws nothing under --iter; --plot FILE does", file=sys.stderr)
@@ -119,11 +111,14 @@ def run(
         raise click.UsageError(
             "--verbose, --trace and --vcd follow one run at a time, without workers"
         )
-    options = Options(point, choose_seed(seed), free_rw, verbose, max_instructions)
+    target = program_target(name, **settings)
+    program, options = target.program, target.options._replace(verbose=verbose)
     console = Console(iterations=iterations, verbose=verbose, as_json=as_json, quiet=quiet)
-    program = load_program(name, defines, cdt)
     job = Job(program, options, iterations, write=not no_files, verdicts=console.reports_each)
-    summary, timeline = Summary(point, options.seed), Timeline() if plot or plot_power else None
+    summary, timeline = (
+        Summary(options.point, options.seed),
+        Timeline() if plot or plot_power else None,
+    )
     first: Result | None
     try:
         if not shared and (followed or iterations == 1 or (job.write and files_saved(program))):

@@ -5,23 +5,22 @@ from __future__ import annotations
 import os
 import re
 import sys
+from dataclasses import replace
 from typing import Any
 
 import click
 
 from sapphire_sim import options
-from sapphire_sim.chip.as_built import sapphire
-from sapphire_sim.errors import InputError, one_of
-from sapphire_sim.protocols.catalogue import CATALOGUE
+from sapphire_sim.errors import InputError
 from sapphire_sim.report.progress import Progress
 from sapphire_sim.runner.entropy import choose_seed
 from sapphire_sim.support.pools import open_workers
-from sapphire_sim.targets.names import scheme_named
+from sapphire_sim.targets.base import Target
 from sapphire_sim.tools.sweep import grid, resuming, stored
 from sapphire_sim.tools.sweep.grid import Grid
 from sapphire_sim.tools.sweep.points import cheapest
 from sapphire_sim.tools.sweep.report import sweep_text
-from sapphire_sim.tools.sweep.runs import Study, Sweeper
+from sapphire_sim.tools.sweep.runs import Sweeper, study_of
 from sapphire_sim.tools.sweep.stored import Sweep
 
 # All that can be asked of stored results, which are priced again and never run.
@@ -81,29 +80,33 @@ def sweep(
     overwrite: bool,
     plot: str | None,
     as_json: bool,
-    **running: Any,
+    iterations: int,
+    jobs: int,
+    scheduler: str | None,
+    **settings: Any,
 ) -> int:
     """Sweep TARGET: a program, a scheme, or the JSON file of an earlier sweep to price again."""
 
     options.check_plot_name(plot)
-    stem = _stem(output, target, running["cdt"])
+    stem = _stem(output, target, settings["cdt"])
     if target.lower().endswith(".csv"):
         raise InputError("to price a sweep again, give its .json file, and not its .csv")
-    stored_results = target.lower().endswith(".json")
-    scheme = None if stored_results else scheme_named(target)
-    defines = tuple(map(str.lower, defines)) if scheme else defines  # as its parameters are
+    resolved = None
+    if not target.lower().endswith(".json"):
+        (resolved,) = options.targets(target, **settings)
+        defines = tuple(map(resolved.normal_define, defines))
     axes = grid.Grid(grid.voltages(vdds), grid.frequencies(fmhzs), grid.define_axes(defines))
     deadline_us = None if deadline is None else grid.microseconds(deadline)
-    if stored_results:
+    if resolved is None:
         result = _priced_again(target, axes, deadline_us, stem, overwrite)
     else:
         axes.check_size()
-        result = _run(target, scheme, axes, deadline_us, stem, overwrite, **running)
+        result = _run(resolved, axes, deadline_us, stem, overwrite, iterations, jobs, scheduler)
     runs, points = result.runs_in_grid(), result.points()
     if runs and all(run.error for run in runs):
         raise InputError(f"no point can be run: {runs[0].error}")
     for warning in dict.fromkeys(warning for run in runs for warning in run.warnings):
-        print(warning, file=sys.stderr)
+        options.warn(warning)
     print(stored.to_json(result, points) if as_json else sweep_text(result, points), flush=True)
     if plot:
         from sapphire_sim.tools.sweep.plot import save_sweep_plot
@@ -152,38 +155,21 @@ def _priced_again(
 
 
 def _run(
-    target: str,
-    scheme: str | None,
+    target: Target,
     axes: Grid,
     deadline_us: float | None,
     stem: str | None,
     overwrite: bool,
-    *,
     iterations: int,
-    seed: int | None,
-    step: str | None,
-    sampling: str | None,
-    cdt: str | None,
-    free_rw: bool,
-    max_instructions: int,
     jobs: int,
     scheduler: str | None,
 ) -> Sweep:
-
-    options.refuse_what_does_not_apply(scheme)
     earlier = resuming.earlier_sweep(stem) if stem and not overwrite else None
-    seed = choose_seed(earlier.study.seed if earlier and seed is None else seed)
+    if earlier and "seed" not in options.given_options():
+        target = replace(target, seed=choose_seed(earlier.study.seed))
     deadline_us = deadline_us or (earlier.deadline_us if earlier else None)
-    study = Study(target, "program", iterations, seed, free_rw)
-    if scheme:
-        step, steps = step and step.lower(), CATALOGUE[scheme][0].STEPS
-        if step not in (None, *steps):
-            raise InputError(f"a step of {scheme} is {one_of(steps)}, not '{step}'")
-        study = Study(scheme, "protocol", iterations, seed, False, sampling or "standard", step)
-    result, sweeper = (
-        Sweep(sapphire(), study, axes, deadline_us, {}),
-        Sweeper(study, cdt, max_instructions),
-    )
+    result = Sweep(target.chip, study_of(target, iterations), axes, deadline_us, {})
+    sweeper = Sweeper(target, iterations)
     if stem and earlier:
         result.runs.update(resuming.reusable_runs(stem, earlier, result, sweeper))
         done, left = len(result.runs_in_grid()), len(resuming.missing(result))

@@ -5,6 +5,7 @@ from collections import Counter
 
 from sapphire_sim.errors import printable
 from sapphire_sim.report.text import aligned, energy_text, power_text, time_text
+from sapphire_sim.targets.base import spelt
 from sapphire_sim.tools.sweep.grid import Defines
 from sapphire_sim.tools.sweep.points import Point, cheapest
 from sapphire_sim.tools.sweep.stored import Sweep
@@ -17,14 +18,14 @@ def subject(sweep: Sweep) -> str:
     study = sweep.study
     fixed = {name: values[0] for name, values in sweep.grid.defines.items() if len(values) == 1}
     parts = [study.target, defines_text(fixed)]
-    if study.kind == "protocol":
+    if study.sampling:
         parts += [study.step or "a whole round trip", f"{study.sampling} sampling"]
     parts += [f"means of {study.iterations:,}"] * (study.iterations > 1)
     return ", ".join(filter(None, parts))
 
 
 def defines_text(defines: Defines) -> str:
-    return " ".join(name if value is None else f"{name}={value}" for name, value in defines.items())
+    return " ".join(spelt(*define) for define in defines.items())
 
 
 def varied_text(sweep: Sweep, point: Point) -> str:
@@ -92,7 +93,7 @@ def sweep_text(sweep: Sweep, points: list[Point]) -> str:
         lines.append(f"{count:,} unreachable; for one, {unreachable[0][0]}.")
     others = [f"{n:,} {s}: {reason}" for (s, reason), n in reasons.items() if s != "unreachable"]
     lines += others[:_MOST_REASONS] + ["..."] * (len(others) > _MOST_REASONS)
-    if sweep.study.kind == "protocol":
+    if sweep.study.sampling:
         lines.append("The figures include estimates for the host.")
     elif moduli := sorted({q for run in sweep.runs_in_grid() for q in run.estimated_moduli}):
         listed = ", ".join(map(str, moduli))

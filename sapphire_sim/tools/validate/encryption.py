@@ -6,18 +6,22 @@ from typing import NamedTuple
 
 from sapphire_sim.errors import RunError
 from sapphire_sim.protocols.base import chunks
-from sapphire_sim.protocols.kem import encryption_of
+from sapphire_sim.protocols.kyber import Kyber
+from sapphire_sim.protocols.newhope import NewHopeCca
 from sapphire_sim.runner.entropy import random_stream
 from sapphire_sim.soc.host.driver import Host
 from sapphire_sim.soc.host.ledger import Cost
 from sapphire_sim.support import bundle
-from sapphire_sim.targets.round_trips import Plan, StepSummary
+from sapphire_sim.targets.round_trips import StepSummary
+from sapphire_sim.targets.scheme import SchemeTarget
 from sapphire_sim.tools.validate.figures import (
     CALIBRATION,
-    POINT,
+    FMHZ,
     STEADY_SEEDS,
+    VDD,
     Figure,
     Work,
+    as_measured,
     cycles_of,
 )
 
@@ -41,7 +45,7 @@ class _WatchedHost(Host):
     """For a step that loads its one program, writes, launches and reads, in that order."""
 
     def __init__(self) -> None:
-        super().__init__(vdd=POINT.vdd, fmhz=POINT.fmhz)
+        super().__init__(vdd=VDD, fmhz=FMHZ)
         self.around_launch: list[Cost] = []
 
     def launch(self) -> None:
@@ -50,21 +54,22 @@ class _WatchedHost(Host):
         self.around_launch.append(self.cost())
 
 
-def _hosts(plan: Plan) -> Iterator[tuple[str, _WatchedHost]]:
+def _hosts(target: SchemeTarget) -> Iterator[tuple[str, _WatchedHost]]:
     """After each step, for each seed. The paper's figures leave out drawing the seeds."""
-    pke = encryption_of(plan.scheme(0))
+    assert isinstance(target.scheme, (Kyber, NewHopeCca))
+    pke = target.scheme.pke
     for iteration in range(STEADY_SEEDS):
-        seed, message, coins = chunks(random_stream(plan.seed, iteration)(96), 3)
+        seed, message, coins = chunks(random_stream(target.seed, iteration)(96), 3)
         hosts = [_WatchedHost() for _ in _STEPS]
         pk, sk = pke.keygen_from_seed(hosts[0], seed)
         if pke.decrypt(hosts[2], sk, pke.encrypt(hosts[1], pk, message, coins)) != message:
-            raise RunError(f"{plan.name} failed to decrypt, with seed {plan.seed}")
+            raise RunError(f"{target.name} failed to decrypt, with seed {target.seed}")
         yield from zip(_STEPS, hosts, strict=True)
 
 
-def whole_steps(plan: Plan) -> dict[str, StepSummary]:
-    steps: dict[str, StepSummary] = defaultdict(StepSummary)
-    for step, host in _hosts(plan):
+def whole_steps(target: SchemeTarget) -> dict[str, StepSummary]:
+    steps: dict[str, StepSummary] = {step: StepSummary(target.chip) for step in _STEPS}
+    for step, host in _hosts(target):
         steps[step].add(host.cost())
     return steps
 
@@ -76,7 +81,7 @@ def _work(cost: Cost) -> Counter[str]:
 def sections(name: str, seed: int) -> Iterator[Section]:
     """`imem` is loading the program, launching it and running it."""
     totals: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
-    for step, host in _hosts(Plan(name, {}, "chip", POINT, seed, papers_method=True)):
+    for step, host in _hosts(as_measured(name, seed)):
         written, run, whole = map(_work, (*host.around_launch, host.cost()))
         del written["program_word"]
         totals[step, "write"] += written

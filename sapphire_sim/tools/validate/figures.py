@@ -5,14 +5,19 @@ from typing import NamedTuple
 
 from sapphire_sim.chip.power import OperatingPoint
 from sapphire_sim.soc.host.actions import ACTIONS
+from sapphire_sim.targets.scheme import SchemeTarget
 
-POINT = OperatingPoint(vdd=1.1, fmhz=72)
+VDD, FMHZ = 1.1, 72  # of all the measurements
 STEADY_SEEDS = 20  # for work whose cycles vary by well under 1%
 
 # The host's constants are fitted to these alone. Every other row is a prediction.
 CALIBRATION = ("NewHope-512", "Kyber-v1-512", "Frodo-640", "Dilithium-I", "qTESLA-I")
 
 Work = Mapping[str, float]  # the mean count of each of the host's actions, and the core's cycles
+
+
+def measured_point() -> OperatingPoint:
+    return OperatingPoint(vdd=VDD, fmhz=FMHZ)
 
 
 def cycles_of(work: Work) -> float:
@@ -32,3 +37,10 @@ class Figure(NamedTuple):
     @property
     def misses(self) -> bool:
         return self.target is not None and abs(self.error) > self.target
+
+
+def as_measured(name: str, seed: int) -> SchemeTarget:
+    """Gives a scheme as the chip paper ran it."""
+    return SchemeTarget.create(
+        name, vdd=VDD, fmhz=FMHZ, seed=seed, sampling="chip", papers_method=True
+    )

@@ -3,7 +3,7 @@
 import json
 
 from sapphire_sim.report.json_report import SCHEMA
-from sapphire_sim.tools.validate.figures import POINT, Figure
+from sapphire_sim.tools.validate.figures import FMHZ, VDD, Figure
 from sapphire_sim.tools.validate.protocol_rows import Row
 from sapphire_sim.tools.validate.validation import Validation, errors_of
 
@@ -40,8 +40,8 @@ def validation_json(results: Validation) -> str:
     report = {
         "schema": SCHEMA,
         "seed": results.seed,
-        "vdd": POINT.vdd,
-        "fmhz": POINT.fmhz,
+        "vdd": VDD,
+        "fmhz": float(FMHZ),
         "predicted": errors_of(predicted)._asdict() if predicted else None,
         "groups": {g.name: errors._asdict() for g, errors in results.errors_by_group().items()},
         "rows": [_row(row) for row in results.rows],

@@ -9,11 +9,11 @@ from sapphire_sim.isa.architecture import Ring
 from sapphire_sim.isa.spec import Instruction
 from sapphire_sim.isa.table import SPECS
 from sapphire_sim.runner.entropy import random_stream
-from sapphire_sim.soc.host.driver import Host, bus_of
+from sapphire_sim.soc.host.driver import MeteredHost
 from sapphire_sim.storage.cdt import gaussian_cdt
 from sapphire_sim.support import bundle
 from sapphire_sim.support.distribution import Distribution
-from sapphire_sim.tools.validate.figures import POINT, Figure
+from sapphire_sim.tools.validate.figures import Figure, measured_point
 
 _SEEDS = 400
 _TRANSFORM_TARGET, _SAMPLER_TARGET = 0.01, 0.12
@@ -55,26 +55,24 @@ def _instructions(name: str, n: int, given: dict[str, str]) -> list[Instruction]
 def _operation(row: dict[str, str], seed: int) -> Operation:
     name, n, q = row["operation"], int(row["n"]), int(row["q"] or 0)
     given = dict(pair.split("=") for pair in row["parameters"].split(";"))
-    table = None
+    chip, point, table = sapphire(), measured_point(), None
     if "sigma" in given:
         table = gaussian_cdt(float(given["sigma"]), int(given["s"]), _CDT_PRECISION)
     ring, instructions = Ring(n, q or _ANY_Q), _instructions(name, n, given)
     # The paper's transform leaves out the copy that follows an even number of stages.
-    counted = [timing.formulas(sapphire(), each, ring)[0].power_class for each in instructions]
+    counted = [timing.formulas(chip, each, ring)[0].power_class for each in instructions]
     statements = "\n".join(each.spell() for each in instructions)
     is_sampler = instructions[0].spec.draws is not None
-    host = Host(randombytes=random_stream(seed, 0))
+    host = MeteredHost(chip, point, random_stream(seed, 0))
     host.load(f"config (n = {n}, q = {ring.q})\n{statements}\nend", cdt=table)
     cycles, energy = Distribution(), Distribution()
-    for _ in range(
-        _SEEDS if timing.stream_words(sapphire(), instructions[0], ring).may_reject else 1
-    ):
+    for _ in range(_SEEDS if timing.stream_words(chip, instructions[0], ring).may_reject else 1):
         host.cost(reset=True)
         host.write_seed("r0", host.random_bytes(32))
         host.launch()
-        (log,) = bus_of(host).ledger.logs.values()
+        (log,) = host.ledger.logs
         price = power.price(
-            sapphire(), {key: log[key] for key in log if key.power_class in counted}, POINT
+            sapphire(), {key: log[key] for key in log if key.power_class in counted}, point
         )
         cycles.add(price.cycles)
         energy.add(price.energy_nj)

@@ -11,7 +11,7 @@ from matplotlib.ticker import PercentFormatter
 from sapphire_sim.report.colours import BLUE, GREEN, GREY, ORANGE, PINK
 from sapphire_sim.report.plot import save_figure
 from sapphire_sim.report.text import point_text
-from sapphire_sim.tools.validate.figures import POINT
+from sapphire_sim.tools.validate.figures import measured_point
 from sapphire_sim.tools.validate.protocol_rows import GROUPS
 from sapphire_sim.tools.validate.validation import Validation
 
@@ -56,7 +56,9 @@ def draw_validation(figure: Figure, results: Validation) -> None:
     ]
     hollow = Line2D([], [], ls="", color="black", marker="o", mfc="none", label="Hollow: fitted")
     figure.legend(handles=[*handles, hollow], loc="outside lower center", ncols=5, frameon=False)
-    title = f"The model beside the chip: {len(results.rows)} steps at {point_text(POINT)}"
+    title = (
+        f"The model beside the chip: {len(results.rows)} steps at {point_text(measured_point())}"
+    )
     figure.suptitle(f"{title}. A bar is a standard error.", x=0.01, ha="left")
 
 

@@ -2,15 +2,16 @@
 
 import functools
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from sapphire_sim.errors import RunError
-from sapphire_sim.protocols.base import has_papers_method
 from sapphire_sim.support import bundle
 from sapphire_sim.support.workers import Workers
-from sapphire_sim.targets.round_trips import Plan, RoundTrips, StepSummary
+from sapphire_sim.targets.round_trips import RoundTrips, StepSummary
+from sapphire_sim.targets.scheme import SchemeTarget
 from sapphire_sim.tools.validate import encryption
-from sapphire_sim.tools.validate.figures import CALIBRATION, POINT, STEADY_SEEDS, Figure
+from sapphire_sim.tools.validate.figures import CALIBRATION, STEADY_SEEDS, Figure, as_measured
 
 
 class Group(NamedTuple):
@@ -77,40 +78,40 @@ def measurements() -> dict[Study, dict[str, dict[str, str]]]:
 
 
 def _steps(
-    study: Study, plan: Plan, seeds: int, workers: Workers, on_done: Callable[[int], None]
+    study: Study, target: SchemeTarget, seeds: int, workers: Workers, on_done: Callable[[int], None]
 ) -> dict[str, StepSummary]:
     if study.kind == "pke":
         on_done(seeds)
-        return encryption.whole_steps(plan)
-    trips = RoundTrips(plan)
+        return encryption.whole_steps(target)
+    trips = RoundTrips(target)
     trips.run(seeds, workers, on_done)
     if trips.mismatches:
-        raise RunError(f"{plan.name} failed a round trip, with seed {plan.seed}")
+        raise RunError(f"{target.name} failed a round trip, with seed {target.seed}")
     return trips.steps
 
 
 def _savings(
-    study: Study, plan: Plan, workers: Workers, steady: dict[str, StepSummary] | None
+    study: Study, target: SchemeTarget, workers: Workers, steady: dict[str, StepSummary] | None
 ) -> dict[str, float]:
     """Both methods give the same bytes, so with the same seeds they make the same attempts.
 
-    `steady` is the plan's own result for `STEADY_SEEDS`, where that has been run already.
+    `steady` is the target's own result for `STEADY_SEEDS`, where that has been run already.
     """
-    if not has_papers_method(plan.scheme(0)):
+    if not target.scheme.has_papers_method:
         return {}
-    papers = steady or _steps(study, plan, STEADY_SEEDS, workers, lambda done: None)
-    our_plan = plan._replace(papers_method=False)
-    ours = _steps(study, our_plan, STEADY_SEEDS, workers, lambda done: None)
+    papers = steady or _steps(study, target, STEADY_SEEDS, workers, lambda done: None)
+    our_target = replace(target, papers_method=False)
+    ours = _steps(study, our_target, STEADY_SEEDS, workers, lambda done: None)
     return {step: 1 - ours[step].mean("cycles") / papers[step].mean("cycles") for step in ours}
 
 
 def rows(
     study: Study, seed: int, signatures: int, workers: Workers, on_done: Callable[[int], None]
 ) -> Iterator[Row]:
-    plan = Plan(study.protocol, {}, "chip", POINT, seed, papers_method=True)
+    target = as_measured(study.protocol, seed)
     seeds, group = study.seeds(signatures), study.group
-    steps = _steps(study, plan, seeds, workers, on_done)
-    savings = _savings(study, plan, workers, steps if seeds == STEADY_SEEDS else None)
+    steps = _steps(study, target, seeds, workers, on_done)
+    savings = _savings(study, target, workers, steps if seeds == STEADY_SEEDS else None)
     for step, measured in measurements()[study].items():
         cycles, energy = (steps[step].figures[name] for name in ("cycles", "energy_nj"))
         yield Row(

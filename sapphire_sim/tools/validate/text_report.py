@@ -4,7 +4,7 @@ import itertools
 import textwrap
 
 from sapphire_sim.report.text import aligned, point_text
-from sapphire_sim.tools.validate.figures import POINT, Figure
+from sapphire_sim.tools.validate.figures import Figure, measured_point
 from sapphire_sim.tools.validate.protocol_rows import Row
 from sapphire_sim.tools.validate.validation import Errors, Validation, errors_of
 
@@ -146,7 +146,7 @@ def validation_text(results: Validation) -> str:
         ("Change in cycles by our own method, as `protocol` runs it", saving_table(results), 2),
         ("Errors", summary_table(results), 1),
     ]
-    lines = [f"The model beside the chip, at {point_text(POINT)}, with chip sampling"]
+    lines = [f"The model beside the chip, at {point_text(measured_point())}, with chip sampling"]
     for title, table, labels in tables:
         if len(table) > 1:
             lines += ["", title, *(f"  {line}" for line in aligned(table, left=range(labels)))]

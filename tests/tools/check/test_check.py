@@ -9,11 +9,11 @@ from strategies import programs
 from vectors import QUICK, records
 
 import sapphire_sim
-from sapphire_sim.asm.program import object_code
-from sapphire_sim.chip.power import OperatingPoint
+from sapphire_sim.asm.program import Program
 from sapphire_sim.protocols import routines
 from sapphire_sim.support import bundle
-from sapphire_sim.targets.round_trips import Plan, run_trip
+from sapphire_sim.targets.program import ProgramTarget
+from sapphire_sim.targets.scheme import SchemeTarget
 from sapphire_sim.tools.check.checker import check
 from sapphire_sim.tools.check.findings import KINDS
 
@@ -38,10 +38,14 @@ HEAD = PRELUDE + CONFIG + "`input secret (r1)\n"
 FIRST_LINE = HEAD.count("\n") + 1
 
 
+def checked(program, **options):
+    return check(ProgramTarget.from_python(program, **options))
+
+
 def report(body, **options):
     """Statements are parted by |, so a finding's place is its statement's number, from 0."""
     text = body.replace("|", "\n").replace("‖", "||")
-    return check(object_code(source(text, HEAD)), **options)
+    return checked(source(text, HEAD), **options)
 
 
 def found(body):
@@ -264,7 +268,7 @@ def test_cycle_bounds_are_those_of_the_runs():
         assert list(report(fork, free_rw=free_rw).bounds[:2]) == runs
     endless = report(f"{UNKNOWN_FLAG} again: if (flag == 1) goto again").bounds
     assert endless == (6, None, "a loop has no fixed count")
-    decrypt = check(object_code("newhope_512", defines=["DECRYPT"]), free_rw=True)
+    decrypt = checked("newhope_512", defines=["DECRYPT"], free_rw=True)
     assert decrypt.bounds[:2] == (3868, 3868)  # the original's Table 1
 
 
@@ -279,7 +283,7 @@ def test_a_counted_loop_with_a_branch_in_it_is_bounded_by_its_two_extremes():
 @given(programs())
 def test_it_ends_on_any_program_and_bounds_its_run_and_foresees_its_junk(text):
     program = sapphire_sim.assemble(text)
-    findings, _, (least, greatest, _) = check(object_code(program))
+    findings, _, (least, greatest, _) = checked(program)
     try:
         result = sapphire_sim.run(program, seed=1, max_instructions=300)
     except sapphire_sim.RunError as error:
@@ -324,25 +328,23 @@ def test_a_uniform_row_times_a_scalar_and_a_coefficient_of_a_tile_raise_no_alarm
             f"config (n = 128, q = 7681)\nreg = (poly = {slot})[c0]\n{CONFIG}"
         )
         program = sapphire_sim.assemble(source(body + row.format(0) + row.format(1)))
-        return [finding.kind for finding in check(object_code(program)).findings]
+        return [finding.kind for finding in checked(program).findings]
 
     assert (kinds(0), kinds(5)) == ([], ["unwritten"])
 
 
 @pytest.mark.slow
-def test_every_protocol_routine_passes_with_three_waivers_in_all(monkeypatch):
-    used, assembled = {}, routines._assembled
-    monkeypatch.setattr(routines, "_assembled", lambda *key: used.setdefault(key, assembled(*key)))
+def test_every_protocol_routine_passes_with_three_waivers_in_all(routines_loaded):
     for name in *QUICK, "Frodo-640":
         for sampling in "standard", "chip":
             list(records(name, 1, sampling=sampling))
     for name in "NewHope-512", "Kyber-v1-1024", "Kyber-v2-1024", "Dilithium-I":
-        run_trip(Plan(name, {}, "chip", OperatingPoint(), 1, papers_method=True), 0)
-    routines.Routines("kyber.s")["DECRYPT UNROUNDED"]
+        SchemeTarget.create(name, sampling="chip", seed=1, papers_method=True).round_trip(0)
+    sapphire_sim.Host().load(routines.Routines("kyber.s")["DECRYPT UNROUNDED"])
     for flags in "DECRYPT UNROUNDED", "MATRIX_ROW ONE_BY_ONE":
-        routines.Routines("saber.s")[flags]
-    findings = [each for program in used.values() for each in check(object_code(program)).findings]
-    assert len(used) > 250
+        sapphire_sim.Host().load(routines.Routines("saber.s")[flags])
+    findings = [each for code in routines_loaded for each in checked(Program(code)).findings]
+    assert len(routines_loaded) > 250
     assert {
         str(each) for each in findings if each.severity != "note" and not each.waived_for
     } == set()

@@ -6,10 +6,11 @@ import statistics
 import pytest
 from matplotlib.figure import Figure
 
-from sapphire_sim import OperatingPoint, protocols
+from sapphire_sim import protocols
 from sapphire_sim.runner.entropy import random_stream
 from sapphire_sim.support.workers import Workers
-from sapphire_sim.targets.round_trips import Plan, RoundTrips
+from sapphire_sim.targets.round_trips import RoundTrips
+from sapphire_sim.targets.scheme import SchemeTarget
 from sapphire_sim.tools.protocol.plot import draw_protocol
 
 
@@ -114,7 +115,7 @@ def test_bad_input(cli, arguments, message):
 
 
 def test_the_plot_shows_the_reports_figures(cli, folder):
-    study = RoundTrips(Plan("ML-DSA-44", {}, "standard", OperatingPoint(), 1))
+    study = RoundTrips(SchemeTarget.create("ML-DSA-44", seed=1))
     study.run(2, Workers(), lambda count: None)
     for axes, figure in zip(draw_protocol(Figure(), study), ("cycles", "energy_nj"), strict=True):
         ends = [1000 * (bar.get_x() + bar.get_width()) for bar in axes.containers[3]]

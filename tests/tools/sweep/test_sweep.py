@@ -11,7 +11,8 @@ from helpers import ROOT, source, write
 from matplotlib.figure import Figure
 
 import sapphire_sim
-from sapphire_sim.tools.sweep import grid, runs, stored
+from sapphire_sim.targets import program as program_target
+from sapphire_sim.tools.sweep import grid, stored
 from sapphire_sim.tools.sweep.plot import draw_sweep
 
 PROGRAM = source("""`define COUNT 1
@@ -29,9 +30,9 @@ def program(folder):
 @pytest.fixture
 def spans_run(monkeypatch):
     """The word count of the program of each span that is run."""
-    sizes, run_span = [], runs.run_span
+    sizes, run_span = [], program_target.run_span
     monkeypatch.setattr(
-        runs,
+        program_target,
         "run_span",
         lambda job, span: sizes.append(len(job.program.words)) or run_span(job, span),
     )
@@ -121,8 +122,8 @@ def interrupt_after(monkeypatch, count):
             raise KeyboardInterrupt
         return real(job, span)
 
-    left, real = iter(range(1, count + 1)), runs.run_span
-    monkeypatch.setattr(runs, "run_span", run_span)
+    left, real = iter(range(1, count + 1)), program_target.run_span
+    monkeypatch.setattr(program_target, "run_span", run_span)
 
 
 def test_an_interrupted_sweep_keeps_its_points_and_resumes(cli, monkeypatch, spans_run):

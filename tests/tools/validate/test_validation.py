@@ -6,9 +6,10 @@ from pathlib import Path
 import pytest
 from helpers import ROOT, table
 
-from sapphire_sim.soc.host.actions import HOST_CONSTANTS
-from sapphire_sim.targets.round_trips import Plan
-from sapphire_sim.tools.validate.figures import POINT
+from sapphire_sim.runner.entropy import random_stream
+from sapphire_sim.soc.host.actions import host_constants
+from sapphire_sim.soc.host.driver import Host
+from sapphire_sim.targets.scheme import SchemeTarget
 
 MEASURED = table("measurements/chip_protocols.csv")
 CALIBRATION = {"NewHope-512", "Kyber-v1-512", "Frodo-640", "Dilithium-I", "qTESLA-I"}
@@ -68,14 +69,16 @@ def test_the_whole_report(cli):
 )
 def test_the_papers_method_gives_our_bytes_for_more_cycles(name):
     def trip(papers_method):
-        scheme = Plan(name, {}, "chip", POINT, 1, papers_method).scheme(0)
-        keys = scheme.keygen()
+        scheme = SchemeTarget.create(name, sampling="chip", papers_method=papers_method).scheme
+        random = random_stream(1, 0)
+        hosts = [Host(randombytes=random) for _ in range(4)]
+        pk, sk = scheme.keygen(hosts[0])
         if "sign" in scheme.STEPS:
-            return (keys.public_key, keys.secret_key), keys.cost.cycles
-        sent = scheme.encaps(keys.public_key)
-        falsely = scheme.decaps(keys.secret_key, bytes(len(sent.ciphertext))).shared_secret
-        assert scheme.decaps(keys.secret_key, sent.ciphertext).shared_secret == sent.shared_secret
-        return (keys.secret_key, sent.ciphertext, sent.shared_secret, falsely), sent.cost.cycles
+            return (pk, sk), hosts[0].cost().cycles
+        ciphertext, secret = scheme.encaps(hosts[1], pk)
+        falsely = scheme.decaps(hosts[2], sk, bytes(len(ciphertext)))
+        assert scheme.decaps(hosts[3], sk, ciphertext) == secret
+        return (sk, ciphertext, secret, falsely), hosts[1].cost().cycles
 
     (papers, papers_cycles), (ours, our_cycles) = trip(True), trip(False)
     assert papers == ours and papers_cycles > our_cycles
@@ -88,7 +91,7 @@ def test_the_constants_are_the_fits_and_it_sees_five_schemes_alone():
     assert {row.study.protocol for row in results.rows} == CALIBRATION
     assert {section.protocol for section in results.sections} <= CALIBRATION
     fitted = [row["name"] for row in table("model/host.csv") if row["kind"] == "fitted"]
-    assert tool["fitted"](results) == {name: HOST_CONSTANTS[name] for name in fitted}
+    assert tool["fitted"](results) == {name: host_constants()[name] for name in fitted}
     assert len(fitted) <= 12
 
 

@@ -1,0 +1,193 @@
+"""What `protocols.scheme` gives: a scheme's steps as calls that each power up a fresh chip.
+
+The members of these classes are public, and stay. Tools run the schemes on hosts of their own.
+"""
+
+import io
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
+
+from sapphire_sim.chip.description import Chip
+from sapphire_sim.chip.power import OperatingPoint
+from sapphire_sim.errors import InputError
+from sapphire_sim.protocols.base import Scheme
+from sapphire_sim.protocols.kem import Kem
+from sapphire_sim.protocols.signature import Signed
+from sapphire_sim.runner.entropy import RandomBytes
+from sapphire_sim.soc.host.driver import Host, MeteredHost
+from sapphire_sim.soc.host.ledger import Cost
+
+S = TypeVar("S", bound=Scheme[Any])
+
+
+@dataclass(frozen=True, kw_only=True)
+class KeyPair:
+    public_key: bytes = field(repr=False)
+    secret_key: bytes = field(repr=False)
+    cost: Cost
+
+
+@dataclass(frozen=True, kw_only=True)
+class Encapsulation:
+    ciphertext: bytes = field(repr=False)
+    shared_secret: bytes = field(repr=False)
+    cost: Cost
+
+
+@dataclass(frozen=True, kw_only=True)
+class Decapsulation:
+    shared_secret: bytes = field(repr=False)
+    cost: Cost
+
+
+@dataclass(frozen=True, kw_only=True)
+class Signing:
+    signature: bytes = field(repr=False)
+    attempts: int  # the rejected ones, and the accepted one
+    cost: Cost
+
+
+@dataclass(frozen=True, kw_only=True)
+class Verification:
+    """True or false as `valid` is, so that `if scheme.verify(...)` does what it says."""
+
+    valid: bool
+    cost: Cost
+
+    def __bool__(self) -> bool:
+        return self.valid
+
+
+class PublicScheme(Generic[S]):
+    def __init__(self, scheme: S, chip: Chip, point: OperatingPoint, random: RandomBytes) -> None:
+        self._scheme, self._chip, self._point, self._random = scheme, chip, point, random
+        self.name, self.sampling, self.STEPS = scheme.name, scheme.sampling, scheme.STEPS
+
+    def __repr__(self) -> str:
+        return f"<{self._scheme.title}, {self.sampling} sampling>"
+
+    @property
+    def parameters(self) -> Mapping[str, int]:
+        """The parameters that a variant may change."""
+        return self._scheme.parameters
+
+    @property
+    def sizes(self) -> Mapping[str, int]:
+        """The size in bytes of each key, and of what is sent."""
+        return self._scheme.sizes
+
+    def keygen(self, *, randomness: bytes | None = None) -> KeyPair:
+        """`randomness` stands for all the random bytes that the step would draw."""
+        host = self._host(randomness, self._scheme.keygen_randomness)
+        public_key, secret_key = self._scheme.keygen(host)
+        return KeyPair(public_key=public_key, secret_key=secret_key, cost=host.cost())
+
+    def _host(self, randomness: object = None, size: int = 0) -> Host:
+        source = self._random
+        if randomness is not None:
+            source = io.BytesIO(self._scheme.sized(randomness, "randomness", size)).read
+        return MeteredHost(self._chip, self._point, source)
+
+
+class PublicKem(PublicScheme[Kem[Any]]):
+    def encaps(self, public_key: bytes, *, randomness: bytes | None = None) -> Encapsulation:
+        kem = self._scheme
+        host = self._host(randomness, kem.message_bytes)
+        ciphertext, secret = kem.encaps(host, kem.checked_input(public_key, "public_key"))
+        return Encapsulation(ciphertext=ciphertext, shared_secret=secret, cost=host.cost())
+
+    def decaps(self, secret_key: bytes, ciphertext: bytes) -> Decapsulation:
+        """A false ciphertext of the right length gives an unrelated secret, and no error."""
+        kem, host = self._scheme, self._host()
+        sk = kem.checked_input(secret_key, "secret_key")
+        secret = kem.decaps(host, sk, kem.checked_input(ciphertext, "ciphertext"))
+        return Decapsulation(shared_secret=secret, cost=host.cost())
+
+
+class PublicSignatureScheme(PublicScheme[Any]):
+    def sign(
+        self, secret_key: bytes, message: bytes, *, randomness: bytes | None = None
+    ) -> Signing:
+        return self._signing(self._scheme.sign, randomness, secret_key, message)
+
+    def verify(self, public_key: bytes, message: bytes, signature: bytes) -> Verification:
+        return self._verification(self._scheme.verify, public_key, message, signature)
+
+    def _signing(
+        self, sign: Callable[..., Signed], randomness: object, *inputs: object, **options: object
+    ) -> Signing:
+        if options.get("deterministic") and randomness is not None:
+            raise InputError(
+                "a deterministic signature takes no randomness: pass deterministic=False"
+            )
+        host = self._host(randomness, self._scheme.signing_randomness)
+        signature, attempts = sign(host, *inputs, **options)
+        return Signing(signature=signature, attempts=attempts, cost=host.cost())
+
+    def _verification(
+        self, verify: Callable[..., bool], *inputs: object, **options: object
+    ) -> Verification:
+        host = self._host()
+        return Verification(valid=verify(host, *inputs, **options), cost=host.cost())
+
+
+class PublicDilithium(PublicSignatureScheme):
+    def sign(
+        self,
+        secret_key: bytes,
+        message: bytes,
+        *,
+        deterministic: bool = True,
+        randomness: bytes | None = None,
+    ) -> Signing:
+        sign = self._scheme.sign
+        return self._signing(sign, randomness, secret_key, message, deterministic=deterministic)
+
+
+class PublicMlDsa(PublicSignatureScheme):
+    def sign(
+        self,
+        secret_key: bytes,
+        message: bytes,
+        *,
+        context: bytes = b"",
+        prehash: str | None = None,
+        deterministic: bool = False,
+        randomness: bytes | None = None,
+    ) -> Signing:
+        """Signs by ML-DSA, or with `prehash` by HashML-DSA. It is hedged unless `deterministic`."""
+        options = {"context": context, "prehash": prehash, "deterministic": deterministic}
+        return self._signing(self._scheme.sign, randomness, secret_key, message, **options)
+
+    def verify(
+        self,
+        public_key: bytes,
+        message: bytes,
+        signature: bytes,
+        *,
+        context: bytes = b"",
+        prehash: str | None = None,
+    ) -> Verification:
+        inputs = public_key, message, signature
+        return self._verification(self._scheme.verify, *inputs, context=context, prehash=prehash)
+
+    def sign_internal(
+        self,
+        secret_key: bytes,
+        message: bytes,
+        *,
+        external_mu: bool = False,
+        deterministic: bool = False,
+        randomness: bytes | None = None,
+    ) -> Signing:
+        """Signs the formatted message M′, or with `external_mu` μ itself."""
+        options = {"external_mu": external_mu, "deterministic": deterministic}
+        return self._signing(self._scheme.sign_internal, randomness, secret_key, message, **options)
+
+    def verify_internal(
+        self, public_key: bytes, message: bytes, signature: bytes, *, external_mu: bool = False
+    ) -> Verification:
+        """Verifies the formatted message M′, or with `external_mu` μ itself."""
+        inputs = public_key, message, signature
+        return self._verification(self._scheme.verify_internal, *inputs, external_mu=external_mu)

@@ -1,0 +1,116 @@
+"""What every tool asks of its target, whichever kind it is."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple, TypeVar
+
+from sapphire_sim.asm.loader import DefinesOption, definitions
+from sapphire_sim.batch.record import Record
+from sapphire_sim.batch.sharing import gathered
+from sapphire_sim.chip.as_built import sapphire
+from sapphire_sim.chip.description import Chip
+from sapphire_sim.chip.power import DEFAULT_VDD, OperatingPoint, operating_point
+from sapphire_sim.errors import Diagnostic
+from sapphire_sim.runner.entropy import choose_seed
+from sapphire_sim.runner.observer import Observer
+from sapphire_sim.support.workers import Workers
+
+T = TypeVar("T", bound="Target")
+Warn = Callable[[Diagnostic], None]
+
+
+class Task(NamedTuple):
+    """Some iterations, which any process can run."""
+
+    span: range
+    run: Callable[[], Record]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Target(ABC):
+    """Something to run, with all that its results depend on. Iteration i depends on no other."""
+
+    KIND: ClassVar[str]  # Stored sweeps hold this word.
+    DESCRIPTION: ClassVar[str]  # for a message
+    OPTIONS: ClassVar[tuple[str, ...]]  # the fields that only this kind has
+
+    name: str
+    chip: Chip
+    point: OperatingPoint
+    seed: int
+    defines: Mapping[str, int | str | None]
+
+    @classmethod
+    def create(
+        cls: type[T],
+        name: str,
+        *,
+        chip: Chip | None = None,
+        vdd: float = DEFAULT_VDD,
+        fmhz: float | None = None,
+        seed: int | None = None,
+        defines: DefinesOption = None,
+        **options: Any,
+    ) -> T:
+        """Checks a user's settings. An option that is None keeps its default."""
+        chip = chip or sapphire()
+        return cls(
+            name=name,
+            chip=chip,
+            point=operating_point(chip, vdd, fmhz),
+            seed=choose_seed(seed),
+            defines=definitions(defines),
+            **{key: value for key, value in options.items() if value is not None},
+        )
+
+    @staticmethod
+    def normal_define(define: str) -> str:
+        """Gives one spelling for all that mean the same to this kind of target."""
+        return define
+
+    @property
+    def command_line(self) -> str:
+        """Its name and its defines, as a user would type them."""
+        return " ".join([self.name, *(f"-D {spelt(*define)}" for define in self.defines.items())])
+
+    @property
+    @abstractmethod
+    def subject(self) -> str:
+        """What a report calls it."""
+
+    @abstractmethod
+    def prepare(self) -> Sequence[Diagnostic]:
+        """Refuses a target that cannot run, and gives the warnings that need no run."""
+
+    @abstractmethod
+    def fingerprint(self, iterations: int) -> str:
+        """Gives a digest of what the user could edit between two runs, or nothing."""
+
+    @abstractmethod
+    def require_decryption(self, warn: Warn) -> None:
+        """Refuses a target that has no margins to record."""
+
+    @abstractmethod
+    def tasks(self, iterations: int, workers: Workers, *, margins: bool = False) -> Iterator[Task]:
+        """Shares the iterations out, in order. A fault is left in the record of its task."""
+
+    @abstractmethod
+    def observe(self, observer: Observer, warn: Warn) -> int:
+        """Runs the first iteration under an observer, and gives the number of mismatches."""
+
+    def records(
+        self, iterations: int, workers: Workers, warn: Warn, *, margins: bool = False
+    ) -> Iterator[Record]:
+        tasks = self.tasks(iterations, workers, margins=margins)
+        return gathered(workers.map(run_task, ((task,) for task in tasks)), warn)
+
+
+def spelt(name: str, value: object) -> str:
+    return name if value is None else f"{name}={value}"
+
+
+def run_task(task: Task) -> Record:
+    return task.run()
