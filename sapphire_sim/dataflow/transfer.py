@@ -4,8 +4,8 @@ Reads, writes and clobbers come from the instruction table, and the row's effect
 """
 
 import itertools
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar, NamedTuple
 
 from sapphire_sim.asm.object_code import ObjectCode
 from sapphire_sim.chip.timing import stream_words
@@ -91,7 +91,7 @@ class Transfer:
             self.used.add(position)
         if spec.flow is Flow.BRANCH:
             self._branch(read["flag"])
-        result = _RULES[spec.effect](self, _Step(state, instruction, control, read, result))
+        result = self.RULES[spec.effect](self, _Step(state, instruction, control, read, result))
         for place in instruction.clobbers():
             state.put(place, n, Value(undefined_by=frozenset({position}), domains=frozenset()))
         loaded = instruction.loads()
@@ -345,16 +345,15 @@ class Transfer:
             "do the work of both ways, and choose with arithmetic",
         )
 
-
-_RULES: dict[Effect, Callable[[Transfer, _Step], Value]] = {
-    **dict.fromkeys(domains.RULES, Transfer._whole_polynomials),
-    **dict.fromkeys((Effect.SCALAR, Effect.PRINT), Transfer._unchanged),
-    **dict.fromkeys((Effect.UNIFORM, Effect.NOISE), Transfer._sample),
-    **dict.fromkeys((Effect.HASH_START, Effect.ABSORB, Effect.DIGEST), Transfer._hash),
-    Effect.COEFFICIENT: Transfer._one_coefficient,
-    Effect.LOAD: Transfer._load,
-    Effect.SAVE: Transfer._save,
-    Effect.RANDOM: Transfer._random,
-    Effect.DECODE: Transfer._decode,
-    Effect.COMPARE: Transfer._compare,
-}
+    RULES: ClassVar[Mapping[Effect, Callable[[Any, _Step], Value]]] = {
+        **dict.fromkeys(domains.RULES, _whole_polynomials),
+        **dict.fromkeys((Effect.SCALAR, Effect.PRINT), _unchanged),
+        **dict.fromkeys((Effect.UNIFORM, Effect.NOISE), _sample),
+        **dict.fromkeys((Effect.HASH_START, Effect.ABSORB, Effect.DIGEST), _hash),
+        Effect.COEFFICIENT: _one_coefficient,
+        Effect.LOAD: _load,
+        Effect.SAVE: _save,
+        Effect.RANDOM: _random,
+        Effect.DECODE: _decode,
+        Effect.COMPARE: _compare,
+    }

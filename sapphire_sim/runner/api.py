@@ -41,35 +41,24 @@ def run(
     else the file. `save` writes a file only under `write_files`; `Result.saved` has it all.
     With `iteration`, the run is that one of a batch: its randomness, and its own files.
     """
-    runner, number = runner_for(
-        program, vdd=vdd, fmhz=fmhz, seed=seed, iteration=iteration, defines=defines, cdt=cdt,
-        polys=polys, registers=registers, inputs=inputs, write_files=write_files, free_rw=free_rw,
-        max_instructions=max_instructions,
-    )  # fmt: skip
+    code, options = checked_options(
+        program, defines, cdt, vdd, fmhz, seed, free_rw, max_instructions
+    )
+    runner, number = runner_for(code, options, iteration, polys, registers, inputs, write_files)
     return runner.run(number)
 
 
 def runner_for(
-    program: Program | Source,
-    *,
-    vdd: float,
-    fmhz: float | None,
-    seed: int | None,
+    code: ObjectCode,
+    options: Options,
     iteration: int | None,
-    defines: DefinesOption,
-    cdt: CdtOption,
-    polys: object,
-    registers: object,
-    inputs: object,
-    write_files: bool,
-    free_rw: bool,
-    max_instructions: int,
+    polys: object = None,
+    registers: object = None,
+    inputs: object = None,
+    write_files: bool = False,
     emit: Callable[[Event], None] = lambda event: None,
 ) -> tuple[Runner, int]:
-    """From `run`'s arguments: its runner, and the iteration."""
-    code, options = checked_options(
-        program, defines, cdt, vdd, fmhz, seed, free_rw, max_instructions
-    )
+    """Checks the data that `run` is given, and gives its runner and the iteration's number."""
     presets = presets_for(code, as_mapping("polys", polys), as_mapping("registers", registers))
     files = Files(as_mapping("inputs", inputs), write=write_files, numbered=iteration is not None)
     number = 0 if iteration is None else whole_number("iteration", iteration, 0, limits.ITERATIONS)

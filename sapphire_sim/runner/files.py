@@ -31,13 +31,13 @@ class Files:
         self, inputs: Mapping[Any, object], *, write: bool, numbered: bool, disk: Disk | None = None
     ) -> None:
         try:
-            self._inputs = {file_key(os.fspath(name)): value for name, value in inputs.items()}
+            self.inputs = {file_key(os.fspath(name)): value for name, value in inputs.items()}
         except TypeError:
             message = "the keys of `inputs` are the file names that the program loads"
             raise InputError(message) from None
         self.write = write
         self._numbered = numbered
-        self._disk = disk or Disk()
+        self.disk = disk or Disk()
         self._shared: dict[str, object] = {}
         self._shared_polys: dict[tuple[str, int, int], tuple[Poly, int]] = {}
         self._iteration = 0
@@ -66,11 +66,11 @@ class Files:
 
     def _find(self, name: str) -> tuple[object, str]:
         """The value, not yet checked, and what to call it in a message."""
-        key, plain, disk = file_key(name), full_name(name), self._disk
+        key, plain, disk = file_key(name), full_name(name), self.disk
         if key in self.saved and not self.write:
             return self.saved[key], plain
-        if key in self._inputs and key not in self.saved:
-            return for_iteration(self._inputs[key], self._iteration), plain
+        if key in self.inputs and key not in self.saved:
+            return for_iteration(self.inputs[key], self._iteration), plain
         if not self._numbered:
             return disk.read(name, None), plain
         own = path_of(name, self._iteration)
@@ -114,7 +114,7 @@ class LaneFiles:
         key = file_key(name)
         if key in self.saved:
             return values.as_rows(self.saved[key], n, q)
-        if isinstance(given := self._files._inputs.get(key), PerIteration):
+        if isinstance(given := self._files.inputs.get(key), PerIteration):
             return values.as_rows(rows_of(given, self._iterations), n, q)
         polys, largest = zip(
             *(self._of(i).load_poly(name, n, q) for i in self._distinct(name)), strict=True
@@ -124,10 +124,10 @@ class LaneFiles:
     def _distinct(self, name: str) -> list[int]:
         """The iterations, or just one if they all read the same."""
         files, key = self._files, file_key(name)
-        if key in files._inputs:
-            differs = isinstance(files._inputs[key], PerIteration)
+        if key in files.inputs:
+            differs = isinstance(files.inputs[key], PerIteration)
         else:
-            differs = self._iterations[0] < files._disk.copies_end(name)
+            differs = self._iterations[0] < files.disk.copies_end(name)
         iterations: list[int] = self._iterations.tolist()
         return iterations if differs else iterations[:1]
 

@@ -116,8 +116,3 @@ class Cost:
     def at(self, *, vdd: float = DEFAULT_VDD, fmhz: float | None = None) -> Cost:
         """The same work, priced at another operating point."""
         return self._totals.priced(operating_point(self._totals.chip, vdd, fmhz))
-
-
-def ua_cycles_of(cost: Cost) -> float:
-    """Nominal current times cycles. A function, so that it is no part of `Cost`'s public face."""
-    return sum(cost._totals.ua_cycles.values())

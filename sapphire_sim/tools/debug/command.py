@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from sapphire_sim import options
-from sapphire_sim.tools.debug.shell import Session
+from sapphire_sim.tools.debug.shell import Shell
 
 
 @click.command(short_help="Step through a program.")
@@ -20,10 +20,10 @@ from sapphire_sim.tools.debug.shell import Session
 )
 @options.free_rw_option
 @options.max_instructions_option
-def debug(*, prog: str, defines: tuple[str, ...], cdt: str | None, **settings: Any) -> int:
+def debug(*, prog: str, iteration: int | None, **settings: Any) -> int:
     """Step through PROG, with gdb's short commands from the terminal or from standard input.
 
     `help` lists them. It saves no files of the program's.
     """
 
-    return Session(options.program_target(prog, defines=defines, cdt=cdt).program, settings).run()
+    return Shell(options.program_target(prog, **settings), iteration).run()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
@@ -14,14 +13,16 @@ from sapphire_sim.asm.program import Program
 from sapphire_sim.chip.power import DEFAULT_VDD, price
 from sapphire_sim.core import alu
 from sapphire_sim.dataflow.slots import Slot, SlotTracker
-from sapphire_sim.errors import Diagnostic, InputError, Location, RunError, did_you_mean, shown
+from sapphire_sim.errors import InputError, Location, RunError, did_you_mean, shown
 from sapphire_sim.isa.architecture import DIMENSIONS, REGISTERS
 from sapphire_sim.isa.spec import Place
 from sapphire_sim.runner.api import runner_for
-from sapphire_sim.runner.events import Compared, Event
+from sapphire_sim.runner.events import Event
 from sapphire_sim.runner.observer import Observer
 from sapphire_sim.support import limits
-from sapphire_sim.support.arguments import whole_number
+from sapphire_sim.support.arguments import instruction_limit, whole_number
+from sapphire_sim.targets.program import ProgramTarget
+from sapphire_sim.tools.debug.breakpoints import enters, find_breakpoint
 
 
 class Stop(NamedTuple):
@@ -67,17 +68,28 @@ class Debugger:
         free_rw: bool = False,
         max_instructions: int = limits.DEFAULT_MAX_INSTRUCTIONS,
     ) -> None:
-        self._runner, self._iteration = runner_for(
-            program, vdd=vdd, fmhz=fmhz, seed=seed, iteration=iteration, defines=defines, cdt=cdt,
-            polys=polys, registers=registers, inputs=inputs, write_files=False, free_rw=free_rw,
-            max_instructions=max_instructions, emit=self._on_event,
+        target = ProgramTarget.from_python(
+            program, vdd=vdd, fmhz=fmhz, seed=seed, defines=defines, cdt=cdt, free_rw=free_rw,
+            max_instructions=instruction_limit(max_instructions),
         )  # fmt: skip
-        assembled = self._runner.program
-        self._contents, self._statements = assembled, assembled.statements
-        self._preset_slots, self._first_ring = list(polys or ()), assembled.first_ring
+        self._attach(target, iteration, lambda event: None, polys, registers, inputs)
+
+    def _attach(
+        self,
+        target: ProgramTarget,
+        iteration: int | None,
+        on_event: Callable[[Event], None],
+        polys: Mapping[int, Any] | None = None,
+        registers: Mapping[str, Any] | None = None,
+        inputs: Mapping[str, Any] | None = None,
+    ) -> None:
+        self._program, self._statements = target.program, target.program.statements
+        self._runner, self._iteration = runner_for(
+            target.program, target.options, iteration, polys, registers, inputs, emit=on_event
+        )
+        self._preset_slots, self._first_ring = list(polys or ()), target.program.first_ring
         self._breakpoints: dict[str, set[int]] = {}
         self._watched: dict[str, tuple[Place, Any]] = {}
-        self._listener: Callable[[Event], None] = lambda event: None
         self.restart()
 
     def restart(self) -> None:
@@ -86,7 +98,7 @@ class Debugger:
         self._runner.warned.clear()
         self._execution, self._services = self._runner.start(self._iteration, self._hooks)
         self._core = self._execution.core
-        self._tracker = SlotTracker(self._contents)
+        self._tracker = SlotTracker(self._program)
         for slot in self._preset_slots if self._first_ring else ():
             self._tracker.preset(int(slot), self._first_ring.n if self._first_ring else 0)
         self._watched = {name: (p, self._snapshot(p)) for name, (p, _) in self._watched.items()}
@@ -106,17 +118,17 @@ class Debugger:
         """Run to the next line at this depth of macros, or a shallower one."""
         if self.finished:
             return Stop("end")
-        here = self._contents.locations[self._core.position]
+        here = self._program.locations[self._core.position]
         # At a macro's first statement, the line that is meant is its call.
         whole = next(
             (
                 call
                 for call in reversed(here.chain()[1:])
-                if self._enters(self._core.position, call)
+                if enters(self._program, self._core.position, call)
             ),
             None,
         )
-        locations = self._contents.locations
+        locations = self._program.locations
         return self._go(lambda at: not any(each is whole for each in locations[at].chain()))
 
     def resume(self) -> Stop:
@@ -125,7 +137,7 @@ class Debugger:
 
     def break_at(self, where: int | str) -> str:
         """Stop before a line of the main file, a `FILE:LINE` or a label. Gives its name."""
-        name, positions = self._find(str(where).strip())
+        name, positions = find_breakpoint(self._program, str(where).strip())
         self._breakpoints[name] = positions
         return name
 
@@ -156,13 +168,13 @@ class Debugger:
 
     @property
     def line(self) -> int | None:
-        """Of the statement that runs next."""
-        return None if self.finished else location_of(self).line
+        """The line of the statement that runs next."""
+        return None if self.finished else self._location().line
 
     @property
     def statement(self) -> str | None:
         position = self._core.position
-        return None if self.finished else self._contents.spell(position)
+        return None if self.finished else self._program.spell(position)
 
     @property
     def seed(self) -> int:
@@ -194,7 +206,7 @@ class Debugger:
         return dict(self._core.registers)
 
     def poly(self, slot: int | str, *, centred: bool = False) -> NDArray[np.int64]:
-        """By number, or by a name that the source defines. `centred` gives (−q/2, q/2]."""
+        """Copies a slot, given by number or by a defined name. `centred` gives (−q/2, q/2]."""
         place, ring = self._place(slot), self._core.ring
         if not ring.n:
             raise InputError("no `config` has run yet, so there are no polynomials")
@@ -206,13 +218,13 @@ class Debugger:
 
     def slots(self) -> Mapping[int, str]:
         """The domain of each slot that has been written."""
-        return {number: slot.domain for number, slot in slots_of(self).items()}
+        return {number: slot.domain for number, slot in self._written_slots().items()}
 
     def _place(self, what: object) -> Place:
         if isinstance(what, str) and what.lower() in REGISTERS:
             return what.lower()
         if isinstance(what, str):
-            names = self._contents.constants
+            names = self._program.constants
             if what not in names:
                 nearest = did_you_mean(what, [*REGISTERS, *names])
                 raise InputError(f"{shown(what)} is no register, slot or defined name{nearest}")
@@ -232,39 +244,13 @@ class Debugger:
             self._core.reveal_entries(place * n, n)
         return self._core.cache[place * n : place * n + n].tobytes()
 
-    def _enters(self, position: int, call: Location) -> bool:
-        before = self._contents.locations[position - 1].chain() if position else []
-        return not any(each is call for each in before)
+    def _location(self) -> Location:
+        locations = self._program.locations
+        return locations[min(self._core.position, len(locations) - 1)]
 
-    def _find(self, where: str) -> tuple[str, set[int]]:
-        locations, labels = self._contents.locations, self._contents.labels
-        file, _, number = where.rpartition(":")
-        if not (number.isascii() and number.isdigit() and len(number) < 10):
-            if positions := {at for at, label in labels.items() if label == where}:
-                return where, positions
-            nearest = did_you_mean(where, labels.values())
-            raise InputError(f"{shown(where)} is no line, FILE:LINE or label{nearest}")
-        places = [(at, each) for at, location in enumerate(locations) for each in location.chain()]
-        main = next(iter(self._contents.sources), locations[-1].chain()[-1].file)
-        files = {each.file for _, each in places}
-        named = [f for f in sorted(files) if (file or main) in (f, os.path.basename(f))]
-        if not named:
-            raise InputError(
-                f"{shown(file or main)} has no code: the files are {', '.join(sorted(files))}"
-            )
-        # As in gdb, a line without code stands for the next that has some.
-        lines = [
-            each.line for _, each in places if each.file == named[0] and each.line >= int(number)
-        ]
-        if not lines:
-            raise InputError(f"{named[0]} has no code from line {number} on")
-        found = named[0], min(lines)
-        positions = {at for at, each in places if each[:2] == found and self._enters(at, each)}
-        return f"{found[0]}:{found[1]}", positions
-
-    def _on_event(self, event: Event) -> None:
-        if isinstance(event, (Diagnostic, Compared)):
-            self._listener(event)
+    def _written_slots(self) -> dict[int, Slot]:
+        slots = {i: self._tracker.slot(i, self._core.ring.n) for i in range(self._core.slots)}
+        return {number: slot for number, slot in slots.items() if slot}
 
     def _go(self, steps_end: Callable[[int], bool]) -> Stop:
         if self._fault:
@@ -310,30 +296,22 @@ class Debugger:
                 self._pending = self._pending or Stop("watch", name)
 
 
-# For the command line: functions, so that they are no part of `Debugger`'s public face.
+class TerminalDebugger(Debugger):
+    """The debugger of the command line, which shows more than Python callers are promised."""
 
+    def __init__(
+        self, target: ProgramTarget, iteration: int | None, on_event: Callable[[Event], None]
+    ) -> None:
+        self._attach(target, iteration, on_event)
 
-def location_of(debugger: Debugger) -> Location:
-    locations = debugger._contents.locations
-    return locations[min(debugger._core.position, len(locations) - 1)]
+    location = Debugger._location
+    written_slots = Debugger._written_slots
 
+    def run_again(self) -> Stop:
+        """Unlike `resume`, this heeds a breakpoint on the statement that it starts from."""
+        self.restart()
+        return self._breakpoint_at(0) or self.resume()
 
-def slots_of(debugger: Debugger) -> dict[int, Slot]:
-    ring = debugger._core.ring
-    slots = {i: debugger._tracker.slot(i, ring.n) for i in range(debugger._core.slots)}
-    return {number: slot for number, slot in slots.items() if slot}
-
-
-def run_again(debugger: Debugger) -> Stop:
-    """Unlike `resume`, this heeds a breakpoint on the statement that it starts from."""
-    debugger.restart()
-    return debugger._breakpoint_at(0) or debugger.resume()
-
-
-def interrupt(debugger: Debugger) -> None:
-    """Safe in a signal handler: the run stops before its next statement."""
-    debugger._interrupted = True
-
-
-def listen(debugger: Debugger, listener: Callable[[Event], None]) -> None:
-    debugger._listener = listener
+    def interrupt(self) -> None:
+        """The run stops before its next statement, so this is safe in a signal handler."""
+        self._interrupted = True

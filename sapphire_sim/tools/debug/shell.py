@@ -8,8 +8,6 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from sapphire_sim.asm.object_code import ObjectCode
-from sapphire_sim.asm.program import Program
 from sapphire_sim.errors import Diagnostic, InputError, RunError, did_you_mean, printable
 from sapphire_sim.isa.architecture import REGISTERS
 from sapphire_sim.report.text import aligned, energy_text, match_text
@@ -17,7 +15,8 @@ from sapphire_sim.runner.events import Compared
 from sapphire_sim.runner.runner import place_with_call
 from sapphire_sim.support import limits
 from sapphire_sim.support.text import decode_text, split_lines
-from sapphire_sim.tools.debug import debugger as debugging
+from sapphire_sim.targets.program import ProgramTarget
+from sapphire_sim.tools.debug.debugger import Stop, TerminalDebugger
 
 _PROMPT = "(sapphire) "
 _ROW, _LISTED = 8, 5
@@ -31,7 +30,7 @@ HELP = {
     "delete": ("d, delete [N]", "Remove breakpoint or watch N, or all"),
     "print": ("p, print[/c] WHAT", "A register or a slot, as 3, NAME or 3[0:8]; /c centres it"),
     "info": ("i, info WHAT", "slots, registers, cost or breakpoints"),
-    "list": ("l, list", "The source round the next statement"),
+    "list": ("l, list", "The source around the next statement"),
     "backtrace": ("bt, backtrace", "The macro calls that lead here"),
     "help": ("h, help", "This list"),
     "quit": ("q, quit", "Leave"),
@@ -72,13 +71,12 @@ def _shown(value: Any) -> str:
     return f"0x{value.hex()}" if isinstance(value, bytes) else str(value)
 
 
-class Session:
-    def __init__(self, program: ObjectCode, settings: dict[str, Any]) -> None:
-        self._debugger = debugging.Debugger(Program(program), **settings)
-        self._sources = program.sources
+class Shell:
+    def __init__(self, target: ProgramTarget, iteration: int | None) -> None:
+        self._debugger = TerminalDebugger(target, iteration, self._on_event)
+        self._sources = target.program.sources
         self._numbers: dict[int, str] = {}  # of breakpoints and watches
         self._faulted = self._centred = False
-        debugging.listen(self._debugger, self._on_event)
 
     def run(self) -> int:
         _say(f"Seed {self._debugger.seed}. `help` lists the commands.")
@@ -146,7 +144,7 @@ class Session:
         if debugger.finished:
             _say(f"The program has ended: {self._cost()}")
         else:
-            _say(f"{place_with_call(debugging.location_of(debugger))}: {debugger.statement}")
+            _say(f"{place_with_call(debugger.location())}: {debugger.statement}")
 
     def _cost(self) -> str:
         debugger = self._debugger
@@ -159,13 +157,13 @@ class Session:
         if not sys.stdin.isatty() or threading.current_thread() is not threading.main_thread():
             yield
             return
-        before = signal.signal(signal.SIGINT, lambda *_: debugging.interrupt(self._debugger))
+        before = signal.signal(signal.SIGINT, lambda *_: self._debugger.interrupt())
         try:
             yield
         finally:
             signal.signal(signal.SIGINT, before)
 
-    def _move(self, go: Callable[[], debugging.Stop]) -> None:
+    def _move(self, go: Callable[[], Stop]) -> None:
         try:
             with self._interruptible():
                 reason, name = go()
@@ -193,7 +191,7 @@ class Session:
 
     def _run(self, argument: str) -> None:
         self._faulted = False
-        self._move(lambda: debugging.run_again(self._debugger))
+        self._move(self._debugger.run_again)
 
     def _numbered(self, kind: str, name: str) -> None:
         if name not in self._numbers.values():
@@ -247,12 +245,12 @@ class Session:
         elif topic == "slots":
             rows = [
                 [str(number), domain, f"from {place_with_call(place)}" if place else "an input"]
-                for number, (domain, place) in debugging.slots_of(debugger).items()
+                for number, (domain, place) in debugger.written_slots().items()
             ]
         _say(*aligned(rows or [["None."]], left=(0, 1, 2)))
 
     def _list(self, argument: str) -> None:
-        place = debugging.location_of(self._debugger)
+        place = self._debugger.location()
         lines = {place.line: place.text}
         if place.file in self._sources:
             lines = dict(enumerate(split_lines(self._sources[place.file]), 1))
@@ -261,7 +259,7 @@ class Session:
                 _say(f"{'=>' * (number == place.line):2} {number:4}  {lines[number]}".rstrip())
 
     def _backtrace(self, argument: str) -> None:
-        for place in debugging.location_of(self._debugger).chain():
+        for place in self._debugger.location().chain():
             _say(f"{place.file}:{place.line}: {place.text.strip()}")
 
     def _help(self, argument: str) -> None:

@@ -7,7 +7,7 @@ import click
 from sapphire_sim import options
 from sapphire_sim.report.progress import Progress
 from sapphire_sim.support.pools import open_workers
-from sapphire_sim.tools.failures import report as failure_report
+from sapphire_sim.tools.failures.report import failures_json, failures_text, rate_text
 from sapphire_sim.tools.failures.study import Failures
 
 
@@ -56,11 +56,11 @@ def failures(
     study = Failures(options.prepared(resolved), level)
     with open_workers(jobs, scheduler) as workers, Progress(iterations, "decryptions") as progress:
         study.run(iterations, workers, options.warn, progress.advance)
-    report = failure_report.failures_json if as_json else failure_report.failures_text
+    report = failures_json if as_json else failures_text
     print(report(study), flush=True)
     if plot:
         from sapphire_sim.tools.failures.plot import save_margin_histograms
 
-        verdict = failure_report.rate_text(study)
+        verdict = rate_text(study)
         save_margin_histograms(plot, study.subject, verdict, study.worst_margins, study.bit_margins)
     return 0

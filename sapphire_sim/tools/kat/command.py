@@ -4,7 +4,7 @@ import click
 
 from sapphire_sim.options import json_option
 from sapphire_sim.report.progress import Progress
-from sapphire_sim.tools.kat import report as kat_report
+from sapphire_sim.tools.kat.report import kat_json, kat_text
 from sapphire_sim.tools.kat.verdicts import read_cases, tally
 
 
@@ -18,5 +18,5 @@ def kat(*, file: str, scheme: str | None, as_json: bool) -> int:
     cases = read_cases(file, scheme)
     with Progress(len(cases), "cases") as progress:
         verdicts = tally(file, cases, progress.advance)
-    print(kat_report.kat_json(verdicts) if as_json else kat_report.kat_text(verdicts))
+    print(kat_json(verdicts) if as_json else kat_text(verdicts))
     return 1 if verdicts.total("failed") else 0

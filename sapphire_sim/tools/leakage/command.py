@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Sequence
+from typing import Any
 
 import click
 
@@ -25,8 +26,10 @@ from sapphire_sim.options import (
 )
 from sapphire_sim.report.progress import Progress
 from sapphire_sim.support import limits
-from sapphire_sim.tools.leakage import report as leakage_report
-from sapphire_sim.tools.leakage.probe import Probe, run_test
+from sapphire_sim.targets.program import ProgramTarget
+from sapphire_sim.tools.leakage.inputs import FIXED, RANDOM, VARY
+from sapphire_sim.tools.leakage.probe import ReportingProbe
+from sapphire_sim.tools.leakage.report import leakage_json, leakage_text
 
 
 def _inputs(options: Sequence[str]) -> dict[str, FileName | None]:
@@ -116,16 +119,11 @@ def leakage(
     signals: str | None,
     noise_uw: float | None,
     until: str | None,
-    defines: tuple[str, ...],
-    cdt: str | None,
-    vdd: float,
-    fmhz: float | None,
-    seed: int | None,
-    free_rw: bool,
     save: str | None,
     plot: str | None,
     histogram: str | None,
     as_json: bool,
+    **settings: Any,
 ) -> int:
     """Test PROG's simulated power for leakage, and exit with 1 on a confirmed leak.
 
@@ -138,25 +136,27 @@ def leakage(
     check_plot_name(plot)
     require_a_file_each("--plot and --histogram", plot, chart)
     for output in filter(None, (plot, chart)):
-        refuse_overwriting(output, prog, cdt)
-    probe = Probe(
-        FileName(prog),
-        vary=_inputs(vary), fixed=_inputs(fixed), random=_inputs(random), coefficient=coefficient,
-        model=model, signals=None if signals is None else signals.replace(",", " ").split(),
-        noise_uw=noise_uw, until=until, vdd=vdd, fmhz=fmhz, seed=seed, defines=defines, cdt=cdt,
-        free_rw=free_rw,
-    )  # fmt: skip
+        refuse_overwriting(output, prog, settings["cdt"])
+    probe = ReportingProbe(
+        ProgramTarget.create(prog, **settings),
+        {FIXED: _inputs(fixed), VARY: _inputs(vary), RANDOM: _inputs(random)},
+        coefficient=coefficient,
+        model=model,
+        signals=None if signals is None else signals.replace(",", " ").split(),
+        noise_uw=noise_uw,
+        until=until,
+    )
     with Progress(2 * traces, "traces") as progress:
-        result = run_test(probe, traces, save, progress.advance)
+        result = probe.detailed_test(traces, save, progress.advance)
     for warning in result.warnings:
         print(warning, file=sys.stderr)
-    report = leakage_report.leakage_json if as_json else leakage_report.leakage_text
+    report = leakage_json if as_json else leakage_text
     print(report(result, histogram=histogram == AS_TEXT), flush=True)
     if plot or chart:
-        from sapphire_sim.tools.leakage import plot as leakage_plot
+        from sapphire_sim.tools.leakage.plot import save_leakage_plot, save_operation_histograms
 
         if plot:
-            leakage_plot.save_leakage_plot(plot, os.path.basename(prog), result)
+            save_leakage_plot(plot, os.path.basename(prog), result)
         if chart:
-            leakage_plot.save_operation_histograms(chart, os.path.basename(prog), result)
+            save_operation_histograms(chart, os.path.basename(prog), result)
     return int(result.leaks)

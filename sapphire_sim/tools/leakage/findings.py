@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,12 +14,6 @@ from sapphire_sim.chip.power import OperatingPoint
 from sapphire_sim.support.distribution import Distribution
 from sapphire_sim.tools.leakage.inputs import Input
 from sapphire_sim.tools.leakage.moments import Floats
-
-
-class LineDetails(NamedTuple):
-    spans: tuple[slice, ...]
-    cycles: Distribution
-    energy_nj: Distribution
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,7 +28,6 @@ class Line:
     leaking_samples: int  # confirmed on the second set
     constant_time: bool
     time_leaks: bool  # whether its mean cycles differ between the groups, in both sets
-    _details: LineDetails = field(repr=False, compare=False)
 
     @property
     def leaks(self) -> bool:
@@ -59,16 +53,6 @@ class Setup(NamedTuple):
     point: OperatingPoint
 
 
-class Details(NamedTuple):
-    """For the reports."""
-
-    checkpoints: Sequence[Checkpoint]
-    examples_uw: NDArray[np.float32]  # a trace of each group
-    cycles: Distribution
-    energy_nj: Distribution
-    setup: Setup
-
-
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Leakage:
     """The result of a test. Arrays have an entry for each sample, and are the first set's."""
@@ -81,17 +65,35 @@ class Leakage:
     confirmed: NDArray[np.bool_] = field(repr=False)
     lines: tuple[Line, ...] = field(repr=False)
     warnings: tuple[str, ...] = field(repr=False)
-    _details: Details = field(repr=False)
 
     @property
     def leaks(self) -> bool:
         return any(line.leaks for line in self.lines)
 
 
-def details_of(result: Leakage) -> Details:
-    """Functions, so that they are no part of the results' public faces."""
-    return result._details
+@dataclass(frozen=True, kw_only=True)
+class DetailedLine(Line):
+    spans: tuple[slice, ...]  # of the samples, one for each time that it runs
+    cycles: Distribution
+    energy_nj: Distribution
 
 
-def line_details(line: Line) -> LineDetails:
-    return line._details
+@dataclass(frozen=True, kw_only=True, eq=False)
+class DetailedLeakage(Leakage):
+    """All that the reports show. Python callers are promised only the fields of `Leakage`."""
+
+    lines: tuple[DetailedLine, ...]
+    checkpoints: Sequence[Checkpoint]
+    examples_uw: NDArray[np.float32]  # a trace of each group
+    cycles: Distribution
+    energy_nj: Distribution
+    setup: Setup
+
+    def public(self) -> Leakage:
+        fields = _fields(self, Leakage)
+        fields["lines"] = tuple(Line(**_fields(line, Line)) for line in self.lines)
+        return Leakage(**fields)
+
+
+def _fields(result: object, base: Any) -> dict[str, Any]:
+    return {each.name: getattr(result, each.name) for each in dataclasses.fields(base)}

@@ -5,7 +5,8 @@ from __future__ import annotations
 import numbers
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,6 +26,7 @@ from sapphire_sim.runner.per_iteration import PerIteration
 from sapphire_sim.runner.presets import Presets
 from sapphire_sim.runner.runner import Options
 from sapphire_sim.storage import values as stored
+from sapphire_sim.targets.program import ProgramTarget
 
 FIXED, VARY, RANDOM = "fixed", "vary", "random"
 
@@ -89,9 +91,18 @@ def _largest_modulus(program: ObjectCode) -> int:
     return max(int(operands.get("q", 0)) for _, operands in instructions)
 
 
-def _resolve(
-    name: object, given: Any, program: ObjectCode, step_for: Callable[[str], ObjectCode | None]
-) -> Input:
+def _step_named(target: ProgramTarget, name: str) -> ObjectCode | None:
+    """Assembles the source with this name in place of the other bare defines, if it uses it."""
+    if isinstance(target.source, Program) or not (name.isascii() and name.isidentifier()):
+        return None
+    valued = {key: value for key, value in target.defines.items() if value is not None}
+    step = replace(target, defines={**valued, name: None}).program
+    unused = any(warning.message.startswith(f"'{name}' is") for warning in step.warnings)
+    return None if unused else step
+
+
+def _resolve(name: object, given: Any, target: ProgramTarget) -> Input:
+    program = target.program
     if isinstance(name, Program):
         code = object_code(name, chip=program.chip)
         return Step(code.name, code)
@@ -112,7 +123,7 @@ def _resolve(
         if ring is None or not 0 <= slot < program.chip.slots(ring.n):
             raise InputError(f"there is no polynomial {slot} under the program's first `config`")
         return Value(slot, ring, given)
-    if step := step_for(text):
+    if step := _step_named(target, text):
         if given is not None:
             raise InputError(f"{text} is a step, which makes its own values")
         return Step(text, step)
@@ -153,17 +164,13 @@ class Inputs:
     """Even traces are the fixed group's, and odd ones the random group's."""
 
     def __init__(
-        self,
-        program: ObjectCode,
-        options: Options,
-        roles: Mapping[str, object],
-        coefficient: int | None,
-        step_for: Callable[[str], ObjectCode | None],
+        self, target: ProgramTarget, roles: Mapping[str, object], coefficient: int | None
     ) -> None:
-        self._program, self._options, self._coefficient = program, options, coefficient
+        self._program, self._coefficient = target.program, coefficient
+        self._options = target.options._replace(comparing=False)
         self.named = _in_order(
             [
-                (_resolve(name, given, program, step_for), role)
+                (_resolve(name, given, target), role)
                 for role, option in roles.items()
                 for name, given in _named(option)
             ]

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from sapphire_sim.report.colours import BLUE, GREEN, GREY, ORANGE, RED
 from sapphire_sim.report.plot import save_figure, title_text
 from sapphire_sim.support.distribution import Distribution
-from sapphire_sim.tools.leakage.findings import Leakage, Line, details_of, line_details
+from sapphire_sim.tools.leakage.findings import DetailedLeakage, DetailedLine
 from sapphire_sim.tools.leakage.moments import CONFIDENCE
 from sapphire_sim.tools.leakage.report import (
     conditions,
@@ -38,11 +38,11 @@ def _curve(axes: Axes, values: NDArray[Any], colour: str, first: int = 0) -> Non
     axes.set_xlim(first, first + len(values))
 
 
-def _draw_trace(axes: Axes, result: Leakage, group: int, *, named: bool = False) -> None:
-    _curve(axes, details_of(result).examples_uw[group] / 1000, (BLUE, GREEN)[group])
+def _draw_trace(axes: Axes, result: DetailedLeakage, group: int, *, named: bool = False) -> None:
+    _curve(axes, result.examples_uw[group] / 1000, (BLUE, GREEN)[group])
     axes.set_ylabel("Power (mW)")
     for line in result.lines if named else ():
-        spans = line_details(line).spans
+        spans = line.spans
         for span in spans:
             if span.stop - span.start < _LABELLED_SHARE * len(result.t):
                 continue
@@ -57,8 +57,8 @@ def _draw_trace(axes: Axes, result: Leakage, group: int, *, named: bool = False)
             )  # fmt: skip
 
 
-def _mark_confirmed(axes: Axes, result: Leakage, values: NDArray[Any]) -> None:
-    spans = [span for line in result.lines if line.time_leaks for span in line_details(line).spans]
+def _mark_confirmed(axes: Axes, result: DetailedLeakage, values: NDArray[Any]) -> None:
+    spans = [span for line in result.lines if line.time_leaks for span in line.spans]
     for index, span in enumerate(spans):
         label = "" if index else "Its time leaks"
         axes.axvspan(span.start, span.stop, color=RED, alpha=0.2, lw=0, label=label)
@@ -68,7 +68,7 @@ def _mark_confirmed(axes: Axes, result: Leakage, values: NDArray[Any]) -> None:
         axes.plot(samples, values[samples], ".", color=RED, ms=3, label=label, rasterized=True)
 
 
-def _draw_t_test(figure: Figure, result: Leakage) -> None:
+def _draw_t_test(figure: Figure, result: DetailedLeakage) -> None:
     trace, over_time, growth = figure.subplots(3, height_ratios=(3, 4, 3))
     _draw_trace(trace, result, 0, named=True)
     trace.set_xlabel("Sample of one trace. What is pale is not modelled: mean power, and noise")
@@ -78,7 +78,7 @@ def _draw_t_test(figure: Figure, result: Leakage) -> None:
     over_time.axhline(-result.threshold, **_LIMIT)
     over_time.set(xlabel="Sample", ylabel="t")
     over_time.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, frameon=False)
-    checkpoints = details_of(result).checkpoints
+    checkpoints = result.checkpoints
     counts = [each.traces for each in checkpoints]
     peaks = [np.abs(each.t).max() for each in checkpoints]
     growth.plot(counts, peaks, "o-", color=RED if result.confirmed.any() else GREY, ms=3)
@@ -86,7 +86,7 @@ def _draw_t_test(figure: Figure, result: Leakage) -> None:
     growth.set(xlabel="Traces", ylabel="Largest |t|", xlim=(0, None), ylim=(0, None))
 
 
-def _draw_means(figure: Figure, result: Leakage) -> None:
+def _draw_means(figure: Figure, result: DetailedLeakage) -> None:
     (zero, other), (waveform, growth) = figure.subplots(2, 2)
     other.sharey(zero)
     for group, (axes, value) in enumerate(((zero, "0"), (other, "q − 1"))):
@@ -97,7 +97,7 @@ def _draw_means(figure: Figure, result: Leakage) -> None:
     _mark_confirmed(waveform, result, result.difference_uw)
     waveform.set(xlabel="Sample", ylabel="Difference of means (µW)")
     waveform.set_xlim(-0.02 * len(result.t), None)
-    checkpoints, worst = details_of(result).checkpoints, int(np.abs(result.t).argmax())
+    checkpoints, worst = result.checkpoints, int(np.abs(result.t).argmax())
     counts = [each.traces for each in checkpoints]
     t, error, critical = np.array(
         [(each.t[worst], each.standard_error_uw[worst], each.threshold) for each in checkpoints]
@@ -113,7 +113,7 @@ def _draw_means(figure: Figure, result: Leakage) -> None:
             axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, frameon=False)
 
 
-def _finish(path: str, figure: Figure, name: str, result: Leakage) -> None:
+def _finish(path: str, figure: Figure, name: str, result: DetailedLeakage) -> None:
     for axes in figure.axes:
         axes.spines[["top", "right"]].set_visible(False)
     first, *limits = conditions(result).replace("uW", "µW").splitlines()
@@ -123,9 +123,9 @@ def _finish(path: str, figure: Figure, name: str, result: Leakage) -> None:
     save_figure(path, figure)
 
 
-def save_leakage_plot(path: str, name: str, result: Leakage) -> None:
+def save_leakage_plot(path: str, name: str, result: DetailedLeakage) -> None:
     figure = Figure(figsize=(11, 8), layout="constrained")
-    (_draw_t_test if details_of(result).setup.coefficient is None else _draw_means)(figure, result)
+    (_draw_t_test if result.setup.coefficient is None else _draw_means)(figure, result)
     _finish(path, figure, name, result)
 
 
@@ -140,16 +140,15 @@ def _draw_spread(axes: Axes, spread: Distribution, colour: str, *, whole: bool) 
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.6g}"))
 
 
-def save_operation_histograms(path: str, name: str, result: Leakage) -> None:
+def save_operation_histograms(path: str, name: str, result: DetailedLeakage) -> None:
     """The whole run, and a statement of each kind: those whose time varies, then the longest."""
-    details = details_of(result)
-    kinds: dict[str, Line] = {}
-    for line in sorted(result.lines, key=lambda x: (x.constant_time, -line_details(x).cycles.mean)):
+    kinds: dict[str, DetailedLine] = {}
+    for line in sorted(result.lines, key=lambda x: (x.constant_time, -x.cycles.mean)):
         if line.modelled or not line.constant_time:
             kinds.setdefault(short_text(line), line)
-    rows = [("The whole run", slice(0, len(result.t)), details.cycles, details.energy_nj)]
+    rows = [("The whole run", slice(0, len(result.t)), result.cycles, result.energy_nj)]
     for kind, line in list(kinds.items())[:_MOST_OPERATIONS]:
-        spans, cycles, energy = line_details(line)
+        spans, cycles, energy = line.spans, line.cycles, line.energy_nj
         note = "" if line.modelled else " (not modelled)"
         rows.append((f"{kind}, {place_text(line)}{note}", spans[0], cycles, energy))
     figure = Figure(figsize=(11, 1.2 + 1.55 * len(rows)), layout="constrained")
@@ -157,7 +156,7 @@ def save_operation_histograms(path: str, name: str, result: Leakage) -> None:
     for (waveform, time, energy_axes), (title, span, cycles, energy) in zip(
         grid, rows, strict=True
     ):
-        _curve(waveform, details.examples_uw[1][span] / 1000, GREY, span.start)
+        _curve(waveform, result.examples_uw[1][span] / 1000, GREY, span.start)
         waveform.set_title(title_text(title, 70), loc="left", size=10, parse_math=False)
         waveform.set_ylabel("mW")
         _draw_spread(time, cycles, BLUE, whole=True)

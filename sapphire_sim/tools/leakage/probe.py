@@ -3,21 +3,19 @@
 import contextlib
 import numbers
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
-from sapphire_sim.asm.loader import CdtOption, DefinesOption, Source, definitions
-from sapphire_sim.asm.object_code import ObjectCode
-from sapphire_sim.asm.program import Program, object_code
-from sapphire_sim.chip.power import DEFAULT_VDD, operating_point
+from sapphire_sim.asm.loader import CdtOption, DefinesOption, Source
+from sapphire_sim.asm.program import Program
+from sapphire_sim.chip.power import DEFAULT_VDD
 from sapphire_sim.datapath.switching import Model, Switching
 from sapphire_sim.errors import Diagnostic, InputError, shown
-from sapphire_sim.runner.entropy import choose_seed
 from sapphire_sim.runner.events import Event
-from sapphire_sim.runner.runner import Options
 from sapphire_sim.support import limits
 from sapphire_sim.support.arguments import whole_number
-from sapphire_sim.tools.leakage.findings import Details, Leakage, Setup
+from sapphire_sim.targets.program import ProgramTarget
+from sapphire_sim.tools.leakage.findings import DetailedLeakage, Leakage, Setup
 from sapphire_sim.tools.leakage.inputs import FIXED, RANDOM, VARY, Inputs, Step
 from sapphire_sim.tools.leakage.layout import stopping_positions
 from sapphire_sim.tools.leakage.oscilloscope import Oscilloscope, Traces, default_noise_uw
@@ -27,15 +25,6 @@ from sapphire_sim.tools.leakage.trace_files import saving
 from sapphire_sim.tools.leakage.tracing import Tracer
 
 _CLIPPED = "warning: some samples went past 16 bits, and were cut: this model is too peaked"
-
-
-def step_of(source: Source, name: str, defines: DefinesOption, cdt: CdtOption) -> ObjectCode | None:
-    if not (name.isascii() and name.isidentifier()):
-        return None
-    valued = {key: value for key, value in definitions(defines).items() if value is not None}
-    step = object_code(source, {**valued, name: None}, cdt)
-    unused = any(warning.message.startswith(f"'{name}' is") for warning in step.warnings)
-    return None if unused else step
 
 
 def _require_effect(inputs: Inputs, taint: Taint, *, whole_run: bool) -> None:
@@ -77,11 +66,24 @@ class Probe:
         cdt: CdtOption = None,
         free_rw: bool = False,
     ) -> None:
-        source, seed = program, choose_seed(seed)
-        defines = list(defines) if isinstance(defines, Iterator) else defines  # steps need them too
-        self._program = code = object_code(source, defines, cdt)
-        chip = code.chip
-        point = operating_point(chip, vdd, fmhz)
+        target = ProgramTarget.from_python(
+            program, vdd=vdd, fmhz=fmhz, seed=seed, defines=defines, cdt=cdt, free_rw=free_rw
+        )
+        roles = {FIXED: fixed, VARY: vary, RANDOM: random}
+        self._attach(target, roles, coefficient, model, signals, noise_uw, until)
+
+    def _attach(
+        self,
+        target: ProgramTarget,
+        roles: Mapping[str, object],
+        coefficient: int | None,
+        model: Model,
+        signals: Iterable[str] | str | None,
+        noise_uw: float | None,
+        until: int | str | None,
+    ) -> None:
+        self._program = code = target.program
+        chip, point, seed = target.chip, target.point, target.seed
         self._switching = Switching(chip, point, model, signals)
         if noise_uw is None:
             noise_uw = default_noise_uw(chip, point)
@@ -92,15 +94,7 @@ class Probe:
         if coefficient is not None:
             coefficient = whole_number("the coefficient", coefficient, 0)
         self._warnings: list[str] = list(map(str, code.warnings))
-        inputs = Inputs(
-            code,
-            Options(point, seed, free_rw, comparing=False),
-            {FIXED: fixed, VARY: vary, RANDOM: random},
-            coefficient,
-            lambda name: (
-                None if isinstance(source, ObjectCode) else step_of(source, name, defines, cdt)
-            ),
-        )
+        inputs = Inputs(target, roles, coefficient)
         first = inputs.job(range(1), inputs.rows(range(1)))
         stops, taint = stopping_positions(code, until), Taint(code, inputs.keys)
         tracer = Tracer(first, stops, self._switching, self._on_event, taint)
@@ -123,49 +117,58 @@ class Probe:
             self._warnings.append(str(event))
 
     def traces(self, count: int) -> Iterator[Traces]:
-        """In batches. Trace i depends on the seed and i alone, and is in group i mod 2."""
+        """Yields batches. Trace i depends on the seed and i alone, and is in group i mod 2."""
         span = range(whole_number("the count of traces", count, 1, limits.ITERATIONS))
         return (batch for batch, _ in self._scope.batches(span))
 
     def test(self, traces: int = 10_000, *, save: str | os.PathLike[str] | None = None) -> Leakage:
-        """The t-test, or with `coefficient` the difference of means. `save` names a new folder."""
-        return run_test(self, traces, save, lambda done: None)
+        """Runs the t-test, or with `coefficient` the difference of means. `save` is a folder."""
+        return self._test(traces, save, lambda done: None).public()
+
+    def _test(self, traces: int, save: object, on_done: Callable[[int], None]) -> DetailedLeakage:
+        if isinstance(traces, numbers.Integral) and 0 <= traces < limits.FEWEST_TRACES:
+            raise InputError(
+                f"{traces} traces are too few for the threshold to mean anything: "
+                f"take at least {limits.FEWEST_TRACES}, and better 10,000"
+            )
+        traces = whole_number("traces", traces, limits.FEWEST_TRACES, limits.ITERATIONS)
+        if save is not None and not (isinstance(save, (str, os.PathLike)) and os.fspath(save)):
+            raise InputError(f"the traces are saved to a folder's path, not {shown(save)}")
+        scope, program, setup = self._scope, self._program, self._setup
+        if not (setup.inputs[VARY] or setup.inputs[RANDOM]):
+            raise InputError(
+                "say which input to vary. Random inputs alone test random against random"
+            )
+        study = Study(program, scope, self._switching, of_means=setup.coefficient is not None)
+        with contextlib.ExitStack() as stack:
+            keep = (
+                stack.enter_context(saving(os.fspath(save), scope, program, traces))
+                if save
+                else None
+            )
+            study.run(traces, keep or (lambda batch: None), on_done)
+        study.confirm(traces, on_done)
+        return DetailedLeakage(
+            traces=traces,
+            seed=scope.seed,
+            threshold=study.threshold(traces),
+            t=study.power.t,
+            difference_uw=study.power.difference * scope.uw_per_step,
+            confirmed=study.confirmed,
+            lines=tuple(study.lines()),
+            warnings=(*self._warnings, *[_CLIPPED] * scope.has_clipped),
+            checkpoints=study.checkpoints,
+            examples_uw=study.examples_uw,
+            cycles=study.cycles[-1],
+            energy_nj=study.energies_nj[-1],
+            setup=setup,
+        )
 
 
-def run_test(probe: Probe, traces: int, save: object, on_done: Callable[[int], None]) -> Leakage:
-    """A function, so that `on_done` is no part of `Probe`'s public face."""
-    if isinstance(traces, numbers.Integral) and 0 <= traces < limits.FEWEST_TRACES:
-        raise InputError(
-            f"{traces} traces are too few for the threshold to mean anything: "
-            f"take at least {limits.FEWEST_TRACES}, and better 10,000"
-        )
-    traces = whole_number("traces", traces, limits.FEWEST_TRACES, limits.ITERATIONS)
-    if save is not None and not (isinstance(save, (str, os.PathLike)) and os.fspath(save)):
-        raise InputError(f"the traces are saved to a folder's path, not {shown(save)}")
-    scope, program, setup = probe._scope, probe._program, probe._setup
-    if not (setup.inputs[VARY] or setup.inputs[RANDOM]):
-        raise InputError("say which input to vary. Random inputs alone test random against random")
-    study = Study(program, scope, probe._switching, of_means=setup.coefficient is not None)
-    with contextlib.ExitStack() as stack:
-        keep = (
-            stack.enter_context(saving(os.fspath(save), scope, program, traces)) if save else None
-        )
-        study.run(traces, keep or (lambda batch: None), on_done)
-    study.confirm(traces, on_done)
-    return Leakage(
-        traces=traces,
-        seed=scope.seed,
-        threshold=study.threshold(traces),
-        t=study.power.t,
-        difference_uw=study.power.difference * scope.uw_per_step,
-        confirmed=study.confirmed,
-        lines=tuple(study.lines()),
-        warnings=(*probe._warnings, *[_CLIPPED] * scope.has_clipped),
-        _details=Details(
-            study.checkpoints,
-            study.examples_uw,
-            study.cycles[-1],
-            study.energies_nj[-1],
-            setup,
-        ),
-    )
+class ReportingProbe(Probe):
+    """The probe of the command line. It takes a target, and gives all that the reports show."""
+
+    def __init__(self, target: ProgramTarget, roles: Mapping[str, object], **setup: Any) -> None:
+        self._attach(target, roles, **setup)
+
+    detailed_test = Probe._test

@@ -11,7 +11,7 @@ from sapphire_sim.errors import printable
 from sapphire_sim.report.json_report import SCHEMA, histogram_json, spread_json
 from sapphire_sim.report.text import aligned, energy_text, histogram_text, point_text, power_text
 from sapphire_sim.support.distribution import Distribution
-from sapphire_sim.tools.leakage.findings import Leakage, Line, details_of, line_details
+from sapphire_sim.tools.leakage.findings import DetailedLeakage, DetailedLine
 from sapphire_sim.tools.leakage.moments import CONFIDENCE
 
 CAVEAT = (
@@ -20,16 +20,16 @@ CAVEAT = (
 )
 
 
-def subject(result: Leakage) -> str:
-    setup = details_of(result).setup
+def subject(result: DetailedLeakage) -> str:
+    setup = result.setup
     varied, index = ", ".join(map(str, setup.inputs["vary"])), setup.coefficient
     if index is not None:
         return f"Difference of means: 0 against q - 1 in coefficient {index} of {varied}"
     return f"t-test: fixed against random {varied}" if varied else "t-test: random against random"
 
 
-def conditions(result: Leakage) -> str:
-    setup = details_of(result).setup
+def conditions(result: DetailedLeakage) -> str:
+    setup = result.setup
     model = "your own model" if setup.model == "custom" else f"Hamming {setup.model}"
     limits = [f"of {', '.join(setup.signals)}"] if setup.signals else []
     limits += [f"before line {setup.until}"] if setup.until else []
@@ -39,17 +39,17 @@ def conditions(result: Leakage) -> str:
     ) + f"\nOnly {', and '.join(limits)}" * bool(limits)
 
 
-def place_text(line: Line) -> str:
+def place_text(line: DetailedLine) -> str:
     return printable(f"{os.path.basename(line.file)}:{line.line}")
 
 
-def short_words(line: Line) -> list[str]:
+def short_words(line: DetailedLine) -> list[str]:
     """Gives what stands before the operands, and then any mode or operation."""
     call = re.match(r"([\w |=]+) \((?:(?:op|mode) = (\w+))?[^)]*\)$", line.text)
     return list(filter(None, call.groups())) if call else [printable(line.text)]
 
 
-def short_text(line: Line) -> str:
+def short_text(line: DetailedLine) -> str:
     return " ".join(short_words(line))
 
 
@@ -57,8 +57,8 @@ def _range_text(cycles: Distribution) -> str:
     return " to ".join(f"{end:,}" for end in sorted({cycles.least, cycles.greatest}))
 
 
-def _row(line: Line) -> list[str]:
-    _, cycles, energy = line_details(line)
+def _row(line: DetailedLine) -> list[str]:
+    cycles, energy = line.cycles, line.energy_nj
     leaks = [f"LEAK in {line.leaking_samples:,}"] * bool(line.leaking_samples)
     leaks += ["LEAK in time"] * line.time_leaks
     return [
@@ -72,13 +72,13 @@ def _row(line: Line) -> list[str]:
     ]
 
 
-def crossings(result: Leakage) -> int:
+def crossings(result: DetailedLeakage) -> int:
     return int((np.abs(result.t) > result.threshold).sum())
 
 
-def _verdict(result: Leakage) -> str:
+def _verdict(result: DetailedLeakage) -> str:
     limit = f"|t| = {result.threshold:g}"
-    if details_of(result).setup.coefficient is not None:
+    if result.setup.coefficient is not None:
         limit = f"the {CONFIDENCE:.2%} interval (|t| = {result.threshold:.2f})"
     counts = f"{crossings(result):,} of the samples crossed {limit}"
     if crossings(result):
@@ -91,22 +91,19 @@ def _verdict(result: Leakage) -> str:
     return f"{verdict}.{timing} {counts}."
 
 
-def leakage_text(result: Leakage, *, histogram: bool = False) -> str:
+def leakage_text(result: DetailedLeakage, *, histogram: bool = False) -> str:
     """Statements that are neither modelled nor of varying time say nothing, and are left out."""
-    details = details_of(result)
     shown = [line for line in result.lines if line.modelled or line.leaks or not line.constant_time]
     header = ["Line", "Statement", "Cycles", "Energy", "Deviation", "Largest |t|", ""]
     lines = [printable(subject(result)), conditions(result), ""]
     lines += aligned([header, *map(_row, shown)], left=(0, 1, 6)) if shown else []
     if hidden := len(result.lines) - len(shown):
         lines.append(f"Not modelled, and of constant time: {hidden} of the statements.")
-    energy = energy_text(details.energy_nj.mean)
-    lines.append(f"The whole run: {_range_text(details.cycles)} cycles, {energy}.")
+    energy = energy_text(result.energy_nj.mean)
+    lines.append(f"The whole run: {_range_text(result.cycles)} cycles, {energy}.")
     if histogram:
-        lines.append(histogram_text("Traces by cycles:", details.cycles))
-        lines.append(
-            histogram_text("Traces by energy, in nJ:", details.energy_nj, "{:,.1f}".format)
-        )
+        lines.append(histogram_text("Traces by cycles:", result.cycles))
+        lines.append(histogram_text("Traces by energy, in nJ:", result.energy_nj, "{:,.1f}".format))
     return "\n".join(
         [*lines, "", _verdict(result), textwrap.fill(CAVEAT, 100), f"Seed: {result.seed}"]
     )
@@ -121,8 +118,8 @@ def _spreads(cycles: Distribution, energy: Distribution, histogram: bool) -> dic
     }
 
 
-def _line_json(line: Line, histogram: bool) -> dict[str, object]:
-    _, cycles, energy = line_details(line)
+def _line_json(line: DetailedLine, histogram: bool) -> dict[str, object]:
+    cycles, energy = line.cycles, line.energy_nj
     keys = ("modelled", "leaks", "largest_t", "leaking_samples", "constant_time", "time_leaks")
     return {
         **{key: getattr(line, key) for key in ("file", "line", "text", *keys)},
@@ -130,10 +127,9 @@ def _line_json(line: Line, histogram: bool) -> dict[str, object]:
     }
 
 
-def leakage_json(result: Leakage, *, histogram: bool = False) -> str:
+def leakage_json(result: DetailedLeakage, *, histogram: bool = False) -> str:
     """Keys may be added, but none ever changes or goes."""
-    details = details_of(result)
-    setup = details.setup
+    setup = result.setup
     report = {
         "schema": SCHEMA,
         "seed": result.seed,
@@ -153,9 +149,9 @@ def leakage_json(result: Leakage, *, histogram: bool = False) -> str:
         "leaking_samples": int(result.confirmed.sum()),
         "by_traces": [
             {"traces": each.traces, "largest_t": float(np.abs(each.t).max())}
-            for each in details.checkpoints
+            for each in result.checkpoints
         ],
-        **_spreads(details.cycles, details.energy_nj, histogram),
+        **_spreads(result.cycles, result.energy_nj, histogram),
         "warnings": result.warnings,
         "lines": [_line_json(line, histogram) for line in result.lines],
     }

@@ -10,7 +10,7 @@ from sapphire_sim.asm.object_code import ObjectCode
 from sapphire_sim.datapath.switching import Switching
 from sapphire_sim.support.distribution import Distribution
 from sapphire_sim.support.limits import FEWEST_TRACES
-from sapphire_sim.tools.leakage.findings import Checkpoint, Line, LineDetails
+from sapphire_sim.tools.leakage.findings import Checkpoint, DetailedLine
 from sapphire_sim.tools.leakage.moments import T_THRESHOLD, Floats, Moments, critical_t
 from sapphire_sim.tools.leakage.oscilloscope import Oscilloscope, Traces
 from sapphire_sim.tools.leakage.tracing import Sampled
@@ -85,13 +85,13 @@ class Study:
         self.confirmed[suspects] = _beyond(self.power.t[suspects], power.t, threshold)
         self._slow = _beyond(self._time.t, time.t, threshold)
 
-    def lines(self) -> Iterator[Line]:
+    def lines(self) -> Iterator[DetailedLine]:
         program, sizes = self._program, abs(self.power.t)
         for column, position in enumerate(self._positions):
             own = np.flatnonzero(self._owners == column)
             spans = tuple(slice(*self._scope.layout.windows[index][1:]) for index in own)
             place, cycles = program.locations[position].chain()[-1], self.cycles[column]
-            yield Line(
+            yield DetailedLine(
                 file=place.file,
                 line=place.line,
                 text=program.spell(position),
@@ -100,7 +100,9 @@ class Study:
                 leaking_samples=sum(int(self.confirmed[span].sum()) for span in spans),
                 constant_time=cycles.least == cycles.greatest,
                 time_leaks=bool(self._slow[column]),
-                _details=LineDetails(spans, cycles, self.energies_nj[column]),
+                spans=spans,
+                cycles=cycles,
+                energy_nj=self.energies_nj[column],
             )
 
     def _by_statement(self, by_window: NDArray[Any]) -> NDArray[Any]:

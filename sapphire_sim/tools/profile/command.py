@@ -8,8 +8,8 @@ import click
 from sapphire_sim import options
 from sapphire_sim.runner.entropy import choose_seed
 from sapphire_sim.support import disk
-from sapphire_sim.tools.profile import report as profile_report
 from sapphire_sim.tools.profile.profiler import profile_of
+from sapphire_sim.tools.profile.report import comparison_text, profile_json, profile_text
 
 
 @click.command(short_help="Show where a program's cycles and energy go, or compare two.")
@@ -64,11 +64,11 @@ def profile(
 
         disk.write_bytes(html, profile_page(first, second).encode())
     if as_json:
-        print(profile_report.profile_json(first, second))
+        print(profile_json(first, second))
     elif second:
-        print(profile_report.comparison_text(first, second))
+        print(comparison_text(first, second))
     else:
-        print(profile_report.profile_text(first, top))
+        print(profile_text(first, top))
     if failed := [each.subject for each in (first, second) if each and each.mismatches]:
         print(f"NO MATCH in {' and '.join(failed)}", file=sys.stderr)
     return 1 if failed else 0

@@ -25,8 +25,8 @@ from sapphire_sim.runner.entropy import choose_seed
 from sapphire_sim.support.pools import open_workers
 from sapphire_sim.targets.round_trips import RoundTrips
 from sapphire_sim.targets.scheme import SchemeTarget
-from sapphire_sim.tools.protocol import json_report as protocol_json
-from sapphire_sim.tools.protocol import text_report as protocol_text
+from sapphire_sim.tools.protocol.json_report import catalogue_json, round_trips_json
+from sapphire_sim.tools.protocol.text_report import catalogue_text, markdown_table, round_trips_text
 
 
 @click.command(short_help="Run a whole scheme, host and core, and report each step's cost.")
@@ -81,7 +81,7 @@ def protocol(
     if not (table or names):
         if sampling or changes or plot or histogram or iterations > 1:
             raise click.UsageError("name a scheme: `sapphire-sim protocol` alone lists them")
-        print(protocol_json.catalogue_json() if as_json else protocol_text.catalogue_text())
+        print(catalogue_json() if as_json else catalogue_text())
         return 0
     check_plot_name(plot)
     require_a_file_each("--plot and --histogram", plot, chart)
@@ -96,9 +96,9 @@ def protocol(
         for study in studies:
             study.run(iterations, workers, progress.advance)
     if table:
-        print(protocol_text.markdown_table(studies))
+        print(markdown_table(studies))
     else:
-        report = protocol_json.round_trips_json if as_json else protocol_text.round_trips_text
+        report = round_trips_json if as_json else round_trips_text
         print(report(studies[0], histogram=histogram == AS_TEXT), flush=True)
     if plot is not None:
         from sapphire_sim.tools.protocol.plot import save_protocol_plot

@@ -8,10 +8,9 @@ from sapphire_sim.protocols.catalogue import find_name
 from sapphire_sim.report.progress import Progress
 from sapphire_sim.runner.entropy import choose_seed
 from sapphire_sim.support.pools import open_workers
-from sapphire_sim.tools.validate import json_report as validation_json
-from sapphire_sim.tools.validate import protocol_rows
-from sapphire_sim.tools.validate import text_report as validation_text
-from sapphire_sim.tools.validate import validation as whole
+from sapphire_sim.tools.validate import protocol_rows, validation
+from sapphire_sim.tools.validate.json_report import validation_json
+from sapphire_sim.tools.validate.text_report import validation_text
 
 SEED = 1  # so that everyone sees the manual's figures
 SIGNATURES = 400
@@ -48,8 +47,10 @@ def validate(
     studies = [study for study in protocol_rows.measurements() if study.protocol in chosen]
     progress = Progress(sum(study.seeds(iterations) for study in studies), "round trips")
     with open_workers(jobs, None) as workers, progress:
-        results = whole.validate(studies, choose_seed(seed), iterations, workers, progress.advance)
-    report = validation_json.validation_json if as_json else validation_text.validation_text
+        results = validation.validate(
+            studies, choose_seed(seed), iterations, workers, progress.advance
+        )
+    report = validation_json if as_json else validation_text
     print(report(results), flush=True)
     if plot is not None:
         from sapphire_sim.tools.validate.plot import save_validation_plot
