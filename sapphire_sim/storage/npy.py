@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from sapphire_sim.errors import InputError
 
-MAGIC = b"\x93NUMPY"
+MAGIC = npy_format.MAGIC_PREFIX
 
 
 def to_npy(array: NDArray[Any]) -> bytes:
@@ -21,55 +21,46 @@ def to_npy(array: NDArray[Any]) -> bytes:
     return buffer.getvalue()
 
 
+# Run after run may load the same file, and parsing its header costs more than a transform.
+@functools.lru_cache(maxsize=16)
 def from_npy(data: bytes, name: str) -> NDArray[Any]:
+    """The array is shared between calls, so it is read-only."""
     if not data.startswith(MAGIC):
         what = "is an .npz archive" if data.startswith(b"PK") else "is not a NumPy .npy file"
         raise InputError(f"{name} {what}: write one array with numpy.save")
-    length_end = 10 if data[6:7] == b"\x01" else 12
-    header_end = length_end + int.from_bytes(data[8:length_end], "little")
-    header = _parse_header(data[:header_end])
-    if header is None:
-        raise InputError(f"{name} is damaged: its .npy header cannot be read")
-    shape, order, dtype = header
-    body, count = data[header_end:], math.prod(shape)
+    stream = io.BytesIO(data)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # NumPy warns of files from Python 2, which read well.
+            array = _read_array(stream, name)
+    except InputError:
+        raise
+    except Exception:  # A header is a Python literal, whose evaluation can fail in many ways.
+        raise InputError(f"{name} is damaged: its .npy header cannot be read") from None
+    array.flags.writeable = False
+    return array
+
+
+def _read_array(stream: io.BytesIO, name: str) -> NDArray[Any]:
+    """The header is read first, since `numpy.load` would allocate whatever size it claims."""
+    if npy_format.read_magic(stream) == (1, 0):
+        shape, _, dtype = npy_format.read_array_header_1_0(stream)
+    else:
+        shape, _, dtype = npy_format.read_array_header_2_0(stream)
+    body, count = stream.read(), math.prod(shape)
     if dtype.hasobject:
-        integers = _unpickled(body, name)
+        # Only seed files need this, and pickletools is slow to import.
+        from sapphire_sim.storage.pickled import read_integers
+
+        integers = read_integers(body, name)
         if len(integers) != count:
             raise InputError(f"{name} is damaged: its header and its contents disagree")
         return np.array(integers, dtype=object).reshape(shape)
-    if len(body) != count * dtype.itemsize:
-        fault = "is cut off" if len(body) < count * dtype.itemsize else "holds more than one array"
-        raise InputError(
-            f"{name} {fault}: it has {len(body)} bytes of data, not {count * dtype.itemsize}"
-        )
-    array = np.frombuffer(body, dtype)
-    return array.reshape(shape[::-1]).T if order else array.reshape(shape)
-
-
-# Run after run may load the same seed, and walking its pickle costs as much as five transforms.
-@functools.lru_cache(maxsize=8)
-def _unpickled(body: bytes, name: str) -> tuple[int, ...]:
-    # Only seed files need this, and pickletools is slow to import.
-    from sapphire_sim.storage.pickled import read_integers
-
-    return tuple(read_integers(body, name))
-
-
-# NumPy's header parser costs more than a whole transform, and headers repeat.
-@functools.lru_cache(maxsize=32)
-def _parse_header(header: bytes) -> tuple[tuple[int, ...], bool, np.dtype[Any]] | None:
-    stream = io.BytesIO(header)
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # about files from Python 2, which read well
-            major, _ = npy_format.read_magic(stream)
-            if major == 1:
-                shape, order, dtype = npy_format.read_array_header_1_0(stream)
-            else:
-                shape, order, dtype = npy_format.read_array_header_2_0(stream)
-    except Exception:  # it evaluates a Python literal, which fails in many ways
-        return None
-    sane = major <= 3 and len(shape) <= 8 and all(0 <= size < 1 << 31 for size in shape)
-    if not sane or dtype.itemsize == 0 or dtype.subdtype or math.prod(filter(None, shape)) >> 31:
-        return None
-    return tuple(map(int, shape)), order, dtype
+    if len(body) != (size := count * dtype.itemsize):
+        fault = "is cut off" if len(body) < size else "holds more than one array"
+        raise InputError(f"{name} {fault}: it has {len(body)} bytes of data, not {size}")
+    if not dtype.itemsize:
+        raise InputError(f"{name} holds values of type {dtype}, not integers")
+    stream.seek(0)
+    array: NDArray[Any] = np.load(stream)
+    return array

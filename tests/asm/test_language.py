@@ -217,11 +217,18 @@ def test_encodings_and_line_ends(encoding, ending):
     assert program.words == words("reg = 4")
 
 
-def test_windows_1252_alone_and_mixed_with_utf_8():
+def test_windows_1252():
     text = source("reg = 5 – 1\nsave (poly = 0, “é”)")
-    for data in text.encode("cp1252"), b"# \xb5s \x81\n" + text.encode():
-        result = sapphire_sim.run(write("p.s", data))
-        assert (result.registers["reg"], list(result.saved)) == (4, ["é.npy"])
+    result = sapphire_sim.run(write("p.s", text.encode("cp1252")))
+    assert (result.registers["reg"], list(result.saved)) == (4, ["é.npy"])
+
+
+def test_a_file_in_two_encodings_is_read_if_only_comments_differ_and_else_refused():
+    comments = b"# \xb5s\n" + source("reg = 4  # 1 µs").encode()
+    assert sapphire_sim.assemble(write("p.s", comments)).words == words("reg = 4")
+    code = b"# \xb5s \x81\n" + source("reg = 5 – 1\nsave (poly = 0, “é”)").encode()
+    with pytest.raises(sapphire_sim.InputError, match=r"one encoding.*save it as UTF-8"):
+        sapphire_sim.assemble(write("p.s", code))
 
 
 @pytest.mark.parametrize("name", ["prog", "p.txt", "p.bin", "p.hex", "a=b (1).s", "end"])

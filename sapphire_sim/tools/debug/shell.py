@@ -49,6 +49,17 @@ def _say(*lines: str) -> None:
     print(*map(printable, lines), sep="\n")
 
 
+def _whole_lines(stream: Any) -> Iterator[bytes]:
+    """Yields all that has arrived whenever it ends a line, so a pipe is answered at once."""
+    pending = b""
+    while arrived := stream.read1(limits.SOURCE_BYTES):
+        pending += arrived
+        if pending.rstrip(b"\0").endswith(b"\n"):
+            yield pending
+            pending = b""
+    yield pending
+
+
 def _completed(word: str, choices: list[str], what: str) -> str:
     fitting = [choice for choice in choices if choice.startswith(word)]
     if len(fitting) != 1:
@@ -91,11 +102,7 @@ class Shell:
         return 2 if self._faulted else 1 if self._debugger.mismatches else 0
 
     def _script_lines(self) -> Iterator[str]:
-        """From a pipe, each as it comes; a UTF-16 file only makes sense whole."""
-        stream = sys.stdin.buffer
-        for data in iter(stream.readline, b""):
-            wide = b"\0" in data
-            data += stream.read(limits.SOURCE_BYTES) if wide else b""
+        for data in _whole_lines(sys.stdin.buffer):
             for line in filter(str.strip, split_lines(decode_text(data, "the script"))):
                 _say(_PROMPT + line)
                 yield line
