@@ -20,6 +20,7 @@ def test_the_wheel_carries_all_that_it_needs(folder):
         "from sapphire_sim.support import bundle\n"
         "for name in 'ML-KEM-512', 'ML-DSA-44', 'NewHope-512', 'Saber', 'qTESLA-I':\n"
         "    assert s.protocols.scheme(name).keygen().public_key\n"
+        "assert (bundle.ROOT.parent / 'tools/profile/page.html').is_file()\n"
         "print(bundle.ROOT, sum(s.run(name).matches for name in bundle.programs()))"
     )
     environment = os.environ | {"PYTHONPATH": str(folder / "site")}

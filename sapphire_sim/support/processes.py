@@ -2,6 +2,10 @@
 
 Each has a pipe of its own. The standard pools share one for results, and can wait on it for ever
 if a worker ends in the middle of a message, as it may after a fault or Ctrl-C.
+
+loky 3.7 does not hang, but it cannot keep what users already rely on. It warns of leaked semaphores
+when the parent is killed, its workers print tracebacks at a Ctrl-C that comes while they start, and
+every pool takes about 0.3 s to start because it does not fork.
 """
 
 import contextlib
