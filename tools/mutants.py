@@ -12,6 +12,8 @@ from collections.abc import Iterator
 
 import sapphire_sim
 from sapphire_sim.asm.program import Program
+from sapphire_sim.isa.table import SPECS
+from sapphire_sim.isa.traits import Effect, Flow
 from sapphire_sim.support import bundle
 from sapphire_sim.targets.program import ProgramTarget
 from sapphire_sim.tools.check.checker import check
@@ -19,6 +21,12 @@ from sapphire_sim.tools.check.checker import check
 STEPS = ("KEYGEN", "ENCRYPT", "DECRYPT")
 MODES = ("DIF_NTT", "DIF_INTT", "DIT_NTT", "DIT_INTT")
 MUTATIONS = ("drop a line", "change a slot", "swap a mode", "repeat a counter")
+# Without one of these there is no decryption to judge.
+_NEVER_DROPPED = {
+    spec.mnemonic
+    for spec in SPECS.values()
+    if spec.flow in (Flow.SET_RING, Flow.STOP) or spec.effect is Effect.COMPARE
+}
 _COUNTERS = re.compile(r"c0 = \d+, c1 = \d+")
 
 
@@ -27,7 +35,7 @@ def mutants(lines: list[str], chance: random.Random) -> Iterator[tuple[str, int,
     half = 4096 // int(re.findall(r"\bn = (\d+)", "\n".join(lines))[0])
     earlier = ""
     for index, line in enumerate(lines):
-        if line.startswith(" ") and line.split()[0] not in ("config", "end", "encode_compare"):
+        if line.startswith(" ") and line.split()[0] not in _NEVER_DROPPED:
             yield MUTATIONS[0], index, ""
         for slot in re.finditer(r"poly\w* = (\d+)", line):
             old = int(slot[1])  # to another of the same bank, so that it still assembles

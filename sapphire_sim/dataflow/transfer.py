@@ -76,7 +76,7 @@ class Transfer:
     def apply(self, state: AbstractState, position: int, control: Control) -> None:
         self._position, instruction = position, self._statements[position].instruction
         spec, n = instruction.spec, control.ring.n if control.ring else 0
-        for unit in control.gated.intersection(spec.units):
+        for unit in filter(control.gated.__contains__, spec.units):
             self._find(
                 "gated",
                 f"the {unit} unit's clock is gated: run clock_config with {unit} = UNGATE first",

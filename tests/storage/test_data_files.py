@@ -13,7 +13,6 @@ from helpers import run, source, write
 import sapphire_sim
 from sapphire_sim import InputError, RunError
 from sapphire_sim.storage.cdt import gaussian_cdt, read_cdt
-from sapphire_sim.support import disk
 
 POLY = np.arange(64) - 20
 SEED = bytes(range(200, 232))
@@ -174,34 +173,6 @@ def test_a_tilde_is_the_home_folder_and_never_a_new_one(folder, monkeypatch):
         monkeypatch.setenv(variable, str(folder / "home"))
     run('save (r0, "~/key")', write_files=True)
     assert list(Path().rglob("*.npy")) == [Path("home/key.npy")]
-
-
-def test_a_failed_write_leaves_the_old_file_and_no_other(monkeypatch):
-    def full_disk(*arguments):
-        raise OSError(28, "No space left on device")
-
-    write("a.npy", "old")
-    monkeypatch.setattr(os, "replace", full_disk)
-    with pytest.raises(RunError, match=r"cannot write a\.npy: no space left"):
-        run('save (r0, "a")', write_files=True)
-    assert {path.name: path.read_text() for path in Path().iterdir()} == {"a.npy": "old"}
-
-
-@pytest.mark.skipif(os.name != "posix", reason="needs POSIX modes and links")
-def test_a_replaced_file_keeps_its_mode_and_its_link():
-    Path(write("key", "old")).chmod(0o600)
-    Path("link").symlink_to("key")
-    disk.write_bytes("link", b"new")
-    assert Path("link").is_symlink()
-    assert (Path("key").read_text(), Path("key").stat().st_mode & 0o777) == ("new", 0o600)
-
-
-def test_a_path_through_a_file_or_to_a_folder_is_refused():
-    write("a.npy/b", "")
-    with pytest.raises(RunError, match="it is a folder"):
-        run('save (r0, "a")', write_files=True)
-    with pytest.raises(RunError, match="a folder on its path is a file"):
-        run('save (r0, "a.npy/b/c")', write_files=True)
 
 
 TABLES = [

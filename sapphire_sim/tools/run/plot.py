@@ -15,7 +15,7 @@ from sapphire_sim.report.text import energy_text, point_text, power_text
 from sapphire_sim.runner.result import Result
 from sapphire_sim.tools.run.timeline import Timeline
 
-_COLOURS = {
+ACTIVITY_COLOURS = {
     "Transform": BLUE,
     "Multiply by ψ": SKY,
     "Sampling": ORANGE,
@@ -46,10 +46,12 @@ def _stretches(result: Result, timeline: Timeline) -> tuple[Floats, Floats]:
     powers = np.array(
         [power_uw(chip, chip.current_ua(*key), result.point) for key in timeline.kinds]
     )
-    kinds = np.array([list(_COLOURS).index(chip.activities[name]) for name, _ in timeline.kinds])
+    kinds = np.array(
+        [list(ACTIVITY_COLOURS).index(chip.activities[name]) for name, _ in timeline.kinds]
+    )
     ends = np.concatenate(([0.0], np.cumsum(cycles)))
     edges = ends if len(cycles) <= _MOST_STRETCHES else np.linspace(0, ends[-1], _SLICES + 1)
-    shares = np.zeros((len(_COLOURS), len(edges) - 1))
+    shares = np.zeros((len(ACTIVITY_COLOURS), len(edges) - 1))
     for kind in set(kinds):
         spent = np.cumsum(np.where(kinds == kind, powers, 0)[numbers] * cycles)
         shares[kind] = np.diff(np.interp(edges, ends, np.concatenate(([0], spent))))
@@ -64,7 +66,7 @@ def draw_power(figure: Figure, result: Result, timeline: Timeline, name: str) ->
     axes = figure.subplots()
     legend: list[Artist] = []
     floor = np.zeros(len(edges) - 1)
-    for (kind, colour), share in zip(_COLOURS.items(), shares * scale, strict=True):
+    for (kind, colour), share in zip(ACTIVITY_COLOURS.items(), shares * scale, strict=True):
         if share.any():
             axes.stairs(
                 floor + share, edges * per_cycle, baseline=floor, fill=True, color=colour, lw=0

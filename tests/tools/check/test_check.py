@@ -402,3 +402,12 @@ def test_a_declaration_is_held_to_the_first_config_and_changes_no_word():
     )
     plain, declared = (sapphire_sim.assemble(source(body)) for body in ("", "`input secret (r0)"))
     assert plain.words == declared.words
+
+
+def test_of_two_gated_units_the_one_that_a_run_names_is_named():
+    gate = "clock_config (keccak = GATE, ntt = GATE, sampler = GATE)"
+    text = source(f"{gate}\nrej_sample (prng = SHAKE-128, seed = r0, poly = 0)")
+    (message,) = (each.message for each in checked(text).findings if each.kind == "gated")
+    with pytest.raises(sapphire_sim.RunError, match="keccak = UNGATE"):
+        sapphire_sim.run(text)
+    assert "keccak = UNGATE" in message
