@@ -17,10 +17,10 @@ class Location(NamedTuple):
     line: int = 0
     column: int = 0
     text: str = ""
-    caller: Location | None = None  # the macro call that this line was expanded for
+    caller: Location | None = None  # This is the macro call that the line was expanded for.
 
     def chain(self) -> list[Location]:
-        """This place, and then each call that it was expanded for."""
+        """Gives this place, and then each macro call that it was expanded for."""
         return [self, *self.caller.chain()] if self.caller else [self]
 
     def __str__(self) -> str:
@@ -56,7 +56,7 @@ def _quote(place: Location) -> list[str]:
 
 
 def printable(line: str) -> str:
-    """Keep the control characters in users' text away from their terminal."""
+    """Replaces the control characters in users' text, to keep them from the terminal."""
     return "".join(c if c.isprintable() else " " if c.isspace() else "?" for c in line)
 
 
@@ -88,20 +88,23 @@ class RunError(SapphireError):
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:
-    """A clause that offers the nearest known name, or nothing."""
-    import difflib  # a run without errors need not wait for it
+    """Gives a clause that offers the nearest known name, or "" if none is near."""
+    import difflib  # A run without errors need not wait for this import.
 
-    by_look = {_look(candidate): candidate for candidate in known}
-    nearest = difflib.get_close_matches(_look(name), by_look, n=1)
-    return f"; did you mean '{by_look[nearest[0]]}'?" if nearest else ""
+    by_normal_form = {_normalised(candidate): candidate for candidate in known}
+    nearest = difflib.get_close_matches(_normalised(name), by_normal_form, n=1)
+    return f"; did you mean '{by_normal_form[nearest[0]]}'?" if nearest else ""
 
 
-def _look(name: str) -> str:
+def _normalised(name: str) -> str:
     return name[:80].lower().replace("0", "o")
 
 
 def shown(value: object) -> str:
-    """A wrong argument, for a message. Anything but a number or a word may be a key, or huge."""
+    """Describes a wrong argument for a message.
+
+    Only a number or a string is quoted, since anything else may be a key, or huge.
+    """
     if isinstance(value, int) and value.bit_length() > 256:
         return "so large a number"
     plain = value is None or isinstance(value, (str, numbers.Number))
@@ -109,6 +112,6 @@ def shown(value: object) -> str:
 
 
 def one_of(choices: Iterable[object]) -> str:
-    """'a, b or c'."""
+    """Joins the choices as 'a, b or c'."""
     *others, last = map(str, choices)
     return f"{', '.join(others)} or {last}" if others else last

@@ -9,16 +9,16 @@ ROOT = _PACKAGE / "_bundled" if (_PACKAGE / "_bundled").is_dir() else _PACKAGE.p
 
 
 def programs() -> dict[str, Path]:
-    """The bundled programs, by name."""
+    """Gives the paths of the bundled programs, by name."""
     return {path.stem: path for path in sorted((ROOT / "programs").glob("*.s"))}
 
 
 def find_program(name: str) -> Path | None:
-    """The bundled program of that name, in any letter case, with or without `.s`."""
+    """Finds the bundled program of that name, in any letter case, with or without `.s`."""
     return programs().get(name.lower().replace("-", "_").removesuffix(".s"))
 
 
 def read_table(name: str) -> list[dict[str, str]]:
-    """The rows of a CSV file under data/."""
+    """Reads the rows of a CSV file under data/."""
     with (ROOT / "data" / name).open(encoding="utf-8", newline="") as file:
         return list(csv.DictReader(file))

@@ -13,7 +13,7 @@ from sapphire_sim.support.workers import QueueingWorkers
 from sapphire_sim.version import VERSION
 
 _CONNECT_SECONDS = 2
-_NO_WORKER_SECONDS = 30  # time for a cluster to start one, or to replace its last
+_NO_WORKER_SECONDS = 30  # This gives a cluster time to start a worker, or to replace its last.
 _POLL_SECONDS = 1
 
 
@@ -39,7 +39,7 @@ class Cluster(QueueingWorkers):
             message = "a scheduler needs dask.distributed: pip install 'dask[distributed]'"
             raise InputError(message) from None
         self._address = address = address.strip()
-        # These log a traceback for what is reported here.
+        # These loggers would print a traceback for the failures that are reported here.
         loggers = map(logging.getLogger, ("distributed", "distributed.client"))
         self._log_levels = {logger: logger.level for logger in loggers}
         for logger in self._log_levels:
@@ -47,7 +47,7 @@ class Cluster(QueueingWorkers):
         try:
             connect: Any = Client
             self._client = connect(address, timeout=_CONNECT_SECONDS, set_as_default=False)
-        except Exception as error:  # each transport fails in its own way
+        except Exception as error:  # Each transport fails in its own way.
             self._restore_logs()
             reason = "no answer" if isinstance(error, OSError) else str(error)[:200]
             raise InputError(f"there is no dask scheduler at {address}: {reason}") from None
@@ -72,7 +72,7 @@ class Cluster(QueueingWorkers):
             )
 
     def _submit(self, function: Callable[..., Any], task: tuple[Any, ...]) -> Any:
-        # In a closure, so that dask does not search the task for futures and rebuild its tuples.
+        # The closure keeps dask from searching the task for futures and rebuilding its tuples.
         version = VERSION
         try:
             return self._client.submit(lambda: _checked_call(version, function, task), pure=False)
@@ -98,6 +98,6 @@ class Cluster(QueueingWorkers):
         )
 
     def close(self) -> None:
-        with contextlib.suppress(Exception):  # the scheduler may be gone
+        with contextlib.suppress(Exception):  # The scheduler may be gone.
             self._client.close(timeout=_CONNECT_SECONDS)
         self._restore_logs()

@@ -4,18 +4,18 @@ import math
 
 import numpy as np
 
-_DEVIATIONS = 40  # past so many from the mean, the binomial's terms are lost in rounding
+_DEVIATIONS = 40  # Further than this from the mean, the binomial's terms are lost in rounding.
 
 
 def interval(events: int, trials: int, confidence: float) -> tuple[float, float]:
-    """Two-sided. With no events it is the one-sided upper bound, and likewise with no others."""
+    """Gives the two-sided interval, or a one-sided bound if no trial or every trial is an event."""
     tail = (1 - confidence) / (2 if 0 < events < trials else 1)
     low = _solve(events - 1, trials, 1 - tail) if events else 0.0
     return low, _solve(events, trials, tail) if events < trials else 1.0
 
 
 def _solve(most: int, trials: int, chance: float) -> float:
-    """The probability at which there is this chance of at most so many events."""
+    """Finds the probability at which `chance` is the chance of at most `most` events."""
     low, high = 0.0, 1.0
     while high - low > 1e-12 * high:
         middle = (low + high) / 2
@@ -24,10 +24,13 @@ def _solve(most: int, trials: int, chance: float) -> float:
 
 
 def _at_most(most: int, trials: int, probability: float) -> float:
-    """From the ratios of neighbouring terms, which lose no digits however many the trials."""
+    """Gives the binomial distribution function at `most`.
+
+    It works from the ratios of neighbouring terms, which lose no digits however many the trials.
+    """
     mean = trials * probability
-    reach = _DEVIATIONS * (math.sqrt(mean * (1 - probability)) + 1)
-    first, last = max(0, int(mean - reach)), min(trials, int(mean + reach))
+    half_width = _DEVIATIONS * (math.sqrt(mean * (1 - probability)) + 1)
+    first, last = max(0, int(mean - half_width)), min(trials, int(mean + half_width))
     if not first <= most < last:
         return float(most >= last)
     counts = np.arange(first, last)

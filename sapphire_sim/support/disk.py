@@ -42,13 +42,15 @@ def write_bytes(path: FilePath, data: bytes) -> None:
 
 @contextlib.contextmanager
 def replacing(path: FilePath) -> Iterator[BinaryIO]:
-    """Create missing folders, and replace the file only once the new one is whole."""
+    """Creates missing folders, and replaces the file only once the new one is whole."""
     if "\0" in os.fspath(path):
         raise InputError(f"cannot write {os.fspath(path)}: embedded null byte")
     try:
         # A device or a pipe is written to, never replaced. A folder fails here.
         is_special = os.path.exists(path) and not os.path.isfile(path)
-        with open(path, "wb") if is_special else _draft(os.path.realpath(path)) as file:
+        with (
+            open(path, "wb") if is_special else _via_temporary_file(os.path.realpath(path)) as file
+        ):
             yield file
     except (OSError, UnicodeError) as error:
         raise InputError(f"cannot write {os.fspath(path)}: {_reason(error)}") from None
@@ -56,7 +58,7 @@ def replacing(path: FilePath) -> Iterator[BinaryIO]:
 
 @contextlib.contextmanager
 def streaming(path: FilePath) -> Iterator[Callable[[str], None]]:
-    """For text that is read as it grows, and that is worth keeping in part."""
+    """Gives a writer for text that is read as it grows, and is worth keeping even in part."""
 
     def failure(error: Exception) -> InputError:
         return InputError(f"cannot write {os.fspath(path)}: {_reason(error)}")
@@ -76,25 +78,25 @@ def streaming(path: FilePath) -> Iterator[Callable[[str], None]]:
     try:
         yield write
     finally:
-        with contextlib.suppress(OSError):  # each line was flushed, or has been reported
+        with contextlib.suppress(OSError):  # Each line was flushed, or its failure was reported.
             file.close()
 
 
 @contextlib.contextmanager
-def _draft(path: str) -> Iterator[BinaryIO]:
+def _via_temporary_file(path: str) -> Iterator[BinaryIO]:
     existed = os.path.exists(path)
     if existed and not os.access(path, os.W_OK):
         raise PermissionError(errno.EACCES, "it is read-only")
     folder = os.path.dirname(path)
     os.makedirs(folder, exist_ok=True)
-    draft = os.path.join(folder, f".sapphire-{os.urandom(6).hex()}.tmp")
+    temporary = os.path.join(folder, f".sapphire-{os.urandom(6).hex()}.tmp")
     try:
-        with open(draft, "xb") as file:
+        with open(temporary, "xb") as file:
             if existed:
-                os.chmod(draft, stat.S_IMODE(os.stat(path).st_mode))
+                os.chmod(temporary, stat.S_IMODE(os.stat(path).st_mode))
             yield file
-        os.replace(draft, path)
+        os.replace(temporary, path)
     except BaseException:
         with contextlib.suppress(OSError):
-            os.unlink(draft)
+            os.unlink(temporary)
         raise

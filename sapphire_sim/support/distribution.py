@@ -1,4 +1,4 @@
-"""How a figure is spread over iterations."""
+"""The distribution of a figure over iterations."""
 
 import math
 from typing import Any, NamedTuple
@@ -13,15 +13,15 @@ _PENDING_VALUES = 1 << 16
 
 class Bin(NamedTuple):
     low: float
-    high: float  # for integers, the last in the bin
+    high: float  # For integers, this is the last value in the bin.
     count: int  # type: ignore[assignment]
 
 
 class Distribution:
-    """Each distinct value, and how often it came.
+    """A tally of each distinct value and how often it came.
 
-    So every statistic is exact and does not depend on the order of the values, and memory grows
-    only with the number that differ.
+    Every statistic is therefore exact and does not depend on the order of the values, and memory
+    grows only with the number of distinct values.
     """
 
     def __init__(self) -> None:
@@ -32,26 +32,26 @@ class Distribution:
 
     def add(self, value: float) -> None:
         self._scalars.append(value)
-        self._grew(1, 1)
+        self._count_added(1, 1)
 
     def add_all(self, given: ArrayLike) -> None:
         if (values := np.asarray(given)).size:
             self._parts.append(np.unique(values, return_counts=True))
-            self._grew(values.size, len(self._parts[-1][0]))
+            self._count_added(values.size, len(self._parts[-1][0]))
 
     def merge(self, other: "Distribution") -> None:
         if other.count:
             self._parts.append(other.tally())
-            self._grew(other.count, len(self._parts[-1][0]))
+            self._count_added(other.count, len(self._parts[-1][0]))
 
-    def _grew(self, count: int, entries: int) -> None:
+    def _count_added(self, count: int, entries: int) -> None:
         self.count += count
         self._pending += entries
         if self._pending > _PENDING_VALUES + (len(self._parts[0][0]) if self._parts else 0):
             self.tally()
 
     def tally(self) -> tuple[NDArray[Any], NDArray[np.int64]]:
-        """The distinct values in order, and their counts."""
+        """Gives the distinct values in order, and their counts."""
         if self._scalars:
             self._parts.append(np.unique(self._scalars, return_counts=True))
         if len(self._parts) > 1:
@@ -88,7 +88,7 @@ class Distribution:
         return self.deviation / math.sqrt(self.count)
 
     def percentile(self, percent: int) -> Any:
-        """The least value that so many per cent of the iterations do not exceed."""
+        """Gives the least value that `percent` per cent of the iterations do not exceed."""
         values, counts = self.tally()
         return values[counts.cumsum().searchsorted(-(-percent * self.count // 100))].item()
 
@@ -97,7 +97,7 @@ class Distribution:
         return int(counts[values <= limit].sum())
 
     def bins(self, most: int) -> list[Bin]:
-        """Of equal width. For integers on a grid it is so many whole steps, to favour no bin."""
+        """Gives bins of equal width. For integers it is whole grid steps, to favour no bin."""
         values, counts = self.tally()
         whole, span = values.dtype.kind == "i", self.greatest - self.least
         if not span:

@@ -1,11 +1,12 @@
-"""The most input that is accepted. docs/files.md lists these, and a test keeps it true."""
+"""The limits on input. docs/files.md lists them, and a test keeps that list true."""
 
-SOURCE_BYTES = 4 << 20  # a program with all that it includes
-SOURCE_LINES = 100_000  # of code, in one file
+SOURCE_BYTES = 4 << 20  # This counts a program with all that it includes.
+SOURCE_LINES = 100_000  # This counts the lines of code in one file.
 STATEMENT_CHARACTERS = 4096
 EXPANDED_LINES = 200_000
 EXPANDED_CHARACTERS = 4 << 20
-PROGRAM_WORDS = 32_768  # so that the largest program's disassembly is within the source's limits
+# This keeps the largest program's disassembly within the limits on source.
+PROGRAM_WORDS = 32_768
 DEBUG_INSTRUCTIONS = 16_384
 NESTING_DEPTH = 32  # of includes, macros, blocks and brackets
 EXPRESSION_DEPTH = 200
@@ -15,11 +16,12 @@ ARRAY_FILE_BYTES = 1 << 20
 CDT_FILE_BYTES = 1 << 20
 KAT_FILE_BYTES = 256 << 20
 CDT_ENTRIES = 64
-SAMPLER_WORDS = 1 << 22  # expected for one polynomial; only a large `bitlen` comes near
+# This bounds the words expected for one polynomial. Only a large `bitlen` comes near it.
+SAMPLER_WORDS = 1 << 22
 HOST_OUTPUT_BYTES = 64 << 20  # of SHAKE or random bytes, in one call
 CHARGED_ACTIONS = 1 << 48  # in one call
 ITERATIONS = 10**12
-BATCH_ITERATIONS = 10**8  # for `run_batch`, which keeps the figures of each
+BATCH_ITERATIONS = 10**8  # This is lower because `run_batch` keeps each iteration's figures.
 FEWEST_TRACES = 100  # for a leakage test
 TRACE_SAMPLES = 500_000
 NOISE_UW = 10**9

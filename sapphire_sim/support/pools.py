@@ -16,7 +16,7 @@ def _cores() -> int:
 
 @contextlib.contextmanager
 def open_workers(jobs: object = 1, scheduler: object = None) -> Iterator[Workers]:
-    """`jobs` of 0 means one for each core."""
+    """Opens workers, and closes them afterwards. `jobs` of 0 means one for each CPU core."""
     if not isinstance(jobs, numbers.Integral) or not 0 <= int(jobs) <= limits.JOBS:
         raise InputError(f"jobs must be 1 to {limits.JOBS}, or 0 for every core; not {shown(jobs)}")
     count, workers = int(jobs) or _cores(), Workers()

@@ -38,7 +38,7 @@ def _end_with_the_parent() -> None:
 
 
 def _serve(pipe: Connection) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to handle
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to handle.
     threading.Thread(target=_end_with_the_parent, daemon=True).start()
     with contextlib.suppress(EOFError, OSError):
         while True:
@@ -53,7 +53,7 @@ def _serve(pipe: Connection) -> None:
 
 @contextlib.contextmanager
 def _interrupts_held() -> Iterator[None]:
-    """A new worker inherits this, so Ctrl-C cannot catch it before it is ready."""
+    """Blocks Ctrl-C. A new worker inherits the block, so none can reach it before it is ready."""
     if not hasattr(signal, "pthread_sigmask"):
         yield
         return
@@ -71,15 +71,16 @@ class _Future:
 
 
 class Processes(QueueingWorkers):
-    """A worker starts when there is a task for it."""
+    """A pool of processes, each of which starts only when there is a task for it."""
 
     def __init__(self, count: int) -> None:
         self.count = count
-        # Forking is instant and asks nothing of the caller's script, but is safe only so.
+        # Forking is instant and asks nothing of the caller's script, but it is safe only on Linux
+        # and with one thread.
         forks = sys.platform == "linux" and threading.active_count() == 1
         self._context: Any = multiprocessing.get_context("fork" if forks else "spawn")
         self._workers: dict[Any, Any] = {}  # by pipe
-        self._running: dict[Any, _Future] = {}  # likewise
+        self._running: dict[Any, _Future] = {}  # by pipe
         self._waiting: deque[_Future] = deque()
 
     def _submit(self, function: Callable[..., Any], task: tuple[Any, ...]) -> _Future:
@@ -100,7 +101,7 @@ class Processes(QueueingWorkers):
         return result
 
     def _exchange(self, timeout: float | None) -> None:
-        """Take the results that are ready, and give each idle worker a task."""
+        """Takes the results that are ready, and gives each idle worker a task."""
         try:
             ready: list[Any] = wait(list(self._running), timeout) if self._running else []
             for pipe in ready:

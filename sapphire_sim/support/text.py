@@ -15,7 +15,7 @@ _TYPESET = {
     **dict.fromkeys("‐‑‒–—―−﹣", "-"),
 }
 PLAIN_LIGATURES_AND_DASHES = str.maketrans(_TYPESET)
-# Not NFKC, which would read 2¹³ as 213.
+# NFKC would not do, because it reads 2¹³ as 213.
 PLAIN_CHARACTERS = str.maketrans(
     {
         **_TYPESET,
@@ -48,5 +48,5 @@ def decode_text(data: bytes, name: str) -> str:
 
 
 def split_lines(text: str) -> list[str]:
-    """Split at any kind of line end, dropping a byte-order mark and a closing Ctrl-Z."""
+    """Splits at any kind of line end, and drops a byte-order mark and a closing Ctrl-Z."""
     return _LINE_END.split(text.lstrip("\ufeff").rstrip("\x1a \t\r\n"))

@@ -12,16 +12,18 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 
-_TASKS_A_WORKER = 4  # at least, so that all finish at about the same time
-_QUEUED_A_WORKER = 3  # at most, so that results cannot pile up
-_LOCAL_SHARE = 8  # this process takes smaller spans: they cost it little, and show progress sooner
+_TASKS_PER_WORKER = (
+    4  # A worker gets at least this many, so that all finish at about the same time.
+)
+_QUEUED_PER_WORKER = 3  # A worker has at most this many queued, so that results cannot pile up.
+_LOCAL_SHARE = 8  # This process takes smaller spans, which cost it little and show progress sooner.
 
 
 class Workers:
-    """This process alone. The others are subclasses."""
+    """Runs tasks in this process alone. Subclasses run them elsewhere."""
 
     count = 1
-    remote = False  # whether they lack this machine's files
+    remote = False  # Remote workers lack this machine's files.
 
     def spans(self, iterations: int, most: int) -> Iterator[range]:
         size = self._span_size(iterations, most)
@@ -45,13 +47,13 @@ class QueueingWorkers(Workers, ABC):
     def _result(self, future: Any) -> Any: ...
 
     def _span_size(self, iterations: int, most: int) -> int:
-        return min(most, -(-iterations // (_TASKS_A_WORKER * self.count)))
+        return min(most, -(-iterations // (_TASKS_PER_WORKER * self.count)))
 
     def map(self, function: Callable[..., T], tasks: Iterable[tuple[Any, ...]]) -> Iterator[T]:
         queued: deque[Any] = deque()
         for task in tasks:
             queued.append(self._submit(function, task))
-            if len(queued) >= _QUEUED_A_WORKER * self.count:
+            if len(queued) >= _QUEUED_PER_WORKER * self.count:
                 yield self._result(queued.popleft())
         while queued:
             yield self._result(queued.popleft())
