@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from immutabledict import immutabledict
 
-ANY_MODULUS = 0  # in place of q, for a current that does not depend on it
+ANY_MODULUS = 0  # This stands in place of q for a current that does not depend on it.
 # Reduction modulo 2**16 + 1 is one addition and one subtraction: nearly free, and untypical.
 FOLDING_MODULUS = 65537
 
@@ -31,7 +31,7 @@ class Formula(NamedTuple):
     per_table_entry: float
 
     def cycles(self, n: int, table_entries: int) -> int:
-        """All terms but those that depend on how many words a sampler draws."""
+        """Sums all the terms but those that depend on how many words a sampler draws."""
         stages = n.bit_length() - 1
         blocks = math.ceil(n / self.block_words) if self.per_block else 0
         return int(
@@ -79,7 +79,10 @@ class Supply(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Chip:
-    """`as_built.sapphire()` gives the real one, and `dataclasses.replace` makes a variant."""
+    """The description of a chip.
+
+    `as_built.sapphire()` gives the real one, and `dataclasses.replace` makes a variant.
+    """
 
     name: str
     cache_entries: int  # in two banks of equal size
@@ -99,7 +102,7 @@ class Chip:
 
     @cached_property
     def _hash(self) -> int:
-        """Caches are keyed by the chip, some of them once in every run."""
+        """The hash, which is kept because some caches look the chip up in every run."""
         return hash(tuple(self._fields().values()))
 
     def _fields(self) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Whether instructions fit a chip: its cache, its units and its program memory."""
+"""Checks that instructions fit a chip: its cache, its units and its program memory."""
 
 from collections.abc import Sequence
 

@@ -13,9 +13,9 @@ from sapphire_sim.chip.description import Chip
 from sapphire_sim.chip.timing import Account, Log
 from sapphire_sim.errors import InputError
 
-DEFAULT_VDD = 1.1  # of every public call and command; it is Sapphire's nominal supply
+DEFAULT_VDD = 1.1  # Every public call and command defaults to Sapphire's nominal supply.
 _MOST_ACCOUNTS_KEPT = 1 << 16
-_MIN_FMHZ = 1e-100  # keeps every time and energy a finite float
+_MIN_FMHZ = 1e-100  # This keeps every time and energy a finite float.
 
 
 @dataclass(frozen=True, init=False)
@@ -43,7 +43,8 @@ def _checked_point(chip: Chip, vdd: float, fmhz: float | None) -> OperatingPoint
     if fmhz is None:
         fmhz = highest
     if not isinstance(fmhz, (float, numbers.Real)) or not _MIN_FMHZ <= fmhz <= highest + 1e-9:
-        shown = math.floor(highest * 1e4 + 1e-6) / 1e4  # down, so that it can be typed back
+        # The limit is rounded down, so that it can be typed back.
+        shown = math.floor(highest * 1e4 + 1e-6) / 1e4
         raise InputError(
             f"at {vdd} V, fmhz must be above 0 and at most {shown:g} MHz, not {fmhz!r}"
         )
@@ -57,7 +58,7 @@ _cached_point = functools.lru_cache(maxsize=64, typed=True)(_checked_point)
 
 
 def power_uw(chip: Chip, nominal_current_ua: float, point: OperatingPoint) -> float:
-    """Scales a current that was measured at the nominal point, leakage and switching apart."""
+    """Gives the power from a nominal current, scaling its leakage and its switching separately."""
     supply = chip.supply
     switching_ua = nominal_current_ua - supply.nominal_leakage_ua
     scale = (point.fmhz / supply.nominal_fmhz) * (point.vdd / supply.nominal_vdd)
@@ -91,7 +92,7 @@ def currents_ua(chip: Chip) -> Mapping[Account, float]:
 def ua_cycles_of(chip: Chip, log: Log) -> float:
     """Sums nominal current times cycles. A batch's log gives an array."""
     products = map(operator.mul, map(currents_ua(chip).__getitem__, log), log.values())
-    # `sum` rounds floats otherwise than arrays, and a lane must equal a run alone.
+    # `sum` rounds floats differently from arrays, and a lane must equal a run alone.
     return functools.reduce(operator.add, products, 0.0)
 
 

@@ -11,14 +11,14 @@ from sapphire_sim.isa.spec import Instruction
 
 
 class Account(NamedTuple):
-    """What cycles are booked to."""
+    """The key that cycles are booked to in a run's log."""
 
     position: int  # of the statement
     power_class: str
     q: int  # the modulus in force, or 0
 
 
-# The record of a run: cycles by account. It knows no voltage, so it can be priced at any.
+# A log holds a run's cycles by account. It knows no voltage, so it can be priced at any.
 Log = dict[Account, int]
 
 
@@ -30,7 +30,7 @@ class StreamCost(NamedTuple):
     block_words: int
 
     def cycles(self, words: Any) -> Any:
-        """Of a count, or of an array of them."""
+        """Gives the cycles for a count of words, or for an array of counts."""
         return self.per_word * words - (-self.block_cycles * words // self.block_words)
 
 
@@ -47,7 +47,7 @@ def _applies(formula: Formula, chip: Chip, instruction: Instruction, ring: Ring 
 
 
 def formulas(chip: Chip, instruction: Instruction, ring: Ring | None) -> list[Formula]:
-    """Each formula that applies is a phase of the instruction, in order."""
+    """Gives the formulas that apply, in order. Each is a phase of the instruction."""
     rows = chip.formulas.get(instruction.spec.name, ())
     if found := [each for each in rows if _applies(each, chip, instruction, ring)]:
         return found
@@ -57,7 +57,7 @@ def formulas(chip: Chip, instruction: Instruction, ring: Ring | None) -> list[Fo
 def fixed_cycles(
     chip: Chip, instruction: Instruction, ring: Ring | None, cdt: Sequence[int] | None
 ) -> list[tuple[str, int]]:
-    """The (power class, cycles) phases of an instruction. A sampler adds its `stream_cost`."""
+    """Gives each phase's power class and cycles. A sampler adds its `stream_cost` to these."""
     entries = instruction.operands.get("s", len(cdt or ()))
     loading = chip.prefix_load_cycles * len(instruction.loads())
     return [
@@ -74,7 +74,7 @@ def stream_cost(chip: Chip, instruction: Instruction, ring: Ring | None) -> Stre
 
 
 def stream_words(chip: Chip, instruction: Instruction, ring: Ring) -> Draws:
-    """The fewest words that an instruction draws, and whether rejection can make it more."""
+    """Gives the fewest words that an instruction draws, and whether rejection can add more."""
     rule = instruction.spec.draws
     if rule is None:
         return Draws(0, False)

@@ -1,4 +1,4 @@
-"""Instructions to 32-bit words, and back. The chip's own encoding is unpublished; this is ours."""
+"""Our encoding of instructions as 32-bit words. The chip's own encoding is unpublished."""
 
 from collections.abc import Iterator, Sequence
 
@@ -12,14 +12,14 @@ _OPCODE_SHIFT = 24
 
 
 class DecodeError(Exception):
-    """Words that are no program."""
+    """A fault in words that do not decode to a program."""
 
     def __init__(self, address: int, reason: str) -> None:
         super().__init__(f"word {address}: {reason}")
 
 
 def top_bytes(spec: InstructionSpec) -> range:
-    """The top bytes of a spec's words: several where a field reaches into that byte."""
+    """Gives the top bytes of a spec's words. There are several if a field reaches that byte."""
     if spec.opcode is None:
         return range(0)
     spill = max((o.field.mask for o in spec.operands if o.field), default=0) >> _OPCODE_SHIFT
@@ -31,7 +31,7 @@ _PREFIX_BY_TOP_BYTE = {prefix.opcode: prefix for prefix in PREFIXES}
 
 
 def encode(instruction: Instruction) -> list[int]:
-    """A checked instruction's words, its prefixes first. A debug instruction has none."""
+    """Gives a checked instruction's words, its prefixes first. A debug instruction has none."""
     spec, values = instruction
     if spec.opcode is None:
         return []
@@ -46,7 +46,7 @@ def encode(instruction: Instruction) -> list[int]:
 
 
 def decode(words: Sequence[int]) -> Iterator[tuple[int, Instruction]]:
-    """Each instruction, with the address of its first word."""
+    """Yields each instruction, after the address of its first word."""
     start = 0
     for address, word in enumerate(words):
         if word >> _OPCODE_SHIFT in _PREFIX_BY_TOP_BYTE:

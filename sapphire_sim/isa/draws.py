@@ -1,4 +1,4 @@
-"""How many words each sampler draws from its stream. These bound its cycles without a run."""
+"""The number of words that each sampler draws, which bounds its cycles without a run."""
 
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
@@ -9,7 +9,7 @@ class Draws(NamedTuple):
     may_reject: bool  # If so, there is no greatest number.
 
 
-# It takes the operands, n, and the bound below which a uniform candidate is accepted.
+# A rule takes the operands, n, and the bound below which a uniform candidate is accepted.
 DrawRule = Callable[[Mapping[str, int], int, int], Draws]
 
 

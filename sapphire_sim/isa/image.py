@@ -13,21 +13,22 @@ from sapphire_sim.isa.traits import Flow
 class Statement(NamedTuple):
     """An instruction in program order. Its index in that order is its *position*."""
 
-    address: int  # of its first word; for a debug instruction, of the word after it
+    # This is the address of its first word, or for a debug instruction of the word after it.
+    address: int
     instruction: Instruction
     target: int | None = None  # the position that a branch jumps to
 
 
 class Image(NamedTuple):
     words: tuple[int, ...]
-    # Each runs just before the word at its address.
+    # Each debug instruction runs just before the word at its address.
     debug: tuple[tuple[int, Instruction], ...]
-    # A label may stand between debug instructions. By a branch's address: how many of those at
-    # its target it jumps over.
+    # A label may stand between debug instructions, so this maps a branch's address to the number
+    # of debug instructions that it jumps over at its target.
     skips: Mapping[int, int]
 
     def statements(self) -> list[Statement]:
-        """Decode the words, and weave the debug instructions in."""
+        """Decodes the words, and merges the debug instructions in."""
         waiting = defaultdict(list)
         for address, instruction in self.debug:
             waiting[address].append(Statement(address, instruction))
@@ -56,7 +57,7 @@ class Image(NamedTuple):
 
 
 def build_image(statements: Sequence[Statement]) -> Image:
-    """The inverse of `Image.statements`; a branch's operand is filled in from its `target`."""
+    """Inverts `Image.statements`. A branch's operand is filled in from its `target`."""
     words: list[int] = []
     debug = []
     skips = {}

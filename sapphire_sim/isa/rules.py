@@ -15,7 +15,7 @@ def describe_allowed(operand: Operand) -> str:
 
 
 def check_operands(instruction: Instruction) -> None:
-    """The rules that hold in every ring."""
+    """Checks the rules on operands that hold in every ring."""
     spec, values = instruction
     for name, value in values.items():
         operand = spec.operand[name]
@@ -38,7 +38,7 @@ def _check_file_name(operand: str, name: str) -> None:
 
 
 def check_table(instruction: Instruction, cdt: Sequence[int] | None) -> None:
-    """The rules between a `cdt_sample` and its table."""
+    """Checks that a `cdt_sample` has a table, and that its operands suit that table."""
     if not instruction.spec.uses_cdt:
         return
     if cdt is None:

@@ -35,21 +35,21 @@ class Field(NamedTuple):
 
 class Kind(enum.Enum):
     NUMBER = enum.auto()
-    SLOT = enum.auto()  # a polynomial's number, whose range depends on n
+    SLOT = enum.auto()  # It is a polynomial's number, whose range depends on n.
     KEYWORD = enum.auto()
-    RECIPROCAL = enum.auto()  # written 1/x, held as x
-    LABEL = enum.auto()  # held as an address
+    RECIPROCAL = enum.auto()  # It is written 1/x, and held as x.
+    LABEL = enum.auto()  # It is held as an address.
     FILE = enum.auto()
 
 
 class Operand(NamedTuple):
     name: str
     kind: Kind
-    field: Field | None = None  # debug instructions have no words, so no fields
+    field: Field | None = None  # A debug instruction has no words, and so no fields.
     # A range is encoded as the value itself, a tuple as the value's position in it.
     allowed: range | tuple[Any, ...] = ()
-    named: bool = True  # written `name = value`
-    optional: bool = False  # when absent: no prefix word, or a field of zero
+    named: bool = True  # A named operand is written `name = value`.
+    optional: bool = False  # An absent operand has no prefix word, or a field of zero.
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,19 +61,19 @@ class InstructionSpec:
     """
 
     name: str
-    opcode: int | None  # the word's top byte; None for a debug instruction
+    opcode: int | None  # This is the word's top byte, or None for a debug instruction.
     summary: str
     effect: Effect
     schedule: Schedule
     operands: tuple[Operand, ...] = ()
-    mnemonics: tuple[str, ...] = ()  # the first is the one that the disassembler writes
-    result: str = ""  # what stands before `= mnemonic`
-    template: str = ""  # the whole syntax, for the specs that have no mnemonic
+    mnemonics: tuple[str, ...] = ()  # The disassembler writes the first.
+    result: str = ""  # This stands before `= mnemonic`.
+    template: str = ""  # This is the whole syntax of a spec that has no mnemonic.
     reads: tuple[str, ...] = ()
     writes: tuple[str, ...] = ()
     clobbers: tuple[str, ...] = ()
-    units: tuple[str, ...] = ()  # must not be gated
-    modular: bool = False  # defined only on values below q, and gives values below q
+    units: tuple[str, ...] = ()  # These must be present and ungated.
+    modular: bool = False  # It is defined only on values below q, and gives values below q.
     opposite_banks: bool = False
     flow: Flow = Flow.NEXT
     draws: DrawRule | None = None  # Only a sampler has this.
@@ -95,7 +95,7 @@ class InstructionSpec:
 
     @property
     def mnemonic(self) -> str:
-        """What messages and reports call it. One that is written as an assignment has its name."""
+        """The name that messages and reports use: the first mnemonic, or else the spec's name."""
         return self.mnemonics[0] if self.mnemonics else self.name
 
     @cached_property
@@ -113,7 +113,7 @@ class InstructionSpec:
         return tuple(o for o in self.operands if f"{{{o.name}}}" != self.result)
 
     def spell(self, values: Mapping[str, str]) -> str:
-        """This spec as source text, given the text of each operand that is present."""
+        """Gives this spec as source text, from the text of each operand that is present."""
         if self.template:
             return self.template.format_map(values)
         inside = ", ".join(
@@ -125,7 +125,7 @@ class InstructionSpec:
         return f"{self.result.format_map(values)} = {call}" if self.result else call
 
     def usage(self) -> str:
-        """This spec with placeholders, for messages and the manual."""
+        """Gives this spec's syntax with placeholders, for messages and the manual."""
         return self.spell({operand.name: _placeholder(operand) for operand in self.operands})
 
 
@@ -153,25 +153,25 @@ class Instruction(NamedTuple):
 
     @property
     def kind(self) -> str:
-        """Its mnemonic, with the `op` that a mnemonic for several operations needs."""
+        """The instruction's mnemonic, with its `op` if the mnemonic covers several operations."""
         op = self.operands.get("op") if self.spec.mnemonics else None
         return f"{self.spec.mnemonic} {op}" if op else self.spec.mnemonic
 
     @property
     def operation(self) -> str:
-        """The one word that best says what it does: its mode, its `op` or its mnemonic."""
+        """The word that best says what the instruction does: its mode, `op` or mnemonic."""
         return str(self.operands.get("mode") or self.kind.split()[-1])
 
     def arguments(self) -> tuple[Any, ...]:
-        """The operands as a handler takes them: in the table's order, and None if absent."""
+        """Gives the operands as a handler takes them: in the table's order, and None if absent."""
         return tuple(self.operands.get(operand.name) for operand in self.spec.operands)
 
     def files(self) -> list[str]:
-        """The names of the files that it reads or writes."""
+        """Gives the names of the files that the instruction reads or writes."""
         return [self.operands[o.name] for o in self.spec.operands if o.kind is Kind.FILE]
 
     def prefixes(self) -> list[Prefix]:
-        """The prefix words that this instruction takes, in order."""
+        """Gives the prefix words that this instruction takes, in order."""
         fields = (self.spec.operand[name].field for name in self.operands)
         return sorted({field.prefix for field in fields if field and field.prefix})
 
@@ -179,7 +179,7 @@ class Instruction(NamedTuple):
         return 0 if self.spec.is_debug else 1 + len(self.prefixes())
 
     def loads(self) -> list[str]:
-        """The registers that its prefix words load before it starts."""
+        """Gives the registers that the prefix words load before the instruction starts."""
         return [prefix.loads for prefix in self.prefixes() if prefix.loads]
 
     def reads(self) -> list[Place]:
@@ -196,7 +196,7 @@ class Instruction(NamedTuple):
         return [self.operands[name[1:-1]] if name[0] == "{" else name for name in names]
 
     def spell(self, label: str = "") -> str:
-        """Source text that assembles to this instruction; `label` names a branch's target."""
+        """Gives source text that assembles to this instruction. `label` names a branch's target."""
         kinds = self.spec.operand
         return self.spec.spell(
             {name: _spell(kinds[name].kind, value, label) for name, value in self.operands.items()}

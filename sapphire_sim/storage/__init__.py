@@ -1,1 +1,1 @@
-"""Files as people save them: each is understood whole, or refused."""
+"""Reads files as people save them. Each is understood whole, or refused."""

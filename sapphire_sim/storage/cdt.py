@@ -17,7 +17,7 @@ _LARGEST_ENTRY = 1 << (_MAX_PRECISION - 1)
 
 
 def check_cdt(entries: Iterable[object], name: str) -> tuple[int, ...]:
-    """A table that was given as values."""
+    """Checks a CDT that was given as values, and gives its entries as integers."""
     checked = []
     for entry in itertools.islice(entries, limits.CDT_ENTRIES + 1):
         if not isinstance(entry, numbers.Real) or entry % 1 != 0:
@@ -51,7 +51,10 @@ def read_cdt(path: disk.FilePath) -> tuple[int, ...]:
 
 
 def gaussian_cdt(sigma: float, length: int, precision: int) -> tuple[int, ...]:
-    """Entry i is ⌊2^(precision − 1) · Pr(|x| ≤ i + ½)⌋, for a normal x of deviation sigma."""
+    """Makes a CDT for a normal x of deviation sigma.
+
+    Entry i is ⌊2^(precision − 1) · Pr(|x| ≤ i + ½)⌋.
+    """
     if not 0 < sigma < math.inf:
         raise InputError(f"sigma must be a positive number, not {sigma}")
     if not 1 <= length <= limits.CDT_ENTRIES:

@@ -24,7 +24,7 @@ def to_npy(array: NDArray[Any]) -> bytes:
 # Run after run may load the same file, and parsing its header costs more than a transform.
 @functools.lru_cache(maxsize=16)
 def from_npy(data: bytes, name: str) -> NDArray[Any]:
-    """The array is shared between calls, so it is read-only."""
+    """Reads the array in a .npy file's bytes. It is shared between calls, so it is read-only."""
     if not data.startswith(MAGIC):
         what = "is an .npz archive" if data.startswith(b"PK") else "is not a NumPy .npy file"
         raise InputError(f"{name} {what}: write one array with numpy.save")
@@ -42,7 +42,7 @@ def from_npy(data: bytes, name: str) -> NDArray[Any]:
 
 
 def _read_array(stream: io.BytesIO, name: str) -> NDArray[Any]:
-    """The header is read first, since `numpy.load` would allocate whatever size it claims."""
+    """Checks the header before loading, since `numpy.load` would allocate any size it claims."""
     if npy_format.read_magic(stream) == (1, 0):
         shape, _, dtype = npy_format.read_array_header_1_0(stream)
     else:

@@ -15,9 +15,9 @@ from sapphire_sim.support.text import PLAIN_CHARACTERS, split_lines
 _COMMENT = re.compile(
     r"(#(?!N/A|[A-Z/0]+[!?])|//|^[ \t]*%).*|/\*(?s:.*?)(\*/|(?P<unclosed>\Z))", re.M
 )
-# NumPy's wrapping of one number: np.int64(67), or a printed column's [67].
+# NumPy wraps one number as np.int64(67), or as [67] in a printed column.
 _WRAPPED = re.compile(r"np\.\w+\(([^()]*)\)|(?<=[\[\s,])\[(\s*[0-9][\w.]*\s*)\](?=\s*(,?\s*\[|\]))")
-# Brackets that start with a number, but for a C array's size and a header's "(3 entries)".
+# A list is brackets that start with a number, except a C array's size or a header's "(3 entries)".
 _LIST = re.compile(
     r"((?<![\w\]])\[|\{|\((?=[\s\w.+-]*,))(?P<entries>\s*[-+]?[0-9][^\[\]{}()=]*)[\]})](?!\s*=)"
 )
@@ -36,7 +36,7 @@ _NUMBER = re.compile(
     re.I,
 )
 _WITH_THOUSANDS = re.compile(r"[\s\"]*[1-9][0-9]{0,2}([,' \u00a0\u202f][0-9]{3})+[\s\"]*")
-_MOST_NUMBERS = 10_000  # far more than any caller accepts
+_MOST_NUMBERS = 10_000  # This is far more than any caller accepts.
 
 
 class Entry(NamedTuple):
@@ -91,7 +91,7 @@ def _entry(field: re.Match[str], row: Location) -> Entry:
 
 
 def _blank(text: str) -> str:
-    """Blanking keeps every line and column where it was."""
+    """Replaces text with spaces, which keeps every line and column where it was."""
     return re.sub(r"[^\n]", " ", text)
 
 

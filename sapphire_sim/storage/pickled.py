@@ -7,7 +7,7 @@ from typing import Any
 
 from sapphire_sim.errors import InputError
 
-# What NumPy 1 and 2 use for an array of integers, under Python 2 and 3.
+# NumPy 1 and 2 use these for an array of integers, under Python 2 and 3.
 _OPCODES = frozenset(
     {
         *("PROTO", "FRAME", "STOP", "MARK", "GLOBAL", "STACK_GLOBAL", "REDUCE", "BUILD"),
@@ -45,7 +45,7 @@ class _InertUnpickler(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> Any:
         if (module, name) not in _NAMES:
             raise pickle.UnpicklingError(name)
-        # A class of its own each time, so that a pickle that alters it alters nothing else.
+        # The class is new each time, so that a pickle that alters it alters nothing else.
         return type(name, (_Record,), {})
 
 
@@ -57,7 +57,7 @@ def read_integers(body: bytes, name: str) -> list[int]:
         if not isinstance(items, list):
             raise TypeError(items)
         return [_integer(item) for item in items]
-    except Exception:  # a damaged pickle can raise nearly anything
+    except Exception:  # A damaged pickle can raise nearly anything.
         raise InputError(
             f"{name} is damaged, or holds pickled objects other than integers: "
             "save integers with numpy.save"
@@ -78,7 +78,7 @@ def _check_opcodes(body: bytes) -> None:
 def _integer(item: Any) -> int:
     if isinstance(item, int):
         return int(item)
-    dtype, raw = item.arguments  # of a NumPy scalar
+    dtype, raw = item.arguments  # Any other item must be a NumPy scalar.
     if isinstance(raw, _Record):
         raw = raw.arguments[0]
     if isinstance(raw, str):

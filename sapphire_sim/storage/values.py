@@ -14,7 +14,7 @@ from sapphire_sim.support import disk, limits
 _COEFFICIENT_LIMIT = 1 << 24
 _ENTRY = np.dtype(np.int64)
 _SEED_BYTES = 32
-_EXACT_FLOATS = 1 << 24  # even a float32 holds these
+_EXACT_FLOATS = 1 << 24  # Even a float32 holds the integers up to this.
 
 
 def read_value(path: str) -> NDArray[Any] | bytes:
@@ -28,7 +28,7 @@ def read_value(path: str) -> NDArray[Any] | bytes:
 
 
 def write_value(path: str, value: NDArray[np.int64] | bytes) -> None:
-    """A seed is written as the original writes it, since users' scripts read that form."""
+    """Writes a .npy file. A seed takes the original's form, since users' scripts read that."""
     if isinstance(value, bytes):
         value = np.array([int.from_bytes(value, "big")], dtype=object)
     disk.write_bytes(path, npy.to_npy(value))
@@ -57,9 +57,9 @@ def _require_whole_numbers(array: NDArray[Any], name: str) -> None:
 
 
 def as_polynomial(value: object, name: str, n: int, q: int) -> tuple[NDArray[np.int64], int]:
-    """The coefficients, negative ones taken modulo q, and the largest value that was given."""
+    """Gives the coefficients, with negative ones taken modulo q, and the largest value given."""
     if type(value) is np.ndarray and value.dtype == _ENTRY and value.shape == (n,):
-        # The usual case, in one pass: seen as unsigned, a negative value is the largest.
+        # The usual case takes one pass: seen as unsigned, a negative value is the largest.
         largest = value.item(value.view(np.uint64).argmax())
         if 0 <= largest < _COEFFICIENT_LIMIT:
             return value, largest
@@ -85,7 +85,7 @@ def as_polynomial(value: object, name: str, n: int, q: int) -> tuple[NDArray[np.
 
 
 def as_polynomials(value: object, name: str, n: int, q: int) -> NDArray[np.int64]:
-    """One polynomial, or the rows of an array, end to end."""
+    """Gives the coefficients of one polynomial, or of an array's rows end to end."""
     array = _as_array(value, name)
     if array.ndim == 2 and array.shape[1] == n and len(array):
         return as_polynomial(array.reshape(-1), name, array.size, q)[0]
@@ -93,7 +93,7 @@ def as_polynomials(value: object, name: str, n: int, q: int) -> NDArray[np.int64
 
 
 def as_rows(value: object, n: int, q: int) -> tuple[NDArray[np.int64], int]:
-    """`as_polynomial` for each lane of a batch. A run alone gives the better message."""
+    """Does `as_polynomial` for each lane of a batch. A run alone gives the better message."""
     array = _as_array(value, "a batch's input")
     if array.shape[1:] != (n,):
         raise InputError(f"a batch's input must have rows of n = {n} coefficients")
@@ -102,7 +102,7 @@ def as_rows(value: object, n: int, q: int) -> tuple[NDArray[np.int64], int]:
 
 
 def as_fields(value: object, bound: int) -> NDArray[np.int64]:
-    """Integers of any shape, end to end. All must lie from 0 to below the bound."""
+    """Flattens integers of any shape, and checks that all lie from 0 to below the bound."""
     array = _as_array(value, "what is packed").reshape(-1)
     _require_whole_numbers(array, "what is packed")
     for index in (array.argmin(), array.argmax()) if array.size else ():
@@ -121,7 +121,7 @@ def as_bytes(value: object, name: str) -> bytes:
 
 
 def as_seed(value: object, name: str) -> bytes:
-    """32 bytes, from those, from one integer, or from the 64 digits of the JSON report."""
+    """Gives a seed from 32 bytes, from one integer, or from the 64 digits of the JSON report."""
     if type(value) is bytes and len(value) == _SEED_BYTES:
         return value
     if isinstance(value, str):
