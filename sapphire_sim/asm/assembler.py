@@ -1,4 +1,4 @@
-"""Source text to a checked program."""
+"""Assembles source text into checked object code."""
 
 from typing import NamedTuple
 
@@ -39,7 +39,7 @@ def assemble_text(
     cdt: tuple[int, ...] | None,
     chip: Chip,
 ) -> ObjectCode:
-    """`cdt` overrides a table that the program names, which is then not read."""
+    """Assembles source text. `cdt` overrides the source's own table, which is then not read."""
     assembler = _Assembler(cdt, chip)
     try:
         assembler.preprocessor.run(source, file, defines)
@@ -75,7 +75,8 @@ class _Assembler:
     def statement(self, node: Node, line: Line, context: Context) -> None:
         origin = _Origin(match_statement(node, context.scope), line, node.offset, context.caller)
         if origin.match.instruction.spec.flow is Flow.SET_RING:
-            try:  # now, since every other check relies on it
+            # The ring is checked at once, since every other check relies on it.
+            try:
                 rules.check_operands(origin.match.instruction)
             except RuleError as error:
                 raise LineError(str(error), origin.match.offsets[str(error.operand)]) from None
@@ -103,7 +104,7 @@ class _Assembler:
         self._report(message, line.locate(error.offset, context.caller))
 
     def _report(self, message: str, location: Location) -> None:
-        """One error a line, however often a loop or a macro repeats it."""
+        """Records one error for a line, however often a loop or a macro repeats it."""
         self.errors.setdefault(location[:2], Diagnostic("error", message, location))
         if len(self.errors) >= _MOST_ERRORS:
             raise AssemblyError(f"stopped after {_MOST_ERRORS} errors", Location(location.file))
@@ -138,7 +139,7 @@ class _Assembler:
                 self._statements[position] = self._statements[position]._replace(target=target)
         for position, fault in flow.find_faults(self._statements, self._chip):
             self._report(str(fault), self._origins[position].locate(fault.operand))
-        ports = tuple(map(self._placed, self.preprocessor.ports))
+        ports = tuple(map(self._with_dimension, self.preprocessor.ports))
         self._stop_on_errors()
         return ObjectCode(
             name=file.name,
@@ -153,8 +154,8 @@ class _Assembler:
             warnings=tuple(self._warnings),
         )
 
-    def _placed(self, port: Port) -> Port:
-        """A slot is counted under the first `config`, unless its declaration gives n."""
+    def _with_dimension(self, port: Port) -> Port:
+        """Gives a port's slot the n of the first `config`, unless its declaration has one."""
         if isinstance(port.place, str) or port.n:
             return port
         n = ring.n if (ring := first_ring(self._statements)) else 0

@@ -27,7 +27,7 @@ class Section(NamedTuple):
 
 
 class Block(NamedTuple):
-    """A conditional has a section for each `elif and `else; the last section is the closer's."""
+    """A block's sections: one for its opener, each `elif or `else, and lastly its closer."""
 
     sections: list[Section]
 

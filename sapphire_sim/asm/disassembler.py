@@ -1,4 +1,4 @@
-"""Words back to source text that assembles to the same words."""
+"""Turns words back into source text that assembles to the same words."""
 
 from collections.abc import Sequence
 

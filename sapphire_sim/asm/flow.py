@@ -1,4 +1,4 @@
-"""Which `config` can be in force at each statement, so that operands are checked before a run."""
+"""Finds each `config` that can be in force at a statement, to check its operands before a run."""
 
 from collections.abc import Iterator, Sequence
 
@@ -10,7 +10,7 @@ from sapphire_sim.isa.constraints import RuleError
 from sapphire_sim.isa.image import Statement
 from sapphire_sim.isa.traits import Flow
 
-# With more than this many possible, the core's own check at run time is left to decide.
+# With more possible rings than this, the core's own check at run time is left to decide.
 _MOST_RINGS = 8
 
 Rings = tuple[Ring | None, ...]
@@ -30,14 +30,14 @@ def _rings_in_force(statements: Sequence[Statement]) -> Iterator[Rings]:
             pending.append((position + 1, ring))
         if target is not None:
             pending.append((target, ring))
-    above = None  # code that nothing reaches is held to the `config` written above it
+    above = None  # Code that nothing reaches is held to the `config` written above it.
     for statement, rings in zip(statements, reaching, strict=True):
         yield rings or (above,)
         above = statement.instruction.ring or above
 
 
 def find_faults(statements: Sequence[Statement], chip: Chip) -> Iterator[tuple[int, RuleError]]:
-    """The statements that are invalid whichever way the run reaches them."""
+    """Yields the position and fault of each statement that is invalid however a run reaches it."""
     for position, rings in enumerate(_rings_in_force(statements)):
         instruction = statements[position].instruction
         faults = []

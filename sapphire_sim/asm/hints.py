@@ -1,4 +1,4 @@
-"""What would be right, for a line that is wrong in a familiar way."""
+"""Hints that say what would be right, for a line that is wrong in a familiar way."""
 
 import re
 
@@ -37,7 +37,7 @@ _ASSIGNMENTS = {
 }
 _STRING = re.compile(r""""[^"]*"|'[^']*'""")
 _LABELS = re.compile(r"^(\s*\w+\s*:)*")
-_SLIPS = (
+_COMMON_MISTAKES = (
     (r"/\*|^\s*(//|;|--|%)|;\s*[^\s;]", "comments start with '#', and a line holds one statement"),
     (r"^\s*[^\s(]+:", "a label is made of letters, digits and '_'"),
     (r"[⁰¹²³⁴-⁹]", "write a power as 2**13"),
@@ -59,7 +59,7 @@ def assignment_usage(register: str) -> str | None:
 
 
 def with_comment_hint(message: str, code: str, scope: Scope) -> str:
-    """`//` divides, so a comment after it reads as a name that is not defined."""
+    """Adds a hint if `//` seems to start a comment, which reads as dividing by an unknown name."""
     divisors = re.findall(r"//\s*`?([^\W\d]\w*|$)", _STRING.sub("", code))
     if "'#'" in message or all(scope.owner(name) for name in divisors):
         return message
@@ -67,9 +67,9 @@ def with_comment_hint(message: str, code: str, scope: Scope) -> str:
 
 
 def syntax_hint(code: str, raw: str) -> str:
-    """A clause for a line that the grammar refused."""
+    """Gives a clause to add to the message for a line that the grammar refused."""
     code = _LABELS.sub("", _STRING.sub('""', code))
-    for pattern, hint in _SLIPS:
+    for pattern, hint in _COMMON_MISTAKES:
         if re.search(pattern, code):
             return f"; {hint}"
     if re.search(r"[=,+-]\s*#[0-9]", raw):

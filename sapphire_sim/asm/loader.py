@@ -23,7 +23,8 @@ DefinesOption = Mapping[str, int | str | None] | Iterable[str] | None
 CdtOption = str | os.PathLike[str] | Iterable[int] | None
 
 
-# One line that holds `=`, a bracket after a word, or a comment, or is a whole instruction.
+# A string is source text if it has several lines, holds `=` or a bracket after a word, starts as
+# a comment or a directive, or is a whole instruction.
 _LOOKS_LIKE_CODE = re.compile(
     r"[\r\n]|^\s*[#`]|=|^\s*\w+\s*[(:]\s*[^\\/]*$|^\s*(nop|end|)\W*$", re.I
 )
@@ -91,7 +92,7 @@ def _is_text(source: str) -> bool:
 
 
 def _find(name: str) -> tuple[str, Path]:
-    """A file comes before the bundled program of its name. A folder does not."""
+    """Finds a program's name and path. A file hides a bundled program, but a folder does not."""
     if not _is_file(name):
         if bundled := bundle.find_program(name):
             return bundled.name, bundled
@@ -117,7 +118,7 @@ def _from_text(
     cdt: tuple[int, ...] | None,
     chip: Chip,
 ) -> ObjectCode:
-    # Imported here, so that running words never waits for the parser.
+    # These are imported here, so that running a word file never waits for the parser.
     from sapphire_sim.asm.assembler import assemble_text
     from sapphire_sim.asm.preprocessor import SourceFile
 

@@ -27,7 +27,7 @@ class LabelUse(NamedTuple):
 
 
 class Match(NamedTuple):
-    instruction: Instruction  # a branch still lacks its target
+    instruction: Instruction  # A branch still lacks its target.
     offsets: dict[str, int]  # of each operand
     label: LabelUse | None = None
 
@@ -57,7 +57,7 @@ def _is_instruction(source: Node, scope: Scope) -> bool:
 
 
 def _spelling(node: Node) -> str:
-    """The text of something that may be a keyword: `SHAKE-256` and `x^N+1` parse as sums."""
+    """Gives the text of a possible keyword, since `SHAKE-256` and `x^N+1` parse as expressions."""
     if node.kind == "binary":
         return str(node.value).join(map(_spelling, node.children))
     return str(node.value) if node.kind in ("name", "number", "string") else "..."
@@ -65,7 +65,7 @@ def _spelling(node: Node) -> str:
 
 @functools.lru_cache(maxsize=1024)
 def _fold(keyword: str) -> str:
-    """Letter case and the marks between a keyword's parts do not matter."""
+    """Normalises a keyword, so that letter case and the marks between its parts do not matter."""
     return re.sub(r"[\s^{}]|\*\*|(?<=SHAKE)[-_]", "", keyword.upper())
 
 
@@ -78,7 +78,7 @@ def _keyword(node: Node, scope: Scope, choices: tuple[str, ...]) -> str | None:
 
 
 def _register(node: Node, scope: Scope) -> str | None:
-    """The register that this names. A definition such as `TMP` comes before the keyword."""
+    """Gives the register that a node names, if any. A definition such as `TMP` hides it."""
     node, scope = scope.unwrap(node)
     if node.kind == "name" and node.value.lower() in REGISTERS and not scope.owner(node.value):
         return str(node.value.lower())
@@ -117,7 +117,8 @@ def file_name(node: Node, scope: Scope) -> str:
             raise
     if not isinstance(name, str):
         raise LineError('expected a file\'s name in quotes, such as "data/key.npy"', node.offset)
-    return name.strip().replace("\\", "/")  # so that a program from Windows runs anywhere
+    # Forward slashes let a program from Windows run anywhere.
+    return name.strip().replace("\\", "/")
 
 
 def _build(spec: InstructionSpec, nodes: dict[str, Node], scope: Scope, **known: Any) -> Match:
@@ -149,7 +150,7 @@ class UnknownInstructionError(LineError):
 def _choose_spec(
     mnemonic: str, node: Node, scope: Scope
 ) -> tuple[InstructionSpec, dict[str, Node]]:
-    """Rows with one mnemonic differ in their operands' names, or in their first keyword."""
+    """Chooses among the rows with one mnemonic, by their operands' names or first keyword."""
     specs = MNEMONICS[mnemonic]
     keys = {argument.value.lower() for argument in node.children if argument.value}
     if len(specs) > 1:
@@ -157,7 +158,7 @@ def _choose_spec(
     choices: list[str] = []
     for spec in specs:
         try:
-            nodes = _pair_up(spec, node)
+            nodes = _bind_operands(spec, node)
         except LineError as error:
             message = f"{error}; expected {hints.mnemonic_usage(mnemonic)}"
             raise LineError(message, error.offset) from None
@@ -174,7 +175,7 @@ def _choose_spec(
     raise _wrong_keyword(first.name, wrong, scope, tuple(choices))
 
 
-def _pair_up(spec: InstructionSpec, call: Node) -> dict[str, Node]:
+def _bind_operands(spec: InstructionSpec, call: Node) -> dict[str, Node]:
     nodes: dict[str, Node] = {}
     names = [operand.name for operand in spec.arguments]
     unnamed = (operand.name for operand in spec.arguments if not operand.named)
@@ -190,7 +191,7 @@ def _pair_up(spec: InstructionSpec, call: Node) -> dict[str, Node]:
                 raise LineError(fault, argument.offset)
         else:
             name = argument.value.lower()
-            if name == "poly" and "poly0" in names:  # the chip paper's spelling of eq_check
+            if name == "poly" and "poly0" in names:  # The chip paper spells eq_check so.
                 name = "poly1" if "poly0" in nodes else "poly0"
             if name not in names or not spec.operand[name].named:
                 raise LineError(
@@ -274,7 +275,8 @@ def _tmp_operation(source: Node, scope: Scope) -> Match | None:
         if op is None:
             raise _wrong_keyword("OP", source.value, scope, tuple(OPERATOR_NAMES.values()))
     else:
-        op = OPERATOR_NAMES.get(source.value, source.value.upper())  # `and` and `or` parse as such
+        # `and` and `or` parse as operators, and need only be put in capitals.
+        op = OPERATOR_NAMES.get(source.value, source.value.upper())
     for spec in SPECS["tmp_modular"], SPECS["tmp_bitwise"]:
         if op in spec.operand["op"].allowed:
             return _build(spec, {}, scope, op=op)
@@ -282,7 +284,7 @@ def _tmp_operation(source: Node, scope: Scope) -> Match | None:
 
 
 def _counter_step(counter: str, source: Node, scope: Scope) -> Match | None:
-    """`c0 = c0 + A - B` steps by A − B."""
+    """Matches a counter's step, if this is one. `c0 = c0 + A - B` steps by A − B."""
     terms = []
     while source.kind == "binary" and source.value in ("+", "-"):
         terms.append((source.value, source.children[1]))

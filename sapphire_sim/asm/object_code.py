@@ -21,12 +21,12 @@ class Port(NamedTuple):
     place: int | str  # a slot or a register
     location: Location
     domain: str = "any"
-    n: int = 0  # what the slot is counted under
+    n: int = 0  # The slot is counted under this dimension.
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ObjectCode:
-    """What the rest of the package works on. `Program` is its public face."""
+    """An assembled program as the package works on it. `Program` is its public face."""
 
     name: str
     chip: Chip  # Its operands were checked against this chip, and it runs on this chip.
@@ -35,7 +35,7 @@ class ObjectCode:
     locations: tuple[Location, ...] = ()  # by position
     labels: Mapping[int, str] = field(default_factory=dict)  # by position; local names repeat
     # Word files keep none of the rest.
-    constants: Mapping[str, int] = field(default_factory=dict)  # that the source defines
+    constants: Mapping[str, int] = field(default_factory=dict)  # The source defines these.
     ports: tuple[Port, ...] = ()
     sources: Mapping[str, str] = field(default_factory=dict)  # by file name
     warnings: tuple[Diagnostic, ...] = ()
@@ -46,7 +46,7 @@ class ObjectCode:
 
     @cached_property
     def statements(self) -> list[Statement]:
-        """The statements are decoded from the words, so that it is the words that run."""
+        """The statements, which are decoded from the words so that it is the words that run."""
         return self.image.statements()
 
     @cached_property

@@ -29,7 +29,7 @@ Defines = Mapping[str, int | str | None]
 
 class SourceFile(NamedTuple):
     name: str  # as messages show it
-    path: Path | None  # None for a program that was given as a string
+    path: Path | None  # It is None for a program that was given as a string.
 
     def beside(self, name: str) -> SourceFile:
         folder = self.path.parent if self.path else Path()
@@ -86,7 +86,7 @@ class Preprocessor:
                 self._warnings.append(Diagnostic("warning", message, Location(file.name)))
 
     def constants(self) -> dict[str, int]:
-        """The definitions that stand for a number once the whole source is read."""
+        """Gives the definitions that stand for a number once the whole source is read."""
         numbers = {}
         for name in self._globals.names:
             with suppress(LineError):
@@ -129,7 +129,7 @@ class Preprocessor:
 
     @contextmanager
     def _stopping_at(self, line: Line, context: Context) -> Iterator[None]:
-        """A bad directive ends the assembly: what follows it would only echo the fault."""
+        """Ends the assembly at a bad directive, since what follows would only echo the fault."""
         try:
             yield
         except LineError as error:
@@ -199,7 +199,7 @@ class Preprocessor:
             name = _check_name(first, any_word=not parts[1:])
             if scope.owner(name) not in (None, self._globals):
                 raise LineError(f"'{name}' is a parameter or a loop's variable here", first.offset)
-            if name in self._given:  # the run's own definition wins
+            if name in self._given:  # The run's own definition wins.
                 return
             if line.directive == "undef":
                 self._globals.names.pop(name, None)

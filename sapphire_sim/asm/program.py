@@ -1,4 +1,4 @@
-"""`assemble` and `Program`."""
+"""The assembler's public interface: `assemble` and `Program`."""
 
 from __future__ import annotations
 
@@ -33,15 +33,15 @@ class Program:
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        """What the assembler warned of."""
+        """The assembler's warnings, as the command line prints them."""
         return tuple(map(str, self._code.warnings))
 
     def disassemble(self) -> str:
-        """Source text that assembles to the same words, debug instructions and CDT."""
+        """Gives source text that assembles to the same words, debug instructions and CDT."""
         return disassemble(self._code)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a .bin or .hex file, which runs without the source."""
+        """Writes a .bin or .hex file, which runs without the source."""
         if not isinstance(path, (str, os.PathLike)):
             raise InputError(f"expected a path, not {type(path).__name__}")
         writer = _WRITERS.get(Path(path).suffix.lower())
@@ -51,7 +51,7 @@ class Program:
 
 
 def assemble(source: Source, *, defines: DefinesOption = None, cdt: CdtOption = None) -> Program:
-    """Assemble source text, a source file or a bundled program, or read a .bin or .hex file.
+    """Assembles source text, a source file or a bundled program, or reads a .bin or .hex file.
 
     `defines` maps names to values, or lists NAME and NAME=VALUE. `cdt` is a file or a table's
     entries, and overrides the program's own.

@@ -44,7 +44,7 @@ class Deferred:
         self.in_use = False
 
 
-Binding = int | str | Deferred | None  # None: defined, with no value
+Binding = int | str | Deferred | None  # None means defined, with no value.
 
 
 class Scope:
@@ -60,7 +60,7 @@ class Scope:
         return [self, *self.parent.chain()] if self.parent else [self]
 
     def owner(self, name: str) -> Scope | None:
-        """The innermost scope that defines the name."""
+        """Finds the innermost scope that defines the name, and notes that the name was used."""
         self.consulted.add(name)
         scope: Scope | None = self
         while scope and name not in scope.names:
@@ -68,14 +68,14 @@ class Scope:
         return scope
 
     def bind(self, node: Node) -> Binding:
-        """A value is computed at once where it can be, so that `define I I + 1` counts."""
+        """Evaluates a definition at once where it can, so that `define I I + 1` counts up."""
         try:
             return self.value(node)
         except NotConstantError:
             return Deferred(*self.unwrap(node))
 
     def unwrap(self, node: Node) -> tuple[Node, Scope]:
-        """Follow a name to the keyword, register or label that it stands for, if it does."""
+        """Follows a name to the keyword, register or label that it stands for, if there is one."""
         scope, offset = self, node.offset
         for _ in range(limits.NESTING_DEPTH):
             name = node.value.lstrip("`") if node.kind == "name" else ""
@@ -136,7 +136,7 @@ class Scope:
             try:
                 binding.value = binding.scope.value(binding.node)
             except LineError as error:
-                error.offset = node.offset  # the definition is on another line
+                error.offset = node.offset  # The definition is on another line.
                 raise
             finally:
                 binding.in_use = False
@@ -187,7 +187,7 @@ class Scope:
 
 
 class UndefinedError(NotConstantError):
-    """Finds the nearest name only if it is shown, since every keyword argument raises one."""
+    """An undefined name. Every keyword argument raises one, so the hint is found only if shown."""
 
     def __init__(self, name: str, known: Iterable[str], offset: int) -> None:
         super().__init__(f"'{name}' is not defined", offset)

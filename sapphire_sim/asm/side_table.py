@@ -1,4 +1,4 @@
-"""What travels with a program's words, as JSON: debug instructions, CDT, labels, source map."""
+"""The JSON that travels with a program's words: debug instructions, CDT, labels, source map."""
 
 import json
 import re
@@ -79,7 +79,7 @@ def _locations(table: dict[str, Any]) -> tuple[Location, ...]:
 
 
 def load(text: str, words: tuple[int, ...], name: str, chip: Chip) -> tuple[ObjectCode, bool]:
-    """The program, and whether its words are those that the table was written for."""
+    """Gives the object code, and whether its words are those that the table was written for."""
     try:
         table = json.loads(text)
         debug = tuple(

@@ -38,13 +38,14 @@ class _Piece(NamedTuple):
 class Line(NamedTuple):
     file: str
     code: str
-    pieces: tuple[_Piece, ...]  # the physical lines, whose code is joined by single spaces
+    # These are the physical lines, whose code is joined by single spaces.
+    pieces: tuple[_Piece, ...]
     directive: str | None
-    # Why this line cannot be parsed, and at what offset. It matters only if the line is active.
+    # This says why the line cannot be parsed, and where. It matters only if the line is active.
     fault: tuple[str, int] | None
 
     def locate(self, offset: int | None = None, caller: Location | None = None) -> Location:
-        """Where an offset into `code` is in the file; by default, where the code starts."""
+        """Gives the place in the file of an offset into `code`, by default the code's start."""
         if offset is None:
             offset = len(self.code) - len(self.code.lstrip())
         for piece in self.pieces:
@@ -56,7 +57,7 @@ class Line(NamedTuple):
 
 
 def _column(raw: str, offset: int) -> int:
-    """A ligature is one column of the file, and two characters of the code."""
+    """Gives an offset's column. A ligature is one column of the file, but more of the code."""
     if not raw.isascii():
         for index, character in enumerate(raw):
             offset -= len(character.translate(PLAIN_CHARACTERS))
@@ -67,7 +68,7 @@ def _column(raw: str, offset: int) -> int:
 
 
 def clean(raw: str) -> tuple[str, str]:
-    """One physical line's code, and the same with its strings blanked out."""
+    """Gives one physical line's code, and the same code with its strings blanked out."""
     code = bare = ""
     done = 0
     for match in _COMMENT_OR_STRING.finditer(raw):
@@ -99,8 +100,8 @@ def _repair_paste(raw: str) -> str:
     return _PASTED_BACKTICK.sub(r"\1`", re.sub("(?i)(?<=shake)\u00ad", "-", raw))
 
 
-def _likely_slip(raw: str, bare: str) -> str | None:
-    """A line that is valid, but that a habit from another language probably wrote."""
+def _likely_mistake(raw: str, bare: str) -> str | None:
+    """Gives a warning for a valid line that a habit from another language probably wrote."""
     if _C_DIRECTIVE.match(raw):
         return "this line is a comment: a directive starts with a backtick, as in `define"
     if _CARET_AS_POWER.search(bare):
@@ -117,8 +118,8 @@ def logical_lines(text: str, file: str, warnings: list[Diagnostic]) -> Iterator[
         if not raw:
             continue
         code, bare = clean(raw if raw.isascii() else _repair_paste(raw))
-        if slip := _likely_slip(raw, bare):
-            warnings.append(Diagnostic("warning", slip, Location(file, number, text=raw)))
+        if mistake := _likely_mistake(raw, bare):
+            warnings.append(Diagnostic("warning", mistake, Location(file, number, text=raw)))
         if not code:
             continue
         if pieces and _DIRECTIVE.match(code):

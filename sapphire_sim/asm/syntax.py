@@ -1,4 +1,4 @@
-"""One logical line to a tree, by grammar.lark."""
+"""Parses one logical line into a tree, by grammar.lark."""
 
 from __future__ import annotations
 
@@ -85,7 +85,7 @@ def _name(token: Token) -> Node:
 
 
 def _group(items: deque[Node | Token], loosest: int, depth: int = 0) -> Node:
-    """Take one expression from a flat run of operands and operators, as Python would."""
+    """Takes one expression from a flat run of operands and operators, as Python would."""
     left = items.popleft()
     if depth > limits.EXPRESSION_DEPTH:
         raise LineError(f"an expression may nest {limits.EXPRESSION_DEPTH} operations")

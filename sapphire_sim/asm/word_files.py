@@ -56,7 +56,7 @@ def to_hex(program: ObjectCode) -> bytes:
 
 
 def looks_like_bin(data: bytes, name: str) -> bool:
-    """Assembly may have any name, so a name counts only where the contents are in doubt."""
+    """Says whether a file is a .bin. Source may have any name, so the name only settles doubt."""
     if _MARK in data:
         return True
     wide_text = data.startswith((b"\xff\xfe", b"\xfe\xff", b"\0\0\xfe\xff"))
