@@ -12,7 +12,7 @@ from sapphire_sim.isa.architecture import ENTRY_BITS, ENTRY_MASK
 
 Poly = NDArray[np.int64]
 
-_MANY = 2048  # values, from which three quick passes beat one slow one
+_LARGE_ARRAY = 2048  # From this many values on, three quick passes beat one slow one.
 
 # These take registers and polynomials alike.
 _MODULAR: dict[str, Callable[[Any, Any], Any]] = {
@@ -35,14 +35,17 @@ def _at_most_width(shift: Any) -> Any:
 
 @functools.lru_cache(maxsize=256)
 def boxed(value: int, kind: type[np.integer[Any]] = np.int64) -> NDArray[Any]:
-    """NumPy takes longer to convert a Python integer than to work through a short polynomial."""
+    """Gives an integer as a cached array.
+
+    NumPy takes longer to convert a Python integer than to work through a short polynomial.
+    """
     return np.array(value, dtype=kind)
 
 
 def residue(values: Any, q: int, out: Poly | None = None) -> Any:
     if isinstance(values, int):
         return values % q
-    if values.size < _MANY:
+    if values.size < _LARGE_ARRAY:
         return np.remainder(values, boxed(q), out)
     # NumPy divides by a constant with a multiplication, but takes a remainder by dividing.
     multiples = values // q
@@ -59,7 +62,7 @@ def bitwise(op: str, a: Any, b: Any) -> Any:
 
 
 def centred(poly: Poly, q: int) -> Poly:
-    """Each coefficient's representative in (−q/2, q/2]."""
+    """Gives each coefficient's representative in (−q/2, q/2]."""
     offset = (q - 1) // 2
     shifted: Poly = residue(poly + offset, q)
     return shifted - offset

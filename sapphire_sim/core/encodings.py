@@ -29,7 +29,7 @@ def encode(message: Bytes, encoding: str, n: int, q: int) -> Poly:
 
 
 def _distances(poly: Poly, copies: int, q: int) -> Poly:
-    """Of each bit's copies from q/2, together."""
+    """Gives, for each message bit, the summed distance of its copies from q/2."""
     distances: Poly = np.add.reduce(
         np.abs(poly - boxed(q // 2)).reshape(*poly.shape[:-1], copies, -1), -2
     )
@@ -37,7 +37,7 @@ def _distances(poly: Poly, copies: int, q: int) -> Poly:
 
 
 def _ones(encoding: str, q: int) -> tuple[int, int]:
-    """The values that stand for 1, from the first to just past the last."""
+    """Gives the range of values that stand for 1, from the first to just past the last."""
     if encoding == "RECON_SIMPLE":
         return (q + 2) // 4, (3 * q + 2) // 4 + 1
     return (q + 3) // 4, (3 * q + 3) // 4
@@ -56,22 +56,24 @@ def _bits(poly: Poly, encoding: str, q: int) -> NDArray[np.bool_]:
     return offsets < boxed(past - first)
 
 
-def _carriers(poly: Poly, encoding: str) -> Poly:
+def _message_coefficients(poly: Poly, encoding: str) -> Poly:
     return poly[..., :_TRUNCATED_BITS] if encoding.startswith("TRUNC") else poly
 
 
 def decode(poly: Poly, encoding: str, q: int) -> Bytes:
-    """A rounding that falls on a half, as it can for an even q, goes up."""
-    return np.packbits(_bits(_carriers(poly, encoding), encoding, q), axis=-1, bitorder="little")
+    """Gives a polynomial's message. A tie in rounding, which an even q allows, goes up."""
+    return np.packbits(
+        _bits(_message_coefficients(poly, encoding), encoding, q), axis=-1, bitorder="little"
+    )
 
 
 def margins(message: Bytes, poly: Poly, encoding: str, q: int, *, strict: bool = False) -> Poly:
-    """For each bit of the message, the least further noise that would make it wrong.
+    """Gives, for each bit of the message, the least further noise that would make it wrong.
 
     So a right bit has 1 or more. A wrong one has 0 if it is only just wrong, and less beyond that.
     The noise in a bit's copies counts together; under `strict`, a sum just at the limit is a 0.
     """
-    poly, copies = _carriers(poly, encoding), _COPIES.get(encoding, 1)
+    poly, copies = _message_coefficients(poly, encoding), _COPIES.get(encoding, 1)
     if copies > 1:
         excess = _distances(poly, copies, q) - copies * q // 4 + strict
         bits = excess <= 0

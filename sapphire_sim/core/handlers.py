@@ -29,7 +29,7 @@ def _handles(*names: str) -> Callable[[Handler], Handler]:
 
 
 def _register(value: Any) -> Any:
-    """What a register holds, from a NumPy scalar or from one value for each lane."""
+    """Converts a NumPy scalar, or one value for each lane, to the form that a register holds."""
     return value.astype(np.int64)[:, None] if value.ndim else int(value)
 
 
@@ -118,16 +118,16 @@ def _write_at_counter(core: Core, poly: int, counter: str) -> None:
     _write_coefficient(core, poly, core.registers[counter] % core.ring.n)
 
 
-def _summary(kernel: Callable[[alu.Poly, int], Any]) -> Handler:
+def _reduction(kernel: Callable[[alu.Poly, int], Any]) -> Handler:
     def handler(core: Core, poly: int) -> None:
         core.registers["reg"] = _register(kernel(core.poly(poly), core.ring.q))
 
     return handler
 
 
-HANDLERS["max"] = _summary(alu.infinity_norm)
-HANDLERS["sum"] = _summary(alu.centred_sum)
-HANDLERS["sum_elems"] = _summary(alu.modular_sum)
+HANDLERS["max"] = _reduction(alu.infinity_norm)
+HANDLERS["sum"] = _reduction(alu.centred_sum)
+HANDLERS["sum_elems"] = _reduction(alu.modular_sum)
 
 
 @_handles("eq_check")
@@ -273,7 +273,7 @@ HANDLERS["absorb_seed_512"] = HANDLERS["absorb_poly_512"] = _absorb(512)
 
 
 def _digest(core: Core, width: int) -> list[bytes]:
-    """Of each lane."""
+    """Gives the digest of each lane's message, and starts a new message."""
     message, core.message = core.message, Message()
     for other, position in message.absorbed_by.items():
         if other != width:

@@ -18,19 +18,19 @@ from sapphire_sim.isa.architecture import DIMENSIONS
 from sapphire_sim.isa.spec import Instruction, Place
 from sapphire_sim.isa.traits import Effect
 
-# Bytes that depend on the run's seed and a label, and on nothing else.
+# This gives bytes that depend on the run's seed, the iteration and a label, and on nothing else.
 Entropy = Callable[[str, int], bytes]
 
 _BLOCK = min(DIMENSIONS)
 _REGISTER_BITS = {"tmp": 1, "reg": 2}
 _TMP = _REGISTER_BITS["tmp"]
 _FIRST_BLOCK = len(_REGISTER_BITS)  # the bit of the cache's first block
-_CACHE = -1 << _FIRST_BLOCK  # all higher bits, so that it suits a cache of any size
+_CACHE = -1 << _FIRST_BLOCK  # It has all the higher bits, so that it suits a cache of any size.
 
 
 @functools.lru_cache(maxsize=1024)
 def _span(first: int, count: int) -> int:
-    """The bits of the blocks that these entries of the cache lie in."""
+    """Gives the bits of the blocks that these entries of the cache lie in."""
     return (1 << -(-(first + count) // _BLOCK)) - (1 << first // _BLOCK) << _FIRST_BLOCK
 
 
@@ -49,7 +49,7 @@ def _name(place: Place) -> str:
 
 
 class Footprint(NamedTuple):
-    """What one instruction does to the hazards, under one `config`."""
+    """The bit sets that one instruction reads, writes and clobbers, under one `config`."""
 
     places_read: tuple[tuple[Place, int], ...]  # each with its bits
     instruction: Instruction
@@ -62,7 +62,10 @@ class Footprint(NamedTuple):
 
 
 def footprint_of(instruction: Instruction, n: int) -> Footprint | None:
-    """None where there is nothing to track. The handlers of single coefficients track those."""
+    """Gives an instruction's footprint, or None if there is nothing to track.
+
+    An access to a single coefficient is left out, because its handler tracks it.
+    """
     spec = instruction.spec
 
     def bits(places: list[Place]) -> int:
@@ -80,7 +83,8 @@ def footprint_of(instruction: Instruction, n: int) -> Footprint | None:
     )
 
 
-# Its number in the run, its position and its instruction. A named tuple would be slow to make.
+# A clobber has its number in the run, its position and its instruction. It is a plain tuple,
+# because a named one would be slow to make.
 _Clobber = tuple[int, int, Instruction]
 
 
@@ -98,18 +102,18 @@ class Core(State):
         super().__init__(chip, cdt, notify, lanes)
         self._entropy = entropy
         self._clobbered = 0
-        self._unchecked = 0  # may hold q or more
+        self._unchecked = 0  # These places may hold q or more.
         self._everything = (1 << _FIRST_BLOCK + chip.cache_entries // _BLOCK) - 1
         self._never_written = self._everything & _CACHE
         self._time = self._time_at_load = 0
         # A *region* is the bit set that one clobber hit.
         self._clobbers: dict[int, _Clobber] = {}
-        # By region: the time and the q of the junk that is in place, and the entries that have
-        # been written singly since.
+        # This maps a region to the time and the q of the junk that is in place, and to the entries
+        # that have been written singly since.
         self._filled: dict[int, tuple[int, int, set[int]]] = {}
 
     def track(self, footprint: Footprint) -> None:
-        """Call before the instruction runs."""
+        """Warns of an instruction's hazards and records its writes. Call it before the handler."""
         places, instruction, reads, modular_reads, not_written, clobbers, not_reduced, raw = (
             footprint
         )
@@ -125,11 +129,11 @@ class Core(State):
             self._clobbers[clobbers] = self._time, self.position, instruction
 
     def mark_all_unchecked(self) -> None:
-        """After a change of modulus, or a write from outside."""
+        """Notes that anything may be q or more, after a change of modulus or an outside write."""
         self._unchecked = self._everything
 
     def mark_reduced(self, slot: int) -> None:
-        """For a writer that knows this polynomial to be below q."""
+        """Notes that a polynomial is below q, for a writer that knows it to be."""
         self._unchecked &= ~_span(slot * self.ring.n, self.ring.n)
 
     def read_entry(self, entry: int) -> None:
@@ -140,7 +144,7 @@ class Core(State):
                 self._warn_of_junk(f"this coefficient of {_name(entry // self.ring.n)}", region)
 
     def write_entry(self, entry: int) -> None:
-        """Call before the write."""
+        """Records a write to one entry of the cache. Call it before the write."""
         bit = 1 << _FIRST_BLOCK + entry // _BLOCK
         self._unchecked |= bit
         self._never_written &= ~bit
@@ -153,7 +157,7 @@ class Core(State):
                 self._clobbered &= ~bit
 
     def write_entries(self, first: int, values: Poly) -> None:
-        """A write from outside the program."""
+        """Writes entries of the cache from outside the program."""
         if first % _BLOCK or len(values) % _BLOCK:
             for entry in range(first, first + len(values)):
                 self.write_entry(entry)
@@ -165,23 +169,23 @@ class Core(State):
         self.cache[first : first + len(values)] = values
 
     def write_register(self, name: str, value: int | bytes) -> None:
-        """Likewise."""
+        """Writes a register from outside the program."""
         bit = _REGISTER_BITS.get(name, 0)
         self._unchecked |= bit
         self._clobbered &= ~bit
         self.registers[name] = value
 
     def entries_written(self) -> int:
-        """How much of the cache has ever been written, in whole blocks."""
+        """Counts the entries of the cache that have ever been written, in whole blocks."""
         return self.chip.cache_entries - self._never_written.bit_count() * _BLOCK
 
     def change_program(self) -> None:
-        """The positions on record are now those of an earlier program."""
+        """Notes that the positions on record are now those of an earlier program."""
         self._time_at_load = self._time
         self.message.absorbed_by = dict.fromkeys(self.message.absorbed_by, EARLIER_PROGRAM)
 
     def reveal(self, place: Place) -> bool:
-        """Put any junk in place for a reader outside the program, and say if there is any."""
+        """Puts any junk in place for a reader outside the program, and says if there is any."""
         return self._reveal(_bits([place], self.ring.n))
 
     def reveal_entries(self, first: int, count: int) -> bool:
@@ -194,7 +198,7 @@ class Core(State):
         return bool(regions)
 
     def _regions(self, wanted: int) -> dict[int, int]:
-        """The clobbers that left junk among these bits, newest first, with the bits each holds."""
+        """Gives the regions with junk among these bits, newest first, and the bits each holds."""
         wanted &= self._clobbered
         found = {}
         if wanted:
@@ -205,7 +209,10 @@ class Core(State):
         return found
 
     def _fill(self, region: int) -> set[int]:
-        """Junk depends on the clobber and the q in force, never on when it is first read."""
+        """Puts a region's junk in place, and gives the entries written singly since the clobber.
+
+        Junk depends on the clobber and the q in force, never on when it is first read.
+        """
         time, q = self._clobbers[region][0], self.ring.q
         filled_time, filled_q, rewritten = self._filled.get(region, (0, 0, set()))
         if (filled_time, filled_q) == (time, q):

@@ -1,4 +1,4 @@
-"""Prepares each statement once, and runs them."""
+"""The interpreter, which prepares each statement once and then runs the prepared steps."""
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping
@@ -17,7 +17,7 @@ from sapphire_sim.isa.constraints import RuleError
 from sapphire_sim.isa.image import Statement
 from sapphire_sim.isa.traits import Flow
 
-# The flows as plain integers, because an enum is slow in the innermost loop. A sampler has one of
+# The flows are plain integers, because an enum is slow in the innermost loop. A sampler has one of
 # its own, since its cycles depend on the number of words that its handler draws.
 _NEXT, _SAMPLE, _BRANCH, _CHANGE_MODE, _STOP = range(5)
 _FLOWS = {
@@ -33,7 +33,7 @@ class _Step(NamedTuple):
     """A statement, checked and prepared for one ring and one setting of the clock gates."""
 
     name: str
-    handler: Handler | None  # None for a debug instruction
+    handler: Handler | None  # A debug instruction has no handler.
     arguments: tuple[Any, ...]
     footprint: tuple[Any, ...] | None  # the fields of `Footprint`
     phases: tuple[tuple[Account, int], ...]
@@ -42,9 +42,9 @@ class _Step(NamedTuple):
 
 
 class _Steps(dict[int, tuple[Any, ...]]):
-    """The steps of one mode by position, each prepared when it is first reached.
+    """The steps for one ring and gate setting by position, each prepared when first reached.
 
-    They and their footprint are kept as plain tuples, which unpack several times sooner.
+    They and their footprint are kept as plain tuples, which unpack several times faster.
     """
 
     def __init__(self, executable: "Executable", ring: Ring, gated: frozenset[str]) -> None:
@@ -127,7 +127,7 @@ class Execution:
         self._on_cycles = on_cycles
 
     def advance(self, instructions: int) -> None:
-        """Run until `end`, or for so many instructions. Debug instructions do not count."""
+        """Runs until `end`, or for so many instructions. Debug instructions do not count."""
         core, log, services = self.core, self.log, self._services
         on_statement, on_cycles = self._on_statement, self._on_cycles
         steps = self._executable.steps(core)

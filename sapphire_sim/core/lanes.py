@@ -16,7 +16,7 @@ Lanes = NDArray[np.intp]
 
 
 class NotInBatchError(Exception):
-    """Something has come up that is simulated only in a run alone. Run each lane again so."""
+    """An event that only a run alone simulates. The catcher must run each lane again alone."""
 
 
 class LaneCore(Core):
@@ -24,7 +24,7 @@ class LaneCore(Core):
         raise NotInBatchError("junk is read")
 
     def of_lanes(self, lanes: Lanes) -> LaneCore:
-        """An independent core, with some of this one's lanes."""
+        """Gives an independent core with some of this one's lanes."""
         part = copy.copy(self)
         part.lanes, part.cache = len(lanes), self.cache[lanes]
         part.registers = {name: of_lanes(value, lanes) for name, value in self.registers.items()}
@@ -36,13 +36,13 @@ class LaneCore(Core):
 
 
 def of_lanes(value: Any, lanes: Lanes) -> Any:
-    """Part of a list or an array by lane. Anything else is the same in every lane."""
+    """Selects lanes from a list or an array. Any other value is the same in every lane."""
     if isinstance(value, list):
         return [value[lane] for lane in lanes.tolist()]
     return value[lanes] if isinstance(value, np.ndarray) else value
 
 
 def inherit_progress(whole: Execution, part: Execution, lanes: Lanes) -> None:
-    """Give the execution of some lanes what they have spent so far."""
+    """Gives the execution of some lanes the instructions and cycles that they have spent so far."""
     part.instructions = whole.instructions
     part.log = defaultdict(int, {key: of_lanes(spent, lanes) for key, spent in whole.log.items()})

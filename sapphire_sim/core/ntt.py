@@ -31,7 +31,7 @@ Floats = NDArray[np.float64]
 
 
 def powers(base: int, count: int, q: int) -> Poly:
-    """base⁰ … base^(count − 1), for a count that is a power of two."""
+    """Gives base⁰ … base^(count − 1) modulo q, for a count that is a power of two."""
     table = np.ones(1, dtype=np.int64)
     while len(table) < count:
         table = np.concatenate((table, table * pow(base, len(table), q) % q))
@@ -40,14 +40,14 @@ def powers(base: int, count: int, q: int) -> Poly:
 
 @functools.lru_cache(maxsize=256)
 def smallest_root(order: int, q: int) -> int:
-    """The smallest primitive root of unity of an order that is a power of two and divides q − 1."""
+    """Finds the smallest primitive root of unity of `order`, a power of two that divides q − 1."""
     candidates = (pow(base, (q - 1) // order, q) for base in range(2, q))
     root = next(root for root in candidates if pow(root, order // 2, q) == q - 1)
     return int(powers(root, order, q)[1::2].min())
 
 
 def roots(ring: Ring) -> tuple[int, int]:
-    """(ω, ψ). The defaults are chosen apart, as the original does, so usually ω ≠ ψ²."""
+    """Gives ω and ψ. The defaults are chosen separately, as in the original, so usually ω ≠ ψ²."""
     n, q, psi = ring
     if psi is None:
         return smallest_root(n, q), smallest_root(2 * n, q)
@@ -67,7 +67,7 @@ class _Plan(NamedTuple):
     twiddles: Floats
     second: Floats
     shrinks_twice: bool
-    q: Floats  # as arrays, which NumPy takes up sooner than floats
+    q: Floats  # These two are arrays, which NumPy handles faster than Python floats.
     inverse_q: Floats
 
 
@@ -91,7 +91,7 @@ def _plan(ring: Ring, mode: str) -> _Plan:
 
 
 def _shrink(values: Floats, q: Floats, inverse_q: Floats) -> None:
-    """Subtract nearly the nearest multiple of q, in place."""
+    """Subtracts nearly the nearest multiple of q, in place."""
     multiples = values * inverse_q
     np.rint(multiples, multiples)
     multiples *= q
@@ -99,7 +99,7 @@ def _shrink(values: Floats, q: Floats, inverse_q: Floats) -> None:
 
 
 def _times(left: Floats, right: Floats) -> Floats:
-    """A matrix and a grid, or a stack of grids. For one, `dot` is the quicker way in.
+    """Multiplies a matrix and a grid, or a stack of grids. For one grid, `dot` is quicker.
 
     A stack is not flattened into one product: BLAS would start threads for that, which gain
     nothing and fight with the other workers.

@@ -8,7 +8,7 @@ from sapphire_sim.chip.as_built import sapphire
 
 
 def barrett_reduce(z: int, q: int) -> int:
-    """z mod q for z < q², as in the chip paper's section 3.1 and Appendix A."""
+    """Gives z mod q for z < q², as in the chip paper's section 3.1 and Appendix A."""
     if q == 65537:
         folded = (z & 0xFFFF) - (z >> 16 & 0xFFFF) + (z >> 32)
         return folded + q if folded < 0 else folded
@@ -32,7 +32,7 @@ def multiply(x: int, y: int, q: int) -> int:
 
 
 def transform(poly: Sequence[int], mode: str, omega: int, q: int) -> list[int]:
-    """The constant-geometry NTT of the chip paper's section 3.3: every stage has one wiring."""
+    """Computes the chip paper's constant-geometry NTT (section 3.3): all stages are wired alike."""
     half = len(poly) // 2
     stages = half.bit_length()
     root = pow(omega, -1, q) if mode.endswith("INTT") else omega
@@ -71,7 +71,7 @@ class Prng:
         self.words_used = 0
 
     def word(self, bits: int = 32) -> int:
-        """The low bits of the next word."""
+        """Gives the low bits of the next word."""
         self.words_used += 1
         return int.from_bytes(self._shake.read(4), "big") % (1 << bits)
 
@@ -108,7 +108,7 @@ def cumulative(prng: Prng, n: int, q: int, r: int, table: Sequence[int]) -> list
 
 
 def _free_positions(prng: Prng, poly: list[int], count: int) -> Iterator[int]:
-    """Words that point at a zero coefficient. The caller fills each before the next is drawn."""
+    """Yields words that point at a zero coefficient. The caller fills each before the next."""
     for _ in range(count):
         while poly[(word := prng.word()) % len(poly)]:
             pass

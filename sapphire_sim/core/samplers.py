@@ -17,11 +17,11 @@ from sapphire_sim.core.alu import Poly, boxed, residue
 from sapphire_sim.core.sha3 import Seeds
 
 Words = NDArray[np.uint32]
-Stream = Callable[[int], Words]  # the first so many words, with shape (..., count)
+Stream = Callable[[int], Words]  # It gives the first `count` words, with shape (..., count).
 Sampled = tuple[Poly, Any]
 
 _WORD = np.dtype(">u4")
-_TABULATED_BITS = 16  # up to this precision, every outcome of a CDT is worked out beforehand
+_TABULATED_BITS = 16  # Up to this precision, every outcome of a CDT is worked out beforehand.
 SHAKES = {"SHAKE-128": hashlib.shake_128, "SHAKE-256": hashlib.shake_256}
 
 
@@ -43,14 +43,17 @@ def _low_bits(count: int) -> int:
 
 @functools.lru_cache(maxsize=256)
 def _first_draw(n: int, bound: int, bits: int) -> tuple[int, Words, Words]:
-    """Its words are four deviations above the mean, so that a second draw is rare."""
+    """Gives the number of words to draw first, and the mask and the bound as arrays.
+
+    The number is four deviations above the mean, so that a second draw is rare.
+    """
     rate = bound / (1 << bits)
     count = math.ceil((n + 4 * math.sqrt(n * (1 - rate))) / rate)
     return count, boxed(_low_bits(bits), np.uint32), boxed(bound, np.uint32)
 
 
 def _accept_below(stream: Stream, n: int, bound: int, bits: int) -> Sampled:
-    """The first n candidates of `bits` bits that are below the bound."""
+    """Gives the first n candidates of `bits` bits that are below the bound, and the words used."""
     count, mask, limit = _first_draw(n, bound, bits)
     if bound == 1 << bits:
         return (stream(n) & mask).astype(np.int64), n
@@ -83,7 +86,7 @@ def uniform(stream: Stream, n: int, q: int, eta: int, bitlen: int | None) -> Sam
 
 @functools.lru_cache(maxsize=256)
 def _binomial_plan(k: int, q: int) -> tuple[NDArray[Any], NDArray[Any], Poly]:
-    """Masks for the subtracted bits and for all of them, and the sample for each count of ones."""
+    """Gives masks for the subtracted bits and for all bits, and the sample for each bit count."""
     bits = _low_bits(k)
     masks: NDArray[Any] = np.array(
         [bits, bits << 16 | bits] if k <= 16 else [0, bits, bits, bits], np.uint32
@@ -93,7 +96,7 @@ def _binomial_plan(k: int, q: int) -> tuple[NDArray[Any], NDArray[Any], Poly]:
 
 
 def binomial(stream: Stream, n: int, q: int, k: int) -> Sampled:
-    """With the subtracted bits inverted, one count of ones gives the sample plus k."""
+    """Samples a centred binomial. With the subtracted bits inverted, a bit count is sample + k."""
     minus, both, samples = _binomial_plan(k, q)
     fields, used = (stream(n), n) if k <= 16 else (stream(2 * n).view(np.uint64), 2 * n)
     return samples.take(np.bitwise_count((fields ^ minus) & both)), used
@@ -116,9 +119,9 @@ def cumulative(stream: Stream, n: int, q: int, r: int, table: Sequence[int]) -> 
 
 
 def _first_hits(stream: Stream, n: int, weight: int) -> tuple[Words, Poly, Poly]:
-    """Draw positions until `weight` differ.
+    """Draws positions until `weight` of them differ.
 
-    Gives the words; for each position, how many words it takes to hit it first; and for each i
+    It gives the words; for each position, how many words it takes to hit it first; and for each i
     up to the weight, how many it takes to hit i positions.
     """
     count = 8 + math.ceil(1.25 * n * math.log(n / (n - weight)))

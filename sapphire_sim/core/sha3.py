@@ -6,30 +6,31 @@ import hashlib
 from collections.abc import Sequence
 from typing import Any
 
-Seeds = bytes | list[bytes]  # a list has one for each lane
+Seeds = bytes | list[bytes]  # A list has one for each lane.
 
 _HASHES = {256: hashlib.sha3_256, 512: hashlib.sha3_512}
 _BUFFER_BYTES = 1 << 16
 
 
 class Message:
-    """The digest instruction chooses the hash, so a long message is fed to both as it grows."""
+    """A message to hash. Only the digest chooses the width, so a long one is fed to both hashes."""
 
     def __init__(self) -> None:
         self._pending: list[bytes] = []  # by lane
         self._hashes: dict[int, list[Any]] = {}
-        self.absorbed_by: dict[int, int] = {}  # width: the position of its first absorb
+        # This maps a width to the position of its first absorb.
+        self.absorbed_by: dict[int, int] = {}
 
     def absorb(self, data: Seeds, width: int, position: int) -> None:
         self.absorbed_by.setdefault(width, position)
         pieces = [data] if isinstance(data, bytes) else data
         self._pending = list(map(bytes.__add__, self._pending, pieces)) or pieces
         if len(self._pending[0]) > _BUFFER_BYTES:
-            self._hashes = {each: self._fed(each, len(pieces)) for each in _HASHES}
+            self._hashes = {each: self._hash_states(each, len(pieces)) for each in _HASHES}
             self._pending = []
 
     def digests(self, width: int, lanes: int) -> list[bytes]:
-        return [state.digest() for state in self._fed(width, lanes)]
+        return [state.digest() for state in self._hash_states(width, lanes)]
 
     def of_lanes(self, lanes: Sequence[int]) -> Message:
         part = Message()
@@ -38,8 +39,8 @@ class Message:
         part.absorbed_by = dict(self.absorbed_by)
         return part
 
-    def _fed(self, width: int, lanes: int) -> list[Any]:
-        """New states. Those that are kept never change, so the parts of a batch can share them."""
+    def _hash_states(self, width: int, lanes: int) -> list[Any]:
+        """Gives new hash states. The stored ones never change, so a split batch can share them."""
         pending = self._pending or [b""] * lanes
         if not self._hashes:
             return list(map(_HASHES[width], pending))

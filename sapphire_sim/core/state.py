@@ -15,10 +15,10 @@ from sapphire_sim.core.alu import Poly
 from sapphire_sim.core.sha3 import Message, Seeds
 from sapphire_sim.isa.architecture import SEED_BYTES, Ring
 
-NO_RING = Ring(0, 0)  # before the first `config`
-# Rows that lie a power of two apart would all compete for the same lines of the processor's cache.
+NO_RING = Ring(0, 0)  # This is the ring before the first `config`.
+# Rows that lie a power of two apart would all compete for the same lines of the CPU's cache.
 _ROW_PADDING = 520
-EARLIER_PROGRAM = -1  # in place of a position, once a host has loaded another program
+EARLIER_PROGRAM = -1  # This replaces a position once a host has loaded another program.
 _ZERO_REGISTERS = {
     **dict.fromkeys(("r0", "r1"), bytes(SEED_BYTES)),
     **dict.fromkeys(("reg", "tmp", "c0", "c1", "flag"), 0),
@@ -28,21 +28,21 @@ _ZERO_REGISTERS = {
 class Notice(NamedTuple):
     """Something that a program may do, but probably did not mean to."""
 
-    kind: str  # a line is told of each kind once
+    kind: str  # A line is warned of each kind once.
     position: int
-    message: str  # "{cause}" in it stands for the place of the statement at `cause`
+    message: str  # "{cause}" in it stands for the place of the statement at `cause`.
     cause: int | None = None
 
 
 class DivergenceError(Exception):
-    """Some lanes of a batch take a branch, and some do not. The branch has not yet run."""
+    """A branch that only some lanes of a batch take. It has not yet run."""
 
     def __init__(self, taken: NDArray[np.bool_]) -> None:
         self.taken = taken
 
 
 class State:
-    """All of it is zero at the start."""
+    """The core's cache, registers and configuration. Cache and registers start at zero."""
 
     def __init__(
         self,
@@ -52,7 +52,7 @@ class State:
         lanes: int = 0,
     ) -> None:
         self.chip, entries = chip, chip.cache_entries
-        self.lanes = lanes  # 0 for a run alone
+        self.lanes = lanes  # This is 0 for a run alone.
         self.registers: dict[str, Any] = dict(_ZERO_REGISTERS)
         if lanes:
             self.cache: Poly = np.zeros((lanes, entries + _ROW_PADDING), dtype=np.int64)[
@@ -75,7 +75,7 @@ class State:
         return self.chip.slots(self.ring.n) if self.ring.n else 0
 
     def poly(self, slot: int) -> Poly:
-        """A view of the cache: writing to it writes the polynomial."""
+        """Gives a slot as a view of the cache, so that writing to it writes the polynomial."""
         return self._slots[slot]  # type: ignore[no-any-return]
 
     def configure(self, ring: Ring) -> None:
@@ -89,7 +89,7 @@ class State:
         return each if self.lanes else each[0]
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """Pickling turns the view of the slots into a copy."""
+        """Restores the view of the slots, which pickling turns into a copy."""
         self.__dict__.update(state)
         if self.ring.n:
             self.configure(self.ring)

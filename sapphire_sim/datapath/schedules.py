@@ -20,7 +20,7 @@ from sapphire_sim.isa.spec import Instruction
 from sapphire_sim.isa.traits import Schedule
 
 _SET_UP = 3
-_SAME_BANK_STEP = 3  # a read, a cycle in `tmp`, and a write
+_SAME_BANK_STEP = 3  # A step is a read, a cycle in `tmp`, and a write.
 
 
 def _entries(core: State, slot: int) -> Entries:
@@ -32,7 +32,7 @@ def _stored(core: State, slot: int) -> Values:
 
 
 def _reduced(values: Values, q: int) -> Values:
-    """The chip defines no result for an operand of q or more, and we give the true residue."""
+    """Gives the true residues, since the chip defines no result for an operand of q or more."""
     return values if values.max() < q else values % np.uint32(q)
 
 
@@ -43,7 +43,7 @@ def _class_of(instruction: Instruction, core: State) -> str:
 def _each_coefficient(
     instruction: Instruction, core: State, sources: list[int], dst: int, **inner: Values
 ) -> list[Phase]:
-    """`inner` are the arithmetic's signals, of which the last is the result."""
+    """Schedules a coefficient a cycle. `inner` has the arithmetic's signals, the result last."""
     n = core.ring.n
     phase, now = Phase(_class_of(instruction, core), _SET_UP + n + 1), slice(_SET_UP, _SET_UP + n)
     for port, slot in zip(READS, sources, strict=False):
@@ -90,7 +90,10 @@ def _psi_powers(instruction: Instruction, core: State, *, inverse: bool) -> list
 def _four_at_a_time(
     power_class: str, values: Values, sources: Entries, destinations: Entries
 ) -> Phase:
-    """One coefficient from each SRAM of a bank. Bit reversal swaps two SRAMs, and joins none."""
+    """Moves a coefficient from each SRAM of a bank in every cycle.
+
+    This serves bit reversal too, which swaps two SRAMs and never sends two to the same one.
+    """
     n = len(sources)
     phase = Phase(power_class, _SET_UP + n // 4 + 1)
     for sram, (read, write) in enumerate(zip(READS, WRITES, strict=True)):
@@ -118,7 +121,7 @@ def _move(instruction: Instruction, core: State, *, reverse: bool) -> list[Phase
 
 @functools.lru_cache(maxsize=64)
 def _twiddles(ring: Ring, mode: str) -> list[Values]:
-    """Of each stage."""
+    """Gives the twiddle factors of each stage."""
     n, q, _ = ring
     omega, _ = ntt.roots(ring)
     table = ntt.powers(pow(omega, -1, q) if mode.endswith("INTT") else omega, n // 2, q)
@@ -129,7 +132,7 @@ def _twiddles(ring: Ring, mode: str) -> list[Values]:
 def _butterflies(
     a: Values, b: Values, twiddles: Values, core: State, *, multiply_first: bool
 ) -> tuple[dict[str, Values], tuple[Values, Values]]:
-    """The signals inside, and the two outputs."""
+    """Gives the butterflies' inner signals, and their two outputs."""
     q = core.ring.q
     if multiply_first:
         inner = arithmetic.multiply(core.chip, b, twiddles, q)
@@ -142,7 +145,7 @@ def _butterflies(
 
 
 def _transform(instruction: Instruction, core: State) -> list[Phase]:
-    """Constant geometry: every stage has one wiring, and writes to the other bank."""
+    """Schedules a constant-geometry NTT: every stage is wired alike, and changes bank."""
     mode, dst, src = (instruction.operands[name] for name in ("mode", "poly_dst", "poly_src"))
     (n, q, _), in_time = core.ring, mode.startswith("DIT")
     classes = [each.power_class for each in timing.formulas(core.chip, instruction, core.ring)]
@@ -151,7 +154,7 @@ def _transform(instruction: Instruction, core: State) -> list[Phase]:
     phase = Phase(classes[0], _SET_UP + core.ring.stages * (n // 2 + 1))
     values, here, there = _stored(core, src), _entries(core, src), _entries(core, dst)
     for stage, twiddles in enumerate(_twiddles(core.ring, mode)):
-        start = _SET_UP + stage * (n // 2 + 1)  # the spare cycle is the last butterfly's write
+        start = _SET_UP + stage * (n // 2 + 1)  # The spare cycle is the last butterfly's write.
         now, after = slice(start, start + n // 2), slice(start + 1, start + n // 2 + 1)
         for port, part in zip(READS, taken, strict=False):
             phase.access(now, port, here[part], values[..., part])
@@ -172,7 +175,7 @@ def _transform(instruction: Instruction, core: State) -> list[Phase]:
 def _sampling(
     instruction: Instruction, core: State, words_each: int, cycles_each: int
 ) -> tuple[Phase, Entries, Values]:
-    """The phase, each sample's first cycle, and the words, with shape (..., n, words_each).
+    """Gives the phase, each sample's first cycle, and the words, of shape (..., n, words_each).
 
     The sampler waits for Keccak before each block of words. Keccak itself is not modelled.
     """
@@ -212,7 +215,7 @@ def _binomial(instruction: Instruction, core: State) -> list[Phase]:
 
 
 def _cumulative(instruction: Instruction, core: State) -> list[Phase]:
-    """The paper's Algorithm 8: a cycle for the word, one for each entry, the sign, the write."""
+    """Follows the chip paper's Algorithm 8: a cycle for the word, each entry, sign and write."""
     assert core.cdt is not None
     r = instruction.operands["r"]
     table = np.array(core.cdt[: instruction.operands.get("s")], np.uint32)

@@ -1,4 +1,4 @@
-"""The datapath's signals, and a stretch of cycles of them."""
+"""The datapath's signals, and their values over the cycles of a phase."""
 
 from typing import Any, NamedTuple
 
@@ -12,7 +12,7 @@ Values = NDArray[np.unsignedinteger[Any]]  # of shape (..., cycles)
 Entries = NDArray[np.intp]  # places in the cache
 When = slice | NDArray[np.intp]  # cycles of a phase
 
-IDLE = -1  # in place of an entry
+IDLE = -1  # This stands in place of an entry when a port is idle.
 SRAMS_A_BANK = 4
 
 
@@ -52,7 +52,7 @@ class Phase:
         self.modelled = np.zeros(cycles, dtype=bool)
 
     def drive(self, when: When, **signals: Values) -> None:
-        """A signal that is the same in every lane may leave the lanes' axis out."""
+        """Sets signals in some cycles. One that all lanes share may leave the lanes' axis out."""
         self.modelled[when] = True
         for name, values in signals.items():
             if name not in self.signals:
@@ -67,7 +67,7 @@ class Phase:
 
 
 def sram_of(entries: Entries, n: int, chip: Chip) -> tuple[Entries, Entries]:
-    """The SRAM, from 0 to 7, and the address in it.
+    """Gives each entry's SRAM, from 0 to 7, and its address in that SRAM.
 
     As in the chip paper's section 3.3, the highest and the lowest bit of a coefficient's index
     choose among the four of its bank.

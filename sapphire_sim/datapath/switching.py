@@ -23,14 +23,14 @@ Powers = NDArray[np.float32]
 
 MODELS = ("distance", "weight")
 GROUPS = tuple(dict.fromkeys(signal.group for signal in SIGNALS.values()))
-_SCALING_COEFFICIENTS = 1 << 16  # of random data, for each kind of instruction
+_SCALING_COEFFICIENTS = 1 << 16  # Each kind of instruction is scaled on this much random data.
 _SCALING_LANES = 16
 # Instructions that differ only in these operands, or in their slots, switch alike on random data.
 _STREAM_OPERANDS = ("seed", "c0", "c1")
 
 
 def chosen_signals(names: Iterable[str] | str | None) -> frozenset[str]:
-    """Signals by their own names or their groups'; by default, all."""
+    """Gives the signals that are named, singly or by group. The default is all of them."""
     lone = isinstance(names, str) or not isinstance(names, Iterable)
     given: list[Any] = list(GROUPS if names is None else [names] if lone else names)
     if not given:
@@ -45,7 +45,7 @@ def chosen_signals(names: Iterable[str] | str | None) -> frozenset[str]:
 
 
 class _AllSignals(Mapping[str, Values]):
-    """For a user's function: every signal, with one shape."""
+    """Every signal of a phase, broadcast to one shape for a user's model."""
 
     def __init__(self, phase: Phase, shape: tuple[int, ...]) -> None:
         self._phase, self._shape = phase, shape
@@ -84,9 +84,9 @@ class Switching:
         return power.power_uw(self._chip, self._chip.current_ua(power_class, q), self._point)
 
     def view(self, instruction: Instruction, core: Core) -> list[tuple[Phase, Powers | None]]:
-        """Before it runs: its phases, if it is modelled, each with powers of shape (lanes, cycles).
+        """Gives a modelled instruction's phases, each with powers of shape (lanes, cycles).
 
-        A phase that drives none of the chosen signals has none.
+        Call it before the instruction runs. A phase that drives no chosen signal has no powers.
         """
         if instruction.spec.schedule is Schedule.UNMODELLED:
             return []
@@ -125,7 +125,7 @@ class Switching:
         return activity
 
     def _mean_activities(self, instruction: Instruction, core: State) -> list[float]:
-        """In the modelled cycles of each phase, over uniform operands and seeds."""
+        """Gives each phase's mean activity in its modelled cycles, on uniform data and seeds."""
         spec, operands = instruction
         slots = [operands[name] for name in spec.slots]
         alike = (*_STREAM_OPERANDS, *spec.slots)
@@ -146,7 +146,7 @@ class Switching:
 
 
 def _require_the_chips_cycles(instruction: Instruction, core: State, phases: list[Phase]) -> None:
-    """A schedule that took other cycles than the formula would show the wrong chip."""
+    """Refuses a schedule whose cycles are not the formula's, since it shows the wrong chip."""
     cycles = timing.fewest_cycles(core.chip, instruction, core.ring, core.cdt)
     if [phase.cycles for phase in phases] != cycles:
         raise InputError(
@@ -168,18 +168,18 @@ def _checked(activity: Any, shape: tuple[int, int]) -> NDArray[Any]:
 
 
 def _random_states(instruction: Instruction, like: State) -> Iterator[State]:
-    """Always the same ones, so that the scale depends on no run's seed."""
+    """Yields the same random states every time, so that the scale depends on no run's seed."""
     (n, q, _), op = like.ring, instruction.operands.get("op", "")
-    chance = np.random.Generator(np.random.PCG64(0))
+    rng = np.random.Generator(np.random.PCG64(0))
     # `reg` has one value for a whole polynomial, so its mean needs many more of them.
     lanes = _SCALING_LANES * (32 if op.startswith("CONST") else 1)
     state = State(like.chip, like.cdt, lambda notice: None, lanes)
     state.configure(like.ring)
     for _ in range(max(1, _SCALING_COEFFICIENTS // (n * lanes))):
         for name in instruction.spec.slots:
-            state.poly(instruction.operands[name])[...] = chance.integers(q, size=(lanes, n))
+            state.poly(instruction.operands[name])[...] = rng.integers(q, size=(lanes, n))
         limit = q.bit_length() if op.endswith("SHIFT") else q
-        state.registers["reg"] = chance.integers(limit, size=(lanes, 1))
+        state.registers["reg"] = rng.integers(limit, size=(lanes, 1))
         for seed in "r0", "r1":
-            state.registers[seed] = [chance.bytes(SEED_BYTES) for _ in range(lanes)]
+            state.registers[seed] = [rng.bytes(SEED_BYTES) for _ in range(lanes)]
         yield state
