@@ -36,7 +36,7 @@ def run_batch(
     jobs: int = 1,
     scheduler: str | None = None,
 ) -> BatchResult:
-    """Run many iterations at once. Entry i is exactly `run(..., seed=seed, iteration=i)`.
+    """Runs many iterations at once. Entry i is exactly `run(..., seed=seed, iteration=i)`.
 
     A polynomial or a seed in `polys`, `registers` or `inputs` may have a row for each iteration.
     `keep` names the slots, registers and saved files whose last values are wanted. `jobs` is the

@@ -25,7 +25,7 @@ def files_saved(program: ObjectCode) -> set[str]:
 
 
 def files_read(program: ObjectCode) -> set[str]:
-    """Those that may come from the disk: all but what is surely saved before it is read."""
+    """Gives the files that may be read from the disk: all but those that are surely saved first."""
     saved: set[str] = set()
     read: set[str] = set()
     branched = False
@@ -45,12 +45,13 @@ class Job(NamedTuple):
     write: bool = False
     inputs: Mapping[Any, Any] = {}
     presets: Presets | None = None
-    # What to record, beside the cost:
+    # The next three fields say what to record beside the cost.
     keep: tuple[KeepKey, ...] = ()
-    verdicts: bool = False  # each `encode_compare`'s, in order
+    verdicts: bool = False  # This records each `encode_compare`'s verdict, in order.
     margins: bool = False
     disk: Disk | None = None
-    numbered: bool | None = None  # whether each has its own files; by default, if there are several
+    # This gives each iteration its own files. By default it does so if there are several.
+    numbered: bool | None = None
 
     def files(self) -> Files:
         numbered = self.iterations > 1 if self.numbered is None else self.numbered

@@ -23,13 +23,13 @@ from sapphire_sim.runner.files import file_key
 from sapphire_sim.support.distribution import Distribution
 
 FIGURES = ("instructions", "cycles", "time_us", "power_uw", "energy_nj")
-NO_MARGIN = np.iinfo(np.int64).max  # of an iteration that compares nothing
+NO_MARGIN = np.iinfo(np.int64).max  # This is the margin of an iteration that compares nothing.
 
 _ARRAYS = ("instructions", "cycles", "ua_cycles", "matches", "mismatches", "worst_margins")
 
 
 class Record:
-    """`rows` are places in the span: one for a run alone, or an array for the lanes of a batch."""
+    """The results of a span. In its methods, `rows` are the indices in the span of the lanes."""
 
     def __init__(self, chip: Chip, span: range) -> None:
         self.chip, self.span = chip, span
@@ -43,7 +43,7 @@ class Record:
         self.estimated_moduli: set[int] = set()
         self.warnings: dict[tuple[str, Location], Diagnostic] = {}
         self.last_registers: Mapping[str, Any] = {}
-        self.error: SapphireError | None = None  # in the iteration after the span
+        self.error: SapphireError | None = None  # It arose in the iteration after the span.
 
     @staticmethod
     def joined(chip: Chip, start: int, records: Sequence[Record]) -> Record:

@@ -17,7 +17,7 @@ from sapphire_sim.support.distribution import Distribution
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class BatchResult:
-    """Arrays, with an entry for each iteration. Get one from `run_batch`."""
+    """A batch's costs, as arrays with an entry for each iteration. Get one from `run_batch`."""
 
     instructions: NDArray[np.int64]
     cycles: NDArray[np.int64]
@@ -44,14 +44,14 @@ class BatchResult:
         return tuple(sorted(self._record.estimated_moduli))
 
     def statistics(self) -> Mapping[str, Mapping[str, Any]]:
-        """For each figure: `mean`, `std`, `min`, `max` and `percentiles`."""
+        """Gives `mean`, `std`, `min`, `max` and `percentiles` for each figure."""
         spreads = {name: Distribution() for name in FIGURES}
         for name, spread in spreads.items():
             spread.add_all(getattr(self, name))
         return {name: spread.statistics() for name, spread in spreads.items()}
 
     def at(self, *, vdd: float = DEFAULT_VDD, fmhz: float | None = None) -> BatchResult:
-        """The same batch, priced at another operating point."""
+        """Gives the same batch, priced at another operating point."""
         point = operating_point(self._record.chip, vdd, fmhz)
         return batch_result(self._record, point, self.seed, self.warnings)
 

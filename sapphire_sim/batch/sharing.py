@@ -9,7 +9,7 @@ from sapphire_sim.errors import Diagnostic, InputError, Location
 from sapphire_sim.runner.disks import Disk
 from sapphire_sim.support.workers import Workers
 
-_SPAN_ITERATIONS = 4096  # at most: about a second's work
+_SPAN_ITERATIONS = 4096  # The largest span is about a second's work.
 
 
 def tasks_of(job: Job, workers: Workers) -> Iterator[tuple[Job, range]]:
@@ -17,7 +17,7 @@ def tasks_of(job: Job, workers: Workers) -> Iterator[tuple[Job, range]]:
         raise InputError("a cluster cannot save to this machine's disk: add --no-files")
     disk = Disk()
     for name in files_read(job.program):
-        disk.copies_end(name)  # once, and not in every worker
+        disk.copies_end(name)  # The folder is scanned once, and not in every worker.
     job = job._replace(disk=disk)
     for span in workers.spans(job.iterations, _SPAN_ITERATIONS):
         yield job.for_span(span, remote=workers.remote), span
@@ -28,7 +28,7 @@ def records_of(job: Job, workers: Workers, warn: Callable[[Diagnostic], None]) -
 
 
 def gathered(records: Iterable[Record], warn: Callable[[Diagnostic], None]) -> Iterator[Record]:
-    """Each warning comes once, from its first iteration. A fault comes after all before it."""
+    """Yields records, and gives each warning once. A fault is raised after all that precedes it."""
     warned: set[tuple[str, Location]] = set()
     for record in records:
         for key, warning in record.warnings.items():

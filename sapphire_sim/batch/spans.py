@@ -1,4 +1,4 @@
-"""Runs a span of iterations, as many at once as fit the processor's cache.
+"""Runs a span of iterations, as many at once as fit the CPU's cache.
 
 A batch does the common case only. If a lane meets a fault, a new warning or junk, its chunk is run
 again an iteration at a time, so that those have one implementation and one order.
@@ -24,10 +24,12 @@ from sapphire_sim.runner.observer import Observer
 from sapphire_sim.runner.runner import Runner, executable_for
 from sapphire_sim.runner.services import Services
 
-_CHUNK_COEFFICIENTS = 1 << 15  # of one polynomial, over all lanes: 256 KiB
+_CHUNK_COEFFICIENTS = 1 << 15  # One polynomial then takes 256 KiB over all lanes.
 _MOST_LANES = 128
-_FEWEST_LANES, _FEW_SPLITS = 3, 20  # in the mean group; and what is always allowed
-_MOST_FALLBACKS = 2  # in a row, before the rest of a span goes an iteration at a time
+# A chunk may split until its groups average _FEWEST_LANES, or _FEW_SPLITS times if that is more.
+_FEWEST_LANES, _FEW_SPLITS = 3, 20
+# After this many fallbacks in a row, the rest of a span goes an iteration at a time.
+_MOST_FALLBACKS = 2
 _ONE_ROW = np.zeros(1, dtype=np.intp)
 
 
@@ -42,12 +44,12 @@ class _Group(NamedTuple):
 
 
 def run_span(job: Job, span: range, lanes: int | None = None) -> Record:
-    """A fault ends the record early, and is left in it."""
+    """Runs a span, and gives its record. A fault ends the record early, and is kept in it."""
     return _SpanRunner(job).run(span, lanes or _lanes_for(job))
 
 
 def run_in_step(job: Job, span: range, runner: Runner, observer: Observer) -> None:
-    """For an observer of all the lanes. It raises whatever a batch cannot do, parting included."""
+    """Runs a span's lanes under one observer. It raises where they diverge or need a run alone."""
     iterations, executable = np.array(span), executable_for(job.program)
     core = _lane_core(job, iterations, runner)
     entropy = entropy_for_lanes(job.options.seed, list(span))
@@ -80,7 +82,7 @@ def _lane_core(job: Job, iterations: Lanes, runner: Runner) -> LaneCore:
 
 def _lanes_for(job: Job) -> int:
     if job.write and files_saved(job.program):
-        return 1  # files must appear in order, and the disk sets the pace anyway
+        return 1  # Files must appear in order, and the disk sets the pace anyway.
     statements = job.program.statements
     sizes = [ring.n for each in statements if (ring := each.instruction.ring)]
     return min(_MOST_LANES, _CHUNK_COEFFICIENTS // max(sizes, default=1))
@@ -107,8 +109,8 @@ class _SpanRunner:
     def _records(self, span: range, lanes: int) -> Iterator[Record]:
         start, last, fallbacks = span.start, self._job.iterations - 1, 0
         while start < span.stop:
-            # The first goes alone, to meet an endless loop at little cost. So does the last, whose
-            # registers are reported, junk and all.
+            # The first iteration goes alone, to meet an endless loop cheaply. So does the last,
+            # whose registers are reported, junk and all.
             stop = start + 1 if start in (0, last) else min(start + lanes, span.stop, last)
             chunk, start = range(start, stop), stop
             if len(chunk) > 1 and fallbacks < _MOST_FALLBACKS:
@@ -152,7 +154,7 @@ class _SpanRunner:
                 if not (splits_left := splits_left - 1):
                     raise NotInBatchError("the groups are too small to gain anything") from None
                 waiting += [
-                    self._part(group, np.flatnonzero(way)) for way in (fork.taken, ~fork.taken)
+                    self._subgroup(group, np.flatnonzero(way)) for way in (fork.taken, ~fork.taken)
                 ]
                 continue
             if not execution.finished:
@@ -176,7 +178,7 @@ class _SpanRunner:
         execution = Execution(executable, core, handlers, free_transfers=job.options.free_rw)
         return _Group(rows, core, files, services, execution)
 
-    def _part(self, whole: _Group, lanes: Lanes) -> _Group:
+    def _subgroup(self, whole: _Group, lanes: Lanes) -> _Group:
         part = self._group(
             whole.rows[lanes], whole.core.of_lanes(lanes), whole.files.of_lanes(lanes)
         )

@@ -34,7 +34,7 @@ def run(
     free_rw: bool = False,
     max_instructions: int = limits.DEFAULT_MAX_INSTRUCTIONS,
 ) -> Result:
-    """Run a `Program`, or anything that `assemble` takes, once.
+    """Runs a `Program`, or anything that `assemble` takes, once.
 
     `polys` (by slot, under the program's first `config`) and `registers` are in place before
     the run, at no cost. `load` takes what this run has saved, else `inputs` (by file name),

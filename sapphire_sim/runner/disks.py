@@ -25,7 +25,7 @@ def _split(name: str) -> tuple[str, str]:
 
 
 def path_of(name: str, iteration: int | None) -> str:
-    """An iteration's own copy, or with None the plain file."""
+    """Gives the path of an iteration's own copy of a file, or for None of the plain file."""
     folder, base = _split(name)
     return folder + base if iteration is None else f"{folder}iter_{iteration}_{base}"
 
@@ -41,7 +41,7 @@ class Disk:
         return values.read_value(path_of(name, iteration))
 
     def copies_end(self, name: str) -> float:
-        """From this iteration on, none has its own copy: so a batch need not ask for each."""
+        """Gives the iteration from which none has its own copy, so a batch need not try each."""
         folder = _split(name)[0]
         if folder not in self._ends:
             try:
@@ -67,7 +67,8 @@ class DiskSnapshot(Disk):
                 try:
                     self._contents[name, iteration] = disk.read(name, iteration)
                 except InputError as error:
-                    self._contents[name, iteration] = error  # a fault only if it is loaded
+                    # It is a fault only if the file is loaded.
+                    self._contents[name, iteration] = error
         self._ends = {name: 0 if i is None else i + 1 for name, i in self._contents}
         self._plain = {name for name, _ in self._contents if disk.exists(name, None)}
 

@@ -14,7 +14,7 @@ from sapphire_sim.support import limits
 
 RandomBytes = Callable[[int], bytes]  # NIST's `randombytes`
 
-_FRESH_SEED_BYTES = 6  # short enough to retype, and exact in any JSON reader
+_FRESH_SEED_BYTES = 6  # A fresh seed is short enough to retype, and exact in any JSON reader.
 
 
 def choose_seed(seed: object) -> int:
@@ -37,13 +37,13 @@ def entropy_for_lanes(seed: int, iterations: list[int]) -> Callable[[str, int], 
 
 
 def random_stream(seed: int, iteration: int) -> RandomBytes:
-    """A host's random bytes: each call draws afresh."""
+    """Gives a host's source of random bytes, in which each call draws afresh."""
     calls = itertools.count()
     return lambda size: _draw(seed, iteration, f"host {next(calls)}", size)
 
 
 def random_source(seed: object, randombytes: RandomBytes | None) -> RandomBytes:
-    """The caller's own source, or one from their seed, or else the system's."""
+    """Gives the caller's own source, or one made from their seed, or else the system's."""
     if randombytes is None:
         return os.urandom if seed is None else random_stream(choose_seed(seed), 0)
     if seed is not None or not callable(randombytes):
@@ -59,5 +59,5 @@ def random_source(seed: object, randombytes: RandomBytes | None) -> RandomBytes:
 
 
 def _draw(seed: int, iteration: int, label: str, size: int) -> bytes:
-    """Users cite seeds, so what this gives for one must never change."""
+    """Derives bytes from a seed. Users cite seeds, so the result must never change."""
     return hashlib.shake_256(f"sapphire-sim {seed} {iteration} {label}".encode()).digest(size)

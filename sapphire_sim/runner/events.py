@@ -1,4 +1,4 @@
-"""What a run tells whoever is watching it."""
+"""The events that a run reports to whoever is watching it."""
 
 from typing import Any, NamedTuple
 
@@ -16,14 +16,14 @@ class Traced(NamedTuple):
 
 
 class Printed(NamedTuple):
-    """A `print` or an `encode_print`."""
+    """The output of a `print` or an `encode_print`."""
 
     name: str
     value: int | bytes | list[int]
 
 
 class Compared(NamedTuple):
-    """An `encode_compare`."""
+    """The outcome of an `encode_compare`."""
 
     match: Any  # a bool, or in a batch one for each lane
     polys: tuple[Poly, Poly]

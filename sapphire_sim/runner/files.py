@@ -1,4 +1,4 @@
-"""Where `load` looks and `save` writes."""
+"""The files that `load` reads and `save` writes, in memory or on the disk."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from sapphire_sim.storage import values
 
 @functools.lru_cache(maxsize=1024)
 def file_key(name: str) -> str:
-    """One key for all the spellings of a path."""
+    """Gives one key for all the spellings of a path."""
     return os.path.normpath(full_name(name.replace("\\", "/"))).replace(os.sep, "/")
 
 
@@ -56,7 +56,7 @@ class Files:
         return values.as_seed(*self._find(name))
 
     def load_poly(self, name: str, n: int, q: int) -> tuple[Poly, int]:
-        """The coefficients, and the largest value among them."""
+        """Gives a file's coefficients, and the largest value among them."""
         value, shown = self._find(name)
         if not self._shared or value is not self._shared.get(file_key(name), self):
             return values.as_polynomial(value, shown, n, q)
@@ -65,7 +65,7 @@ class Files:
         return self._shared_polys[name, n, q]
 
     def _find(self, name: str) -> tuple[object, str]:
-        """The value, not yet checked, and what to call it in a message."""
+        """Finds a file's value, not yet checked, and what to call the file in a message."""
         key, plain, disk = file_key(name), full_name(name), self.disk
         if key in self.saved and not self.write:
             return self.saved[key], plain
@@ -87,7 +87,7 @@ class Files:
 
 
 class LaneFiles:
-    """The same for the lanes of a batch, which saves to memory only."""
+    """The files of a batch's lanes. A batch saves to memory only."""
 
     def __init__(self, files: Files, iterations: Lanes) -> None:
         self._files, self._iterations = files, iterations
@@ -104,7 +104,7 @@ class LaneFiles:
     def load_seed(self, name: str) -> Seeds:
         saved = self.saved.get(file_key(name))
         if saved is None:
-            seeds = [self._of(i).load_seed(name) for i in self._distinct(name)]
+            seeds = [self._files_of(i).load_seed(name) for i in self._distinct(name)]
             return seeds * (len(self._iterations) // len(seeds))  # type: ignore[return-value]
         if not isinstance(saved, list):
             raise NotInBatchError("a polynomial is loaded as a seed")
@@ -117,12 +117,12 @@ class LaneFiles:
         if isinstance(given := self._files.inputs.get(key), PerIteration):
             return values.as_rows(rows_of(given, self._iterations), n, q)
         polys, largest = zip(
-            *(self._of(i).load_poly(name, n, q) for i in self._distinct(name)), strict=True
+            *(self._files_of(i).load_poly(name, n, q) for i in self._distinct(name)), strict=True
         )
         return np.array(polys), max(largest)
 
     def _distinct(self, name: str) -> list[int]:
-        """The iterations, or just one if they all read the same."""
+        """Gives the lanes' iterations, or just one if they all read the same file."""
         files, key = self._files, file_key(name)
         if key in files.inputs:
             differs = isinstance(files.inputs[key], PerIteration)
@@ -131,6 +131,6 @@ class LaneFiles:
         iterations: list[int] = self._iterations.tolist()
         return iterations if differs else iterations[:1]
 
-    def _of(self, iteration: int) -> Files:
+    def _files_of(self, iteration: int) -> Files:
         self._files.start_iteration(iteration)
         return self._files

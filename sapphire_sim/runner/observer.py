@@ -8,26 +8,26 @@ from sapphire_sim.core.hazards import Core
 
 
 class Observer:
-    """A subclass overrides what it needs. A statement that faults is never `finished`."""
+    """The hooks into a run, for a subclass to override. A faulting statement is not `finished`."""
 
     core: Core
     _position: int | None = None
     _cycles = 0
 
     def loaded(self, program: ObjectCode) -> None:
-        """The positions that follow are this program's. A host loads several in turn."""
+        """Hears which program the positions that follow are in. A host loads several in turn."""
 
     def host_acted(self, actions: Mapping[str, int]) -> None:
-        """A host has done these so far. It says so before each launch, and at its end."""
+        """Hears of a host's actions so far, before each launch and at the host's end."""
 
     def started(self, core: Core, iteration: int) -> None:
         self.core, self._position = core, None
 
     def reached(self, position: int) -> None:
-        """The statement is about to run. An exception leaves the run ready to go on from it."""
+        """Hears that a statement is about to run. If this raises, the run can resume from there."""
 
     def finished(self, position: int, cycles: int) -> None:
-        """The statement has run."""
+        """Hears that a statement has run, and how many cycles it took."""
 
     def on_statement(self, position: int) -> None:
         self.flush()

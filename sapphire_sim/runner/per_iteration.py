@@ -18,7 +18,7 @@ class PerIteration(NamedTuple):
 
 
 def mark_rows(values: Mapping[K, Any], iterations: int) -> dict[K, Any]:
-    """Wrap what has a row for each iteration. A column is one polynomial, as in a file."""
+    """Wraps each value with a row for each iteration. A column is one polynomial, as in a file."""
 
     def marked(value: Any) -> Any:
         if isinstance(value, (list, tuple)) and len(value) == iterations:
@@ -46,7 +46,7 @@ def rows_of(value: PerIteration, iterations: Lanes) -> Any:
 
 
 def for_span(values: Mapping[K, Any], span: range) -> dict[K, Any]:
-    """Only the rows that a worker needs."""
+    """Keeps only the rows of a span's iterations, which are all that its worker needs."""
     return {
         key: PerIteration(
             value.rows[span.start - value.first : span.stop - value.first], span.start

@@ -1,4 +1,4 @@
-"""A value for a register, from Python."""
+"""Checks a value that Python code gives for a register."""
 
 import numbers
 

@@ -28,7 +28,7 @@ from sapphire_sim.errors import InputError
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Result:
-    """One run. Get one from `run`."""
+    """The cost and the final state of one run. Get one from `run`."""
 
     instructions: int
     cycles: int
@@ -46,7 +46,7 @@ class Result:
 
     @property
     def registers(self) -> Mapping[str, Any]:
-        """`r0` and `r1` as 32 bytes; `reg`, `tmp`, `c0`, `c1` and `flag` as integers."""
+        """The final registers: `r0` and `r1` as 32 bytes, and the others as integers."""
         self._core.reveal("tmp")
         return MappingProxyType(self._core.registers)
 
@@ -64,7 +64,7 @@ class Result:
         return tuple(sorted(estimated_moduli(self._core.chip, self._log)))
 
     def poly(self, slot: int) -> NDArray[np.int64]:
-        """A copy of a polynomial as the run left it, under the last `config`."""
+        """Gives a copy of a polynomial as the run left it, under the last `config`."""
         ring, slots = self._core.ring, self._core.slots
         if ring is NO_RING:
             raise InputError("the program ran no `config`, so it has no polynomials")
@@ -76,7 +76,7 @@ class Result:
         return self._core.poly(slot).copy()
 
     def at(self, *, vdd: float = DEFAULT_VDD, fmhz: float | None = None) -> Result:
-        """The same run, priced at another operating point."""
+        """Gives the same run, priced at another operating point."""
         point = operating_point(self._core.chip, vdd, fmhz)
         return dataclasses.replace(
             self, point=point, **price(self._core.chip, self._log, point)._asdict()

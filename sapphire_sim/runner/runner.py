@@ -28,7 +28,7 @@ _executables: weakref.WeakKeyDictionary[ObjectCode, Executable] = weakref.WeakKe
 
 
 def executable_for(program: ObjectCode) -> Executable:
-    """Decode once for all runs. A missing CDT is no fault until now: `asm` does without one."""
+    """Decodes a program once for all runs. Only now is a missing CDT a fault: `asm` needs none."""
     if program not in _executables:
         executable = Executable(program.chip, program.statements, program.cdt)
         for statement, location in zip(executable.statements, program.locations, strict=True):
@@ -46,11 +46,11 @@ class Options(NamedTuple):
     free_rw: bool = False
     verbose: bool = False
     max_instructions: int = limits.DEFAULT_MAX_INSTRUCTIONS
-    comparing: bool = True  # whether `encode_compare` is carried out
+    comparing: bool = True  # If this is false, `encode_compare` is passed over.
 
 
 class _VerboseObserver(Observer):
-    """For --verbose."""
+    """Emits each statement as it is reached, for --verbose."""
 
     def __init__(self, program: ObjectCode, emit: Callable[[Event], None]) -> None:
         self._emit = emit
@@ -64,7 +64,7 @@ class _VerboseObserver(Observer):
 
 
 class Runner:
-    """`emit` hears of a warning once for each line, however many iterations meet it."""
+    """Runs a program. `emit` hears of a warning once for a line, however many runs meet it."""
 
     def __init__(
         self,
@@ -177,7 +177,7 @@ def _ignore(notice: Notice) -> None:
 
 
 def place_with_call(location: Location) -> str:
-    """A line, and for one in a macro the outermost call too."""
+    """Gives a line's place as text, with the outermost call if the line is in a macro."""
     outermost = location.chain()[-1]
     place = str(location._replace(column=0))
     return place if outermost is location else f"{place} (from {outermost._replace(column=0)})"

@@ -20,7 +20,7 @@ from sapphire_sim.runner.files import Files, LaneFiles
 class Services:
     """The debug instructions of one iteration, or of a batch's lanes.
 
-    A method has its table row's name and operands.
+    The method for an instruction has its table row's name and operands.
     """
 
     def __init__(
@@ -57,7 +57,7 @@ class Services:
         return self._entropy(f"{purpose} {self.draws}", size)
 
     def _read_poly(self, core: Core, file: str) -> tuple[Poly, bool]:
-        """The polynomial, and whether it is below q."""
+        """Gives a file's polynomial, and whether it is below q. It warns if it is not."""
         poly, largest = self._files.load_poly(file, core.ring.n, core.ring.q)
         if largest >= core.ring.q:
             message = f"{full_name(file)} holds {largest}, which is not below q = {core.ring.q}"
@@ -106,7 +106,7 @@ class Services:
         one, other = (encodings.decode(poly, encoding, core.ring.q) for poly in polys)
         match: Any
         if core.lanes:
-            match = (one == other).all(axis=-1)  # whoever listens counts these, by lane
+            match = (one == other).all(axis=-1)  # The listener counts these, by lane.
         else:
             match = one.tobytes() == other.tobytes()
             self.matches += match
