@@ -14,7 +14,7 @@ from sapphire_sim.support import limits
 WORD_BYTES = 4
 SEEDS = ("r0", "r1")
 SCALARS = ("reg", "tmp", "c0", "c1", "flag")
-CDT_LENGTH_SHIFT = 16  # in the word that is written to `start`
+CDT_LENGTH_SHIFT = 16  # The word that is written to `start` has the CDT's length from this bit up.
 _PAGE = 0x100
 
 
@@ -32,7 +32,7 @@ class AddressMap(NamedTuple):
 
 @functools.lru_cache(maxsize=16)
 def address_map(chip: Chip) -> AddressMap:
-    """The memories lie end to end, so a larger one moves all that follows it."""
+    """Lays a chip's memories end to end, so that a larger one moves all that follows it."""
     program = WORD_BYTES * chip.cache_entries
     cdt = program + WORD_BYTES * chip.program_words
     seeds = cdt + WORD_BYTES * limits.CDT_ENTRIES

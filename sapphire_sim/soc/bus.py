@@ -11,7 +11,7 @@ from sapphire_sim.soc.address_map import WORD_BYTES
 
 Words = NDArray[np.integer[Any]]
 
-OUTSIDE = -2  # in place of a position, where the master is at fault and no program is running
+OUTSIDE = -2  # This replaces a position when the master is at fault and no program runs.
 
 
 class BusError(Exception):
@@ -23,7 +23,7 @@ class BusError(Exception):
 
 
 class Device:
-    """Words on the bus. A subclass overrides the accesses that it allows."""
+    """A range of words on the bus. A subclass overrides the accesses that it allows."""
 
     size = 1  # in words
     is_port = False  # A burst of any length stays at a port's one address.
@@ -36,10 +36,10 @@ class Device:
 
 
 class Bus:
-    """Words go singly or in bursts. A burst lies within one device."""
+    """A router of words, singly or in bursts. A burst lies within one device."""
 
     def __init__(self, devices: Mapping[int, Device]) -> None:
-        """`devices` are by base address, and must not overlap."""
+        """Takes the devices by their base addresses. They must not overlap."""
         self._devices, self._bases = devices, sorted(devices)
 
     def read(self, address: int, count: int) -> Words:

@@ -32,7 +32,7 @@ _WORD_MASK = 0xFFFFFFFF
 
 
 class Cache(Device):
-    """An entry is the low 24 bits of a word."""
+    """The polynomial cache on the bus. An entry is the low 24 bits of a word."""
 
     def __init__(self, core: Core) -> None:
         self._core, self.size = core, core.chip.cache_entries
@@ -68,7 +68,7 @@ class ProgramMemory(Table):
 
 
 class SeedRegister(Device):
-    """The most significant word comes first."""
+    """A seed register on the bus, with its most significant word first."""
 
     size = SEED_BYTES // WORD_BYTES
 
@@ -86,7 +86,7 @@ class SeedRegister(Device):
 
 
 class ScalarRegister(Device):
-    """`flag` is signed, and the others are not."""
+    """A one-word register on the bus. `flag` is signed, and the others are not."""
 
     def __init__(self, core: Core, name: str) -> None:
         self._core, self._name = core, name
@@ -108,11 +108,14 @@ def _decoded(chip: Chip, words: tuple[int, ...], cdt: tuple[int, ...]) -> Execut
 
 
 class Launcher(Device):
-    """A write gives the lengths of the program and of the CDT, and runs from word 0 to an `end`."""
+    """The start register. A write runs the program from word 0 to an `end`.
+
+    The word that is written gives the lengths of the program and of the CDT.
+    """
 
     def __init__(self, core: Core, keccak: Keccak, max_instructions: int) -> None:
         self.program, self.cdt = ProgramMemory(core), Table(limits.CDT_ENTRIES)
-        # The core's cycles are counted by the words of the program that spent them.
+        # Each program has its own log of the core's cycles, with the program's words as the key.
         self.logs: dict[tuple[int, ...], Log] = defaultdict(functools.partial(defaultdict, int))
         self.observer: Observer | None = None
         self._core, self._keccak, self._max_instructions = core, keccak, max_instructions

@@ -15,9 +15,9 @@ T = TypeVar("T")
 
 
 class Mode(NamedTuple):
-    name: str  # hashlib's
+    name: str  # This is the function's name in hashlib.
     rate: int  # bytes in a block
-    digest_bytes: int | None = None  # None: as many as are wanted
+    digest_bytes: int | None = None  # None means that the output has any length.
 
 
 # A mode's number on the bus is its place here.
@@ -39,13 +39,13 @@ class Sponge:
         self._absorbed = 0
         self._hash: Any = getattr(hashlib, mode.name)()
         self._output = b""
-        self._reads_on = False  # as pycryptodome does; hashlib starts again for each digest
+        self._reads_on = False  # pycryptodome reads on, but hashlib starts again for each digest.
 
     def can_be_customized(self) -> bool:
         return not (self.mode.digest_bytes or self._absorbed or self.squeezed)
 
     def customize(self, string: bytes) -> None:
-        """cSHAKE (SP 800-185), whose string fills whole blocks before the message."""
+        """Switches to cSHAKE (SP 800-185), whose string fills whole blocks before the message."""
         from Crypto.Hash import cSHAKE128, cSHAKE256
 
         family = cSHAKE128 if self.mode.name == "shake_128" else cSHAKE256
@@ -55,7 +55,7 @@ class Sponge:
         self._absorbed = -(-(header + len(string)) // self.mode.rate) * self.mode.rate
 
     def permutations(self) -> int:
-        """Counts them so far. The one that takes the padding also gives the first output."""
+        """Counts the permutations so far. The one that takes the padding gives the first output."""
         rate = self.mode.rate
         return self._absorbed // rate + -(-self.squeezed // rate)
 
@@ -76,7 +76,7 @@ class Sponge:
 
 
 class Keccak(Device):
-    """The mode register. A write clears the state, and selects one of `MODES`."""
+    """The Keccak core's mode register. A write clears the state, and selects one of `MODES`."""
 
     def __init__(self, core: Core) -> None:
         self.sponge: Sponge | None = None
@@ -113,7 +113,7 @@ class Keccak(Device):
 
 
 class DataPort(Device):
-    """It is one byte wide. Writes absorb, and reads squeeze."""
+    """The Keccak core's data port, which is one byte wide. Writes absorb, and reads squeeze."""
 
     is_port = True
 
@@ -132,7 +132,7 @@ class DataPort(Device):
 
 
 class CustomizationPort(Device):
-    """A string that is written here in one burst, before any data, makes a SHAKE a cSHAKE."""
+    """The port that makes a SHAKE a cSHAKE. Its string comes in one burst, before any data."""
 
     is_port = True
 

@@ -11,7 +11,7 @@ from sapphire_sim.soc.bus import Bus, Device
 
 
 class System:
-    """A master drives `bus`. The devices count their own work, and nothing here prices it."""
+    """A chip's bus and devices. The devices count their own work, and nothing here prices it."""
 
     def __init__(
         self, chip: Chip, junk: Entropy, notify: Callable[[Notice], None], max_instructions: int

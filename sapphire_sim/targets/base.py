@@ -23,7 +23,7 @@ Warn = Callable[[Diagnostic], None]
 
 
 class Task(NamedTuple):
-    """Some iterations, which any process can run."""
+    """A span of iterations, which any process can run."""
 
     span: range
     run: Callable[[], Record]
@@ -34,8 +34,8 @@ class Target(ABC):
     """Something to run, with all that its results depend on. Iteration i depends on no other."""
 
     KIND: ClassVar[str]  # Stored sweeps hold this word.
-    DESCRIPTION: ClassVar[str]  # for a message
-    OPTIONS: ClassVar[tuple[str, ...]]  # the fields that only this kind has
+    DESCRIPTION: ClassVar[str]  # Messages describe the kind in these words.
+    OPTIONS: ClassVar[tuple[str, ...]]  # These are the fields that only this kind has.
 
     name: str
     chip: Chip
@@ -68,18 +68,18 @@ class Target(ABC):
 
     @staticmethod
     def normal_define(define: str) -> str:
-        """Gives one spelling for all that mean the same to this kind of target."""
+        """Gives one spelling for all defines that mean the same to this kind of target."""
         return define
 
     @property
     def command_line(self) -> str:
-        """Its name and its defines, as a user would type them."""
+        """The target's name and its defines, as a user would type them."""
         return " ".join([self.name, *(f"-D {spelt(*define)}" for define in self.defines.items())])
 
     @property
     @abstractmethod
     def subject(self) -> str:
-        """What a report calls it."""
+        """The name that a report gives the target."""
 
     @abstractmethod
     def prepare(self) -> Sequence[Diagnostic]:
@@ -87,7 +87,7 @@ class Target(ABC):
 
     @abstractmethod
     def fingerprint(self, iterations: int) -> str:
-        """Gives a digest of what the user could edit between two runs, or nothing."""
+        """Gives a digest of what the user could edit between two runs. It may be empty."""
 
     @abstractmethod
     def require_decryption(self, warn: Warn) -> None:

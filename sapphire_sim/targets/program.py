@@ -44,7 +44,7 @@ class ProgramTarget(Target):
 
     @staticmethod
     def from_python(program: Program | Source, **settings: Any) -> ProgramTarget:
-        """Takes what `run` takes. A `Program` brings its own chip."""
+        """Makes a target from the arguments that `run` takes. A `Program` brings its own chip."""
         chip = None
         if not isinstance(program, (str, os.PathLike)):
             chip = object_code(program, settings.get("defines"), settings.get("cdt")).chip
@@ -72,7 +72,7 @@ class ProgramTarget(Target):
         return self.program.warnings
 
     def fingerprint(self, iterations: int) -> str:
-        """Covers the words, the debug instructions, the CDT and every file that may be loaded."""
+        """Hashes the words, the debug instructions, the CDT and every file that may be loaded."""
         (words, debug, skips), cdt = self.program.image, self.program.cdt
         statements = [(address, spec.name, dict(operands)) for address, (spec, operands) in debug]
         digest = hashlib.sha256(

@@ -14,7 +14,10 @@ KINDS: tuple[type[Target], ...] = (ProgramTarget, SchemeTarget)
 
 
 def kind_of(name: str) -> type[Target]:
-    """A file comes first. `newhope_512` is a bundled program, and `NewHope-512` is a scheme."""
+    """Gives the kind of target that a name stands for. A file comes first.
+
+    `newhope_512` is a bundled program, and `NewHope-512` is a scheme.
+    """
     if os.path.isfile(name) or ("-" not in name and bundle.find_program(name)):
         return ProgramTarget
     if catalogue.is_name(name):

@@ -20,7 +20,7 @@ class StepSummary:
         }
         self.cycles_by_part = {part: Distribution() for part in chip.parts}
         self.energy_by_part = {part: Distribution() for part in chip.parts}
-        self.attempts = Distribution()  # for signing alone
+        self.attempts = Distribution()  # Only signing has attempts.
         self.action_totals: Counter[str] = Counter()
         self.program_words = self.cache_entries = 0
         self.estimated_moduli: set[int] = set()
@@ -38,7 +38,7 @@ class StepSummary:
         self.estimated_moduli.update(cost.estimated_moduli)
 
     def mean(self, figure: str) -> float:
-        """Power is that of all the iterations end to end, so that it is energy over time."""
+        """Gives a figure's mean. Mean power is the total energy over the total time."""
         if figure == "power_uw":
             return 1000 * self.mean("energy_nj") / self.mean("time_us")
         return self.figures[figure].mean
@@ -64,7 +64,7 @@ class RoundTrips:
         target.prepare()
         self.target, self.scheme = target, target.scheme
         self.iterations = self.mismatches = 0
-        # Leaving out the key checks makes no other scheme of it.
+        # The published cycles hold for no variant, except one that only skips the key checks.
         published = {} if self.scheme.changes.keys() - {"check_keys"} else _cortex_m4_cycles()
         self.steps = {
             step: StepSummary(target.chip, published.get((self.scheme.name, step)))

@@ -20,7 +20,7 @@ from sapphire_sim.soc.host.ledger import Totals
 from sapphire_sim.support.workers import Workers
 from sapphire_sim.targets.base import Target, Task, Warn, spelt
 
-_MESSAGE_BYTES = 32  # of what is signed
+_MESSAGE_BYTES = 32  # A round trip signs a message of this size.
 _SPAN_TRIPS = 32
 
 
@@ -87,7 +87,7 @@ class SchemeTarget(Target):
         return not outcome.agrees
 
     def round_trip(self, iteration: int, observer: Observer | None = None) -> Trip:
-        """The observer sees only the chosen step."""
+        """Runs one iteration's three steps. The observer sees only the chosen step."""
         random = random_stream(self.seed, iteration)
         hosts = {
             step: MeteredHost(

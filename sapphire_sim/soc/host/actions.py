@@ -15,7 +15,7 @@ def host_constants() -> Mapping[str, float]:
 
 class Action(NamedTuple):
     part: str
-    priced_as: str  # its own name, or that of the constant which it borrows
+    priced_as: str  # This is the action's own name, or that of the constant which it borrows.
     power: str
     meaning: str
 
@@ -25,13 +25,13 @@ class Action(NamedTuple):
 
     @property
     def current_ua(self) -> float:
-        """The current is that at the nominal operating point, where the powers were fitted."""
+        """The current at the nominal operating point, where the powers were fitted."""
         return host_constants()[self.power] * 1000 / sapphire().supply.nominal_vdd
 
 
 _TRANSFER, _HASHING, _SORTING = "transfer_power", "hashing_power", "sorting_power"
 
-# The measurements cannot tell the last three from the others, so each borrows the nearest constant.
+# The measurements cannot tell the last three actions apart from others, so they borrow constants.
 ACTIONS = {
     "keccak_block": Action(
         "keccak", "keccak_block", _HASHING, "A permutation, with the software that feeds it"

@@ -9,7 +9,7 @@ from sapphire_sim.core.alu import Poly
 
 
 def pack(values: Poly, bits: int) -> bytes:
-    """Zeros fill the last byte."""
+    """Packs each value into so many bits, and fills the last byte with zeros."""
     octets = values.astype("<u4").reshape(-1, 1).view(np.uint8)
     rows = np.unpackbits(octets, axis=1, count=bits, bitorder="little")
     return np.packbits(rows, bitorder="little").tobytes()
@@ -21,7 +21,7 @@ def _field_starts(count: int, bits: int) -> tuple[NDArray[np.intp], NDArray[np.i
 
 
 def unpack(data: bytes, bits: int) -> Poly:
-    """Every whole field. One of up to 25 bits lies within the four bytes where it starts."""
+    """Gives every whole field. A field of up to 25 bits lies within four bytes of its start."""
     offsets, shifts = _field_starts(8 * len(data) // bits, bits)
     word_at_each_byte = np.ndarray((len(data),), "<u4", data + bytes(3), strides=(1,))
     fields: Poly = word_at_each_byte[offsets] >> shifts & (1 << bits) - 1
@@ -29,11 +29,11 @@ def unpack(data: bytes, bits: int) -> Poly:
 
 
 def compress(values: Poly, bits: int, q: int) -> Poly:
-    """round(x · 2^bits / q) mod 2^bits."""
+    """Gives round(x · 2^bits / q) mod 2^bits for each value x."""
     rounded: Poly = ((values << bits) + q // 2) // q
     return rounded & (1 << bits) - 1
 
 
 def decompress(values: Poly, bits: int, q: int) -> Poly:
-    """round(y · q / 2^bits), a half going up."""
+    """Gives round(y · q / 2^bits) for each value y, and rounds a half up."""
     return (values * q + (1 << bits - 1)) >> bits

@@ -46,7 +46,7 @@ _SHA3_WIDTHS = (224, 256, 384, 512)
 
 
 class Host:
-    """A chip just powered up. Every method reaches the core through the bus, and is charged.
+    """The host of a chip just powered up. Its methods use the bus, and their work is charged.
 
     `seed` makes `random_bytes` repeatable; `randombytes(count)` replaces its source.
     """
@@ -87,7 +87,7 @@ class Host:
         defines: DefinesOption = None,
         cdt: CdtOption = None,
     ) -> None:
-        """Put a program and its CDT in the core, unless they are there. The cache is kept."""
+        """Puts a program and its CDT in the core, unless they are there. The cache is kept."""
         if isinstance(program, Routine):
             code = assembled(program, self._chip)
         else:
@@ -106,7 +106,7 @@ class Host:
         self._program, self._ring = new, new.first_ring or self._ring
 
     def launch(self) -> None:
-        """Run the loaded program from its first word to its `end`."""
+        """Runs the loaded program from its first word to its `end`."""
         program = self._program
         if program is None:
             raise InputError("there is no program to launch: call load() first")
@@ -127,7 +127,7 @@ class Host:
     def write_poly(
         self, slot: Slot, values: Any, *, n: int | None = None, q: int | None = None
     ) -> None:
-        """Write a polynomial, or rows of them to consecutive slots. Negatives are taken modulo q.
+        """Writes a polynomial, or rows of them to consecutive slots. Negatives are taken mod q.
 
         A slot is a number, or a name that the loaded program defines. `n` and `q` are by default
         those of the program's first `config`.
@@ -138,7 +138,7 @@ class Host:
         self._write(self._address(slot, n, len(coefficients) // n), coefficients)
 
     def read_poly(self, slot: Slot, *, count: int | None = None, n: int | None = None) -> Poly:
-        """A polynomial, or with `count` that many from consecutive slots, as rows."""
+        """Reads a polynomial, or with `count` that many from consecutive slots, as rows."""
         n = self._dimension(n)
         rows = 1 if count is None else whole_number("count", count, 0, self._chip.cache_entries)
         words: Poly = self._read(self._address(slot, n, rows), rows * n)
@@ -147,7 +147,7 @@ class Host:
 
     def write_seed(self, register: str, seed: Any) -> None:
         address, data = self._seed_address(register), as_seed(seed, f"the seed for {register}")
-        self._count("pack", SEED_BYTES)  # bytes into big-endian words
+        self._count("pack", SEED_BYTES)  # The host packs the bytes into big-endian words.
         self._write(address, np.frombuffer(data, ">u4").astype(np.int64))
 
     def read_seed(self, register: str) -> bytes:
@@ -162,7 +162,7 @@ class Host:
     def read_register(self, register: str) -> int:
         word: int = self._read(self._register_address(register), 1).item()
         self._warn()
-        return word - (word >> 31 << 32)  # `flag` is signed
+        return word - (word >> 31 << 32)  # This extends the sign, which only `flag` has.
 
     # ---- The Keccak core alone ----
 
@@ -172,21 +172,21 @@ class Host:
         return self._hash(f"sha3_{int(bits)}", data, int(bits) // 8)
 
     def shake128(self, data: bytes, length: int, *, customization: bytes = b"") -> bytes:
-        """With a customization string, cSHAKE128."""
+        """Computes SHAKE128, or with a customization string cSHAKE128."""
         return self._hash("shake_128", data, length, customization)
 
     def shake256(self, data: bytes, length: int, *, customization: bytes = b"") -> bytes:
         return self._hash("shake_256", data, length, customization)
 
     def squeeze(self, length: int) -> bytes:
-        """The next bytes of the last SHAKE. There is one state, so a launch or a hash ends it."""
+        """Gives the next bytes of the last SHAKE. A launch or a hash overwrites its state."""
         try:
             return self._bus.read(self._at.keccak_data, _length(length)).tobytes()
         except BusError as error:
             raise InputError(str(error)) from None
 
     def _hash(self, mode: str, data: bytes, length: int, customization: bytes = b"") -> bytes:
-        """The price of a block includes moving its bytes, so these accesses are not counted."""
+        """Hashes on the Keccak core. A block's price covers its bus accesses, so none counts."""
         data, length = as_bytes(data, "the data to hash"), _length(length)
         customization = as_bytes(customization, "the customization")
         if "keccak" not in self._chip.units:
@@ -206,7 +206,7 @@ class Host:
         return data
 
     def pack(self, values: Any, bits: int, *, compress: bool = False) -> bytes:
-        """Values of so many bits, the least significant first. `compress` rounds from modulo q."""
+        """Packs values of so many bits, low bits first. `compress` first rounds them from mod q."""
         bits = whole_number("bits", bits, 1, ENTRY_BITS)
         fields = as_fields(values, self._modulus() if compress else 1 << bits)
         if compress:
@@ -216,7 +216,7 @@ class Host:
         return bit_strings.pack(fields, bits)
 
     def unpack(self, data: bytes, bits: int, *, decompress: bool = False) -> Poly:
-        """Undo `pack`. Bits at the end that make no whole value are left."""
+        """Undoes `pack`, and ignores any last bits that make no whole value."""
         bits = whole_number("bits", bits, 1, ENTRY_BITS)
         fields = bit_strings.unpack(as_bytes(data, "the data to unpack"), bits)
         if decompress:
@@ -225,19 +225,19 @@ class Host:
         return fields
 
     def equal(self, first: bytes, second: bytes) -> bool:
-        """Compare every byte, as constant-time code does."""
+        """Compares every byte, as constant-time code does."""
         first, second = (as_bytes(data, "the data to compare") for data in (first, second))
         self._count("byte", min(len(first), len(second)))
         return first == second
 
     def charge(self, action: str, count: int) -> None:
-        """Account for software that your own code stands for, such as `charge("byte", 32)`."""
+        """Counts host software that your own code stands for, as in `charge("byte", 32)`."""
         if not isinstance(action, str) or action not in ACTIONS:
             raise InputError(f"an action is {one_of(ACTIONS)}, not {shown(action)}")
         self._count(action, whole_number("count", count, 0, limits.CHARGED_ACTIONS))
 
     def cost(self, *, reset: bool = False) -> Cost:
-        """The cost since power-up, or since the last call with `reset`."""
+        """Gives the cost since power-up, or since the last call with `reset`."""
         totals = self._ledger.totals()
         if reset:
             self._ledger.reset(len(self._program.words) if self._program else 0)

@@ -16,7 +16,7 @@ from sapphire_sim.soc.system import System
 
 
 class Ledger:
-    """It holds counts alone, so it can be priced at any operating point."""
+    """The host's counts. They have no voltage in them, so any operating point can price them."""
 
     def __init__(self, system: System) -> None:
         self._system = system
@@ -83,21 +83,21 @@ class Totals(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Cost:
-    """What a piece of work cost. The core's cycles are exact; the other parts are estimates."""
+    """The cost of a piece of work. The core's cycles are exact; the other parts are estimates."""
 
     cycles: int
     time_us: float
     power_uw: float
     energy_nj: float
     point: OperatingPoint
-    program_words: int  # of the largest program loaded
-    cache_entries: int  # that have been written
+    program_words: int  # This is the size of the largest program that was loaded.
+    cache_entries: int  # This counts the entries that have been written.
     estimated_moduli: tuple[int, ...] = field(repr=False)
     _totals: Totals = field(repr=False, hash=False)
 
     @property
     def breakdown(self) -> Mapping[str, int]:
-        """Cycles by part: `core`, `keccak`, `bus` and `host`."""
+        """The cycles of each part: `core`, `keccak`, `bus` and `host`."""
         return dict(self._totals.cycles)
 
     @property
@@ -110,9 +110,9 @@ class Cost:
 
     @property
     def actions(self) -> Mapping[str, int]:
-        """How often the host did each thing that it did."""
+        """The count of each action that the host took."""
         return dict(self._totals.counts)
 
     def at(self, *, vdd: float = DEFAULT_VDD, fmhz: float | None = None) -> Cost:
-        """The same work, priced at another operating point."""
+        """Prices the same work at another operating point."""
         return self._totals.priced(operating_point(self._totals.chip, vdd, fmhz))
