@@ -14,20 +14,20 @@ from sapphire_sim.storage.values import as_bytes
 
 SAMPLINGS = ("standard", "chip")
 
-ANY_SIZE = range(1, 1 << 16)  # for a rank or a shape, which only the cache limits
+ANY_SIZE = range(1, 1 << 16)  # Only the cache limits a rank or a shape.
 
 P = TypeVar("P")
 
 
 class Outcome(NamedTuple):
-    """How a round trip ended."""
+    """The result of a round trip."""
 
     agrees: bool  # The shared secrets are equal, or the signature verifies.
-    attempts: int = 0  # that signing made
+    attempts: int = 0  # Only signing makes attempts.
 
 
 class Scheme(ABC, Generic[P]):
-    """A family's class holds its parameter sets, and the range in which each may be varied.
+    """A family of schemes, with its parameter sets and the range of each variable parameter.
 
     It knows no chip, operating point or seed: those come with the host that a step is given.
     """
@@ -39,7 +39,7 @@ class Scheme(ABC, Generic[P]):
     has_papers_method: ClassVar[bool] = False
 
     keygen_randomness: int  # in bytes
-    dimension: int  # of the scheme's polynomials, for counting slots
+    dimension: int  # Slots are counted in polynomials of this length.
 
     def __init__(
         self, name: str, changes: Mapping[str, object], sampling: str, papers_method: bool = False
@@ -81,11 +81,11 @@ class Scheme(ABC, Generic[P]):
 
     def check_fit(self, chip: Chip) -> None:
         """Refuses a variant that the chip's cache cannot hold, before any step runs."""
-        if self.changes:  # The published sets are known to fit, and the check takes an assembly.
+        if self.changes:  # The published sets are known to fit, and the check runs the assembler.
             self._check_fit(chip)
 
     def _check_fit(self, chip: Chip) -> None:
-        """A family whose parameters can outgrow the cache overrides this."""
+        """Does nothing. A family whose parameters can outgrow the cache overrides this."""
 
     def sized(self, value: object, what: str, size: int) -> bytes:
         data = as_bytes(value, f"the {what}")
@@ -111,7 +111,7 @@ class Scheme(ABC, Generic[P]):
 
 
 def split(data: bytes, *sizes: int) -> list[bytes]:
-    """Pieces of these sizes, and then the rest."""
+    """Cuts the data into pieces of these sizes, and a last piece with the rest."""
     stream = io.BytesIO(data)
     return [*map(stream.read, sizes), stream.read()]
 
@@ -121,7 +121,7 @@ def chunks(data: bytes, count: int) -> list[bytes]:
 
 
 def copied(host: Host, *pieces: bytes) -> bytes:
-    """Bytes that the host must copy to their place. What it computes, it writes in place."""
+    """Joins the pieces, and charges for a copy. What the host computes, it writes in place."""
     data = b"".join(pieces)
     host.charge("byte", len(data))
     return data

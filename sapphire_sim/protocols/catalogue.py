@@ -17,7 +17,7 @@ from sapphire_sim.protocols.public import (
 )
 from sapphire_sim.runner.entropy import RandomBytes, random_source
 
-# Each family of schemes, with the class that gives its steps their public arguments.
+# Each family of schemes has a class that gives its steps their public arguments.
 _FAMILIES: dict[type[Scheme[Any]], type[PublicScheme[Any]]] = {
     ml_kem.MlKem: PublicKem,
     ml_dsa.MlDsa: PublicMlDsa,
@@ -31,7 +31,7 @@ _FAMILIES: dict[type[Scheme[Any]], type[PublicScheme[Any]]] = {
 }
 CATALOGUE = {name: family for family in _FAMILIES for name in family.SETS}
 STANDARDS = (*ml_kem.MlKem.SETS, *ml_dsa.MlDsa.SETS)
-# What the authors' code calls them. Some of these names have served several versions.
+# The authors' code uses these names. Some of them have served several versions.
 AUTHORS_NAMES = {
     **{
         f"Kyber{size}": (f"ML-KEM-{size}", *(f"Kyber-v{v}-{size}" for v in (3, 2, 1)))
@@ -64,7 +64,7 @@ def is_name(name: str) -> bool:
 
 
 def find_name(name: object) -> str:
-    """In any letter case, with or without its hyphens."""
+    """Finds a scheme by its name in any letter case, with or without its hyphens."""
     if not isinstance(name, str):
         raise InputError(f"a scheme's name is text, not {type(name).__name__}")
     if plain_name(name) not in _BY_PLAIN_NAME:
@@ -86,7 +86,7 @@ def scheme(
     randombytes: RandomBytes | None = None,
     **changes: int,
 ) -> Any:
-    """A scheme with `keygen`, and `encaps` and `decaps` or `sign` and `verify`.
+    """Gives a scheme with `keygen`, and `encaps` and `decaps` or `sign` and `verify`.
 
     `sampling` is "standard" (byte for byte) or "chip" (the core's own samplers). Any further
     keyword changes one of the scheme's `parameters`, and makes a variant.

@@ -95,7 +95,7 @@ class Dilithium(LatticeSignature):
 
 
 def _encoded(host: Host, c: Poly) -> bytes:
-    """A map of the coefficients that are not zero, and then their signs."""
+    """Encodes a challenge as a bitmap of its nonzero coefficients, and then their signs."""
     return host.pack(c != 0, 1) + host.pack(c[c != 0] != 1, 1)
 
 
@@ -104,5 +104,5 @@ def _crh(host: Host, data: bytes) -> bytes:
 
 
 def _outer_bits(nibbles: Poly) -> Poly:
-    """The lowest and the highest three bits of each byte."""
+    """Gives the lowest and the highest three bits of each byte, from its two nibbles."""
     return np.where(np.arange(len(nibbles)) % 2, nibbles >> 1, nibbles & 7)

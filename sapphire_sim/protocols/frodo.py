@@ -21,7 +21,7 @@ _S_BITS = 16
 
 
 def _table(*weights: int) -> tuple[int, ...]:
-    """From the specification's chances of 0, ±1, ±2 and so on, out of 2^16."""
+    """Makes a CDT from the specification's chances of 0, ±1, ±2 and so on, out of 2^16."""
     return tuple(itertools.accumulate(weights[1:], initial=weights[0] // 2 - 1))
 
 
@@ -46,7 +46,7 @@ class Frodo(Kem[Parameters]):
         p = self._p
         self._products = Tiles(p) if self._on_chip else Blocks(p)
         self.dimension = p.tiles[0]
-        self.message_bytes = p.b * NBAR  # every secret and digest has this size too
+        self.message_bytes = p.b * NBAR  # Every secret and digest has this size too.
         self.keygen_randomness = 2 * self.message_bytes + _SEED_A_BYTES
 
     @property
@@ -87,7 +87,7 @@ class Frodo(Kem[Parameters]):
         return digit_margins(message, received + (p.q >> p.b + 1), p.d - p.b, p.b)
 
     def _parts(self, sk: bytes) -> list[bytes]:
-        """s, the public key, S and the public key's hash."""
+        """Splits a secret key into s, the public key, S and the public key's hash."""
         return split(sk, self.message_bytes, self.sizes["public_key"], _S_BITS * self._p.n)
 
     def _encrypt(self, host: Host, pk: bytes, pkh: bytes, mu: bytes) -> tuple[bytes, bytes]:
@@ -109,7 +109,7 @@ class Frodo(Kem[Parameters]):
         return self._p.hash(host, c + key, self.message_bytes)
 
     def _pack(self, host: Host, matrix: Poly) -> bytes:
-        """Frodo alone puts the most significant bit first."""
+        """Packs a matrix with the most significant bit first, as Frodo alone does."""
         host.charge("pack", matrix.size)
         bits = np.unpackbits(matrix.astype(">u2").ravel().view(np.uint8)).reshape(-1, 16)
         return np.packbits(bits[:, 16 - self._p.d :]).tobytes()

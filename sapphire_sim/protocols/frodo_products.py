@@ -1,4 +1,4 @@
-"""Frodo's matrix products, in its two forms. Each takes a matrix as its eight long vectors.
+"""Frodo's matrix products, for each sampling. Both take a matrix as its eight long vectors.
 
 `Tiles` drives programs/protocols/frodo_tiles.s, and `Blocks` frodo_blocks.s.
 """
@@ -15,7 +15,7 @@ from sapphire_sim.soc.host.driver import Host
 from sapphire_sim.soc.host.loadable import Routine
 
 NBAR = 8
-_SHORTEST = 64  # of the core's polynomials
+_SHORTEST = 64  # The core has no shorter polynomial.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,7 +25,7 @@ class Parameters:
     b: int
     shake: int
     table: tuple[int, ...]
-    # The chip paper's: the sizes that a vector is cut into, and the vectors in a pass.
+    # The chip paper cuts a vector into tiles of these sizes, and takes `width` vectors in a pass.
     tiles: tuple[int, int]
     width: int
 
@@ -38,7 +38,7 @@ class Parameters:
 
 
 def _padded(values: Poly, size: int) -> Poly:
-    """With zeros, along the last axis."""
+    """Pads the last axis with zeros up to `size`."""
     padded = np.zeros((*values.shape[:-1], size), np.int64)
     padded[..., : values.shape[-1]] = values
     return padded
@@ -53,9 +53,9 @@ def _read(host: Host, slot: str, count: int) -> Poly:
 
 
 class Tiles:
-    """Chip sampling: the core draws A afresh for each pass of one or two vectors."""
+    """The products with chip sampling. The core draws A again for each pass of 1 or 2 vectors."""
 
-    # The first counter of each stream of noise. They stand for the specification's first byte.
+    # Each stream of noise starts at its own counter, in place of the specification's first byte.
     _KEY_NOISE, _CIPHERTEXT_NOISE, _LAST_NOISE = 0, 2 * NBAR, 4 * NBAR
 
     def __init__(self, parameters: Parameters) -> None:
@@ -68,7 +68,7 @@ class Tiles:
         self._outputs = ("OUTPUT", "NEXT_OUTPUT")[: p.width]
 
     def keygen(self, host: Host, seed_a: bytes, seed_se: bytes) -> tuple[Poly, Poly]:
-        """The columns of S, and of B."""
+        """Gives the columns of S, and those of B."""
         self._write_seeds(host, seed_a, seed_se)
         secret, public = [], []
         for first in range(0, NBAR, self._p.width):
@@ -79,7 +79,7 @@ class Tiles:
     def encrypt(
         self, host: Host, seed_a: bytes, seed_se: bytes, columns: Poly, message: Poly
     ) -> tuple[Poly, Poly]:
-        """B' and C, given the columns of B."""
+        """Computes B' and C from the columns of B."""
         self._write_seeds(host, seed_a, seed_se)
         host.load(self._routines["LAST_NOISE"])
         _write(host, "RESULT", message)
@@ -88,17 +88,17 @@ class Tiles:
         rows = []
         for first in range(0, NBAR, self._p.width):
             rows += self._pass(host, "ENCRYPT_PASS", self._CIPHERTEXT_NOISE + first)
-            self._meet_columns(host, first, columns)
+            self._multiply_by_columns(host, first, columns)
         return np.array(rows), _read(host, "RESULT", NBAR * NBAR)
 
     def add_products(self, host: Host, start: Poly, rows: Poly, columns: Poly) -> Poly:
-        """start + rows · columns, as 64 values."""
+        """Computes start + rows · columns, as 64 values."""
         host.load(self._routines["PRODUCTS"])
         _write(host, "RESULT", start)
         for first in range(0, NBAR, self._p.width):
             for slot, row in zip(self._secrets, rows[first:], strict=False):
                 _write(host, slot, _padded(row, sum(self._p.tiles)))
-            self._meet_columns(host, first, columns)
+            self._multiply_by_columns(host, first, columns)
         return _read(host, "RESULT", NBAR * NBAR)
 
     def _write_seeds(self, host: Host, seed_a: bytes, seed_se: bytes) -> None:
@@ -111,7 +111,7 @@ class Tiles:
         host.launch()
         return [_read(host, slot, self._p.n) for slot in self._outputs]
 
-    def _meet_columns(self, host: Host, first_row: int, columns: Poly) -> None:
+    def _multiply_by_columns(self, host: Host, first_row: int, columns: Poly) -> None:
         host.load(self._routines["PRODUCTS"])
         for j, column in enumerate(_padded(columns, sum(self._p.tiles))):
             _write(host, "ROW", column)
@@ -120,9 +120,9 @@ class Tiles:
 
 
 class Blocks:
-    """Standard sampling: the host expands A once, a block of rows at a time.
+    """The products with standard sampling. The host expands A once, a block of rows at a time.
 
-    Eight whole vectors need not fit the cache, so a block meets one tile of them after another.
+    Eight whole vectors need not fit the cache, so a block is multiplied by one tile at a time.
     """
 
     _ROWS, _WIDEST = 16, 512
@@ -148,7 +148,7 @@ class Blocks:
         secret, sums = noise[: 2 * n * NBAR].reshape(2, NBAR, n)
         for rows, block in self._matrix(host, seed_a):
             for span, size in self._tiles(host, "COMBINE", secret[:, rows].T):
-                self._meet(host, sums[:, span], block[:, span], size)
+                self._multiply_tile(host, sums[:, span], block[:, span], size)
                 tiles = [host.read_poly(slot, count=NBAR // 2) for slot in ("VECTORS", "MORE")]
                 sums[:, span] = np.concatenate(tiles)[:, : span.stop - span.start]
         host.load(self._routine("ADD_ROW", _SHORTEST))
@@ -159,14 +159,14 @@ class Blocks:
 
     def add_products(self, host: Host, start: Poly, rows: Poly, columns: Poly) -> Poly:
         for span, size in self._tiles(host, "PRODUCTS", start):
-            self._meet(host, columns[:, span], rows[:, span], size)
+            self._multiply_tile(host, columns[:, span], rows[:, span], size)
         return _read(host, "TABLE_START", start.size)
 
     def _routine(self, name: str, size: int) -> Routine:
         return Routines("frodo_blocks.s", Q=self._p.q, TILE=size)[name]
 
     def _tiles(self, host: Host, routine: str, table: Poly) -> Iterator[tuple[slice, int]]:
-        """Each tile's entries and its size in the core, with its routine loaded."""
+        """Loads each tile's routine, and yields the tile's entries and its size in the core."""
         n = self._p.n
         for first in range(0, n, self._WIDEST):
             width = min(self._WIDEST, n - first)
@@ -176,7 +176,7 @@ class Blocks:
                 _write(host, "TABLE_START", table)
             yield slice(first, first + width), size
 
-    def _meet(self, host: Host, vectors: Poly, rows: Poly, size: int) -> None:
+    def _multiply_tile(self, host: Host, vectors: Poly, rows: Poly, size: int) -> None:
         for slot, half in zip(
             ("VECTORS", "MORE"), np.split(_padded(vectors, size), 2), strict=True
         ):
@@ -197,7 +197,7 @@ class Blocks:
             yield slice(first, numbers.stop), host.unpack(stream, 16).reshape(-1, p.n) % p.q
 
     def _noise(self, host: Host, seed: bytes, count: int) -> Poly:
-        """Constant-time code compares each word with every entry of the table."""
+        """Samples noise, and charges for comparing each word with every entry, in constant time."""
         p = self._p
         words = host.unpack(p.hash(host, seed, 2 * count), 16)
         host.charge("arithmetic", count * len(p.table))

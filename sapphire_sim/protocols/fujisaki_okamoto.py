@@ -1,4 +1,4 @@
-"""What ML-KEM, Kyber and Saber share: a KEM made from an encryption by encrypting again."""
+"""What ML-KEM, Kyber and Saber share: the Fujisaki-Okamoto transform, which re-encrypts."""
 
 from abc import abstractmethod
 from collections.abc import Mapping
@@ -18,24 +18,24 @@ class Encryption(Protocol):
     ciphertext_bytes: int
 
     def check_fit(self, chip: Chip) -> None:
-        """Refuse parameters that the cache cannot hold."""
+        """Refuses parameters that the cache cannot hold."""
 
     def keygen(self, host: Host, rho: bytes, sigma: bytes, /) -> tuple[bytes, bytes]:
-        """From the matrix's seed, and the secret's."""
+        """Makes a key pair from the matrix's seed and the secret's seed."""
 
     def encrypt(self, host: Host, pk: bytes, m: bytes, coins: bytes, /) -> bytes: ...
 
     def decrypt(self, host: Host, sk: bytes, c: bytes, /) -> bytes: ...
 
     def encrypts_the_same(self, host: Host, pk: bytes, m: bytes, coins: bytes, c: bytes, /) -> bool:
-        """Whether `encrypt` would give c, which must be the ciphertext just decrypted."""
+        """Says whether `encrypt` would give c, which must be the ciphertext just decrypted."""
 
     def margins(self, host: Host, sk: bytes, c: bytes, m: bytes, /) -> Poly:
-        """Of each bit, when c is decrypted and m was sent."""
+        """Gives the margin of each bit when c is decrypted and m was sent."""
 
 
 class ModuleKem(Kem[P]):
-    """The keys' layout, and the hashes of seeds."""
+    """A KEM on a module lattice. It lays out the keys, and hashes the seeds."""
 
     keygen_randomness = 64
     dimension = 256
@@ -65,7 +65,7 @@ class ModuleKem(Kem[P]):
         return pk, sk + self._second_copy(host, pk) + host.sha3(256, pk) + z
 
     def _parts(self, sk: bytes) -> list[bytes]:
-        """The encryption's secret key, the public key, its hash, and z."""
+        """Splits a secret key into the encryption's secret key, the public key, its hash and z."""
         return split(sk, self.pke.secret_key_bytes, self.pke.public_key_bytes, 32)
 
     def margins(self, host: Host, message: bytes) -> Poly:
@@ -81,7 +81,7 @@ class ModuleKem(Kem[P]):
 
 
 class SubmittedKem(ModuleKem[P]):
-    """Unlike ML-KEM it checks no key, hashes the random message, and hashes the ciphertext."""
+    """A KEM as submitted. Unlike ML-KEM it checks no key, and hashes message and ciphertext."""
 
     def encaps(self, host: Host, pk: bytes) -> tuple[bytes, bytes]:
         m = self._hash_seeds(host, 256, host.random_bytes(32))

@@ -1,4 +1,4 @@
-"""The hints in a signature of ML-DSA or Dilithium. Each row's are a list of positions."""
+"""The hints in a signature of ML-DSA or Dilithium. A row's hints are a list of positions."""
 
 import itertools
 from collections.abc import Sequence
@@ -12,14 +12,14 @@ _Q = 8380417
 
 
 def encode(host: Host, rows: Sequence[Poly], omega: int) -> bytes:
-    """FIPS 204, Algorithm 20."""
+    """Encodes the hints by Algorithm 20 of FIPS 204."""
     host.charge("byte", omega + len(rows))
     positions = bytes(np.concatenate(rows).tolist())
     return positions.ljust(omega, b"\0") + bytes(itertools.accumulate(map(len, rows)))
 
 
 def decode(host: Host, data: bytes, omega: int) -> list[list[int]] | None:
-    """Algorithm 21. None unless this is the one encoding that the hints have."""
+    """Follows Algorithm 21 of FIPS 204. Gives None unless the encoding is the canonical one."""
     host.charge("byte", len(data))
     rows, start = [], 0
     for end in data[omega:]:
@@ -32,7 +32,7 @@ def decode(host: Host, data: bytes, omega: int) -> list[list[int]] | None:
 
 
 def use(host: Host, positions: list[int], words: Poly, gamma2: int) -> Poly:
-    """Algorithm 40, on words that the core has decomposed: HighBits above γ₂ − LowBits."""
+    """Follows Algorithm 40 of FIPS 204. The core's words hold HighBits above γ₂ − LowBits."""
     high, complement = np.divmod(words, 1 << (2 * gamma2).bit_length())
     host.charge("adjust", len(words))
     host.charge("arithmetic", len(positions))

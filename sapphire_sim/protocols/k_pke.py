@@ -35,7 +35,7 @@ class Parameters:
     dv: int
     q: int = 3329
     psi: int = 17
-    dt: int = 0  # round 1 compresses t to so many bits, outside the NTT domain
+    dt: int = 0  # Round 1 compresses t to so many bits, outside the NTT domain.
     # A candidate for the matrix is a field of this width, masked, and taken if below the bound.
     field_bits: int = 12
     field_mask: int = 0xFFF
@@ -66,11 +66,11 @@ class KPke:
         assembled(self._routines["SECRET"], chip)
 
     def keygen_from_seed(self, host: Host, d: bytes) -> tuple[bytes, bytes]:
-        """Kyber's, which hashes d alone."""
+        """Makes a key pair as Kyber does, from the hash of d alone."""
         return self.keygen(host, *split(sha3_of_seeds(host, 512, d), 32))
 
     def keygen(self, host: Host, rho: bytes, sigma: bytes) -> tuple[bytes, bytes]:
-        """Algorithm 13, from line 2."""
+        """Follows Algorithm 13 of FIPS 203, from line 2."""
         p = self._p
         self._draw_secret(host, rho, sigma)
         first = self._read(host, "VECTOR_FIRST")
@@ -90,12 +90,12 @@ class KPke:
     def encrypt(
         self, host: Host, ek: bytes, m: bytes, r: bytes, *, check_key: bool = False
     ) -> bytes:
-        """Algorithm 14. `check_key` adds the modulus check of section 7.2."""
+        """Follows Algorithm 14 of FIPS 203. `check_key` adds the modulus check of section 7.2."""
         rows = self._encrypt_rows(host, ek, m, r, check_key, "")
         return b"".join(host.pack(self._read(host, "SUM"), bits) for bits in rows)
 
     def decrypt(self, host: Host, dk: bytes, c: bytes) -> bytes:
-        """Algorithm 15. The ciphertext stays in the cache, for `encrypts_the_same`."""
+        """Follows Algorithm 15 of FIPS 203. It leaves c in the cache for `encrypts_the_same`."""
         self._decrypt(host, dk, c, "DECRYPT")
         return host.pack(self._read(host, "SUM"), 1)
 
@@ -116,15 +116,15 @@ class KPke:
         host.launch()
 
     def encrypts_the_same(self, host: Host, ek: bytes, m: bytes, r: bytes, c: bytes) -> bool:
-        """The core compares them, since it still holds c."""
+        """Encrypts again, and lets the core compare the ciphertexts, since it still holds c."""
         rows = self._encrypt_rows(host, ek, m, r, False, "COMPARE")
-        flags = [host.read_register("flag") for _ in rows]  # all of them: there is no early exit
+        flags = [host.read_register("flag") for _ in rows]  # There is no early exit.
         return all(flags)
 
     def _encrypt_rows(
         self, host: Host, ek: bytes, m: bytes, r: bytes, check_key: bool, flags: str
     ) -> Iterator[int]:
-        """Leaves each entry of u, and then v, in SUM, and yields its bits a coefficient."""
+        """Leaves each entry of u, and then v, in SUM, and yields its bits per coefficient."""
         p = self._p
         encoded_t, rho = split(ek, len(ek) - 32)
         self._draw_secret(host, rho, r)
@@ -156,7 +156,7 @@ class KPke:
                 f"the public key fails the modulus check: its coefficient {t.argmax()} "
                 f"is {t.max()}, which is not below q = {p.q}"
             )
-        return sampling.reduced(host, t, p.q)  # one range test serves either purpose
+        return sampling.reduced(host, t, p.q)  # One range test serves both to check and to reduce.
 
     def _draw_secret(self, host: Host, rho: bytes, seed: bytes) -> None:
         p = self._p
@@ -169,7 +169,7 @@ class KPke:
         host.launch()
 
     def _sample_ntt(self, host: Host, rho: bytes, first: int, second: int) -> Poly:
-        """Algorithm 7."""
+        """Follows Algorithm 7 of FIPS 203."""
         p = self._p
         values = sampling.accept_below(
             host,
@@ -185,7 +185,7 @@ class KPke:
         return values
 
     def _noise(self, host: Host, seed: bytes, nonce: int, eta: int) -> Poly:
-        """Algorithm 8, on PRF(seed, nonce)."""
+        """Follows Algorithm 8 of FIPS 203, on PRF(seed, nonce)."""
         return sampling.centred_binomial(host, seed + bytes((nonce,)), eta)
 
     def _write(self, host: Host, slot: str, polys: Poly | list[Poly]) -> None:

@@ -14,7 +14,7 @@ SECRET_BYTES = 32
 
 class Kem(Scheme[P]):
     STEPS = ("keygen", "encaps", "decaps")
-    message_bytes = SECRET_BYTES  # which is also what encapsulation draws
+    message_bytes = SECRET_BYTES  # Encapsulation also draws so many random bytes.
 
     @abstractmethod
     def encaps(self, host: Host, public_key: bytes, /) -> tuple[bytes, bytes]:
@@ -33,7 +33,7 @@ class Kem(Scheme[P]):
         return Outcome(sent == self.decaps(hosts[2], secret_key, ciphertext))
 
     def _second_copy(self, host: Host, public_key: bytes) -> bytes:
-        """For the secret key. Ours is stored as it is packed, and the paper's copied after."""
+        """Charges for the secret key's copy: we store it as we pack, and the paper copies later."""
         if self._papers_method:
             return copied(host, public_key)
         host.charge("adjust", len(public_key))
@@ -41,7 +41,7 @@ class Kem(Scheme[P]):
 
 
 def digit_margins(message: bytes, values: Poly, low_bits: int, bits: int) -> Poly:
-    """For a message that is `bits` bits of each value, from above its `low_bits`."""
+    """Gives each bit's margin, where each value holds `bits` message bits above `low_bits`."""
     periods = 1 << low_bits + np.arange(bits)
     digits, places = np.divmod(values.reshape(-1, 1), periods)
     to_flip = np.minimum(places + 1, periods - places).ravel()
@@ -51,6 +51,6 @@ def digit_margins(message: bytes, values: Poly, low_bits: int, bits: int) -> Pol
 
 
 def conditional_move(host: Host, condition: bool, if_true: bytes, if_false: bytes) -> bytes:
-    """A conditional move, which touches every byte either way."""
+    """Chooses one of two strings in constant time, which touches every byte either way."""
     host.charge("byte", len(if_true))
     return if_true if condition else if_false

@@ -1,8 +1,8 @@
 """Key generation, signing and verification, as ML-DSA and Dilithium share them.
 
-Algorithm numbers are those of FIPS 204. The arithmetic is in programs/protocols/dilithium.s,
-whose head describes each routine. A subclass supplies the hashing, the samplers and the
-challenge's spec.
+Algorithm numbers are those of FIPS 204. The arithmetic is in programs/protocols/dilithium.s, whose
+head describes each routine. A subclass supplies the hashing, the samplers and the challenge's
+encoding.
 """
 
 from abc import abstractmethod
@@ -25,7 +25,7 @@ from sapphire_sim.storage.values import as_bytes
 
 N, Q = 256, 8380417
 
-MuOf = Callable[[Host, bytes], bytes]  # μ, given the public key
+MuOf = Callable[[Host, bytes], bytes]  # It computes μ from the public key.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,9 +38,9 @@ class Parameters:
     gamma1: int
     gamma2: int
     omega: int
-    z_offset: int  # a signature holds this minus z
+    z_offset: int  # A signature holds this minus z.
     challenge_bytes: int
-    published_beta: tuple[int, int] | None = None  # (η, β), where β is not τη
+    published_beta: tuple[int, int] | None = None  # This is (η, β), where β is not τη.
 
     @property
     def beta(self) -> int:
@@ -78,7 +78,7 @@ class SecretKey(NamedTuple):
 
 
 class Parts(NamedTuple):
-    """Of a signature, each still encoded."""
+    """The parts of a signature, each still encoded."""
 
     challenge: bytes
     z: bytes
@@ -92,28 +92,28 @@ class LatticeSignature(SignatureScheme[Parameters]):
         "omega": range(1, 256),
     }
     dimension = N
-    _digest_bytes: ClassVar[int]  # of tr and μ
-    _layout: ClassVar[tuple[str, str, str]]  # the order of a signature's parts
+    _digest_bytes: ClassVar[int]  # Both tr and μ have this size.
+    _layout: ClassVar[tuple[str, str, str]]  # A signature has its parts in this order.
 
     # ---- For each version to fill in ----
 
     @abstractmethod
     def _sample_secret(self, host: Host, seed: bytes) -> Poly:
-        """η − s, which is what a secret key holds."""
+        """Samples a secret s, and gives η − s, which is what a secret key holds."""
 
     @abstractmethod
     def _sample_mask(self, host: Host, seed: bytes) -> Poly: ...
 
     @abstractmethod
     def _challenge(self, host: Host, mu: bytes, w1: bytes) -> bytes:
-        """The challenge, as a signature holds it."""
+        """Computes the challenge, encoded as a signature holds it."""
 
     @abstractmethod
     def _place_challenge(self, host: Host, challenge: bytes) -> bool:
-        """Put c in WORK. False if the encoding is not a valid one."""
+        """Puts c in WORK, or gives False if the challenge's encoding is not valid."""
 
     def _new_challenge(self, host: Host, mu: bytes, w1: bytes) -> bytes:
-        """Both of those, for the signer."""
+        """Computes the challenge and puts c in WORK, as the signer needs both."""
         challenge = self._challenge(host, mu, w1)
         self._place_challenge(host, challenge)
         return challenge
@@ -146,7 +146,7 @@ class LatticeSignature(SignatureScheme[Parameters]):
         }
 
     def _key_pair(self, host: Host, rho: bytes, seed: bytes, key: bytes) -> tuple[bytes, bytes]:
-        """Algorithm 6, from line 3."""
+        """Follows Algorithm 6, from line 3."""
         p = self._p
         secrets: list[Poly] = []
         if self._on_chip:
@@ -178,7 +178,7 @@ class LatticeSignature(SignatureScheme[Parameters]):
         return pk, copied(host, rho, key) + tr + host.pack(secrets, p.eta_bits) + t0
 
     def _rounded_row(self, host: Host) -> tuple[Poly, Poly]:
-        """Algorithm 35: t1, and 2^(d−1) − t0. The paper compresses keys on the host."""
+        """Gives t1 and 2^(d−1) − t0 by Algorithm 35. The paper compresses keys on the host."""
         unit, words = 1 << self._p.d, host.read_poly("ROW")
         host.charge("compress" if self._papers_method else "adjust", N)
         if self._papers_method:
@@ -191,18 +191,18 @@ class LatticeSignature(SignatureScheme[Parameters]):
         return SecretKey(*split(self.checked_input(sk, "secret_key"), *sizes))
 
     def _sign(self, host: Host, sk: SecretKey, mu: bytes, mask_seed: bytes) -> Signed:
-        """Algorithm 7, from line 8. The checks come in the order that rejects soonest."""
+        """Follows Algorithm 7, from line 8. The checks come in the order that rejects soonest."""
         p = self._p
         host.load(self._routines["KEEP_S2"])
         s1 = self._decode_secret(host, sk.s1)
-        host.charge("adjust", s1.size)  # kept for every attempt
+        host.charge("adjust", s1.size)  # The host stores s1 for all the attempts.
         host.write_poly("S2_HAT", self._decode_secret(host, sk.s2))
         host.launch()
         matrix = [self._expand_row(host, sk.rho, i) for i in range(p.k)]
         if self._on_chip:
             host.write_seed("r0", sk.rho)
         else:
-            host.charge("adjust", p.k * p.l * N)  # likewise
+            host.charge("adjust", p.k * p.l * N)  # The host stores the matrix too.
         for attempt in range(signature.MOST_ATTEMPTS):
             self._draw_mask(host, mask_seed, attempt)
             challenge = self._new_challenge(host, mu, self._commit(host, matrix))
@@ -218,7 +218,7 @@ class LatticeSignature(SignatureScheme[Parameters]):
         raise signature.never_accepted()
 
     def _verify(self, host: Host, pk: bytes, mu: bytes, encoded: bytes) -> bool:
-        """Algorithm 8, given μ and inputs of the right lengths."""
+        """Follows Algorithm 8, given μ and inputs of the right lengths."""
         p = self._p
         pieces = split(encoded, *(self._part_bytes[name] for name in self._layout[:-1]))
         parts = Parts(**dict(zip(self._layout, pieces, strict=True)))
@@ -240,14 +240,14 @@ class LatticeSignature(SignatureScheme[Parameters]):
         return host.equal(parts.challenge, self._challenge(host, mu, w1))
 
     def _verify_with(self, host: Host, pk: object, encoded: object, mu_of: MuOf) -> bool:
-        """An input of the wrong length is false, as section 3.6.2 requires."""
+        """Verifies a signature, and gives False for a wrong length, as section 3.6.2 requires."""
         sizes = self.sizes
         pk, encoded = as_bytes(pk, "the public key"), as_bytes(encoded, "the signature")
         whole = (len(pk), len(encoded)) == (sizes["public_key"], sizes["signature"])
         return whole and self._verify(host, pk, mu_of(host, pk), encoded)
 
     def _expand_row(self, host: Host, rho: bytes, i: int) -> Poly | None:
-        """Algorithms 32 and 30. None where the core draws the row itself."""
+        """Expands row i of A by Algorithms 32 and 30, or gives None if the core draws it itself."""
         if self._on_chip:
             return None
         entries = [
@@ -295,7 +295,7 @@ class LatticeSignature(SignatureScheme[Parameters]):
         host.launch()
 
     def _commit(self, host: Host, matrix: list[Poly | None]) -> bytes:
-        """w1Encode(HighBits(A·y))."""
+        """Computes w1Encode(HighBits(A·y))."""
         host.load(self._routines["COMMIT_ROW"])
         rows = []
         for i, row in enumerate(matrix):
@@ -304,7 +304,7 @@ class LatticeSignature(SignatureScheme[Parameters]):
         return host.pack(rows, self._p.w1_bits)
 
     def _make_hints(self, host: Host, t0: bytes) -> list[Poly] | None:
-        """The positions of each row's hints. t0 is seldom needed twice, so it stays encoded."""
+        """Gives each row's hints, or None to reject. t0, seldom used twice, stays encoded."""
         p = self._p
         host.load(self._routines["HINT_ROW"])
         positions: list[Poly] = []
@@ -319,13 +319,13 @@ class LatticeSignature(SignatureScheme[Parameters]):
         return positions
 
     def _draw_challenge(self, host: Host, seed: bytes) -> None:
-        """With chip sampling: τ coefficients of ±1, in WORK."""
+        """Has the core's own sampler put τ coefficients of ±1 in WORK."""
         host.load(self._routines["DRAW_CHALLENGE"])
         host.write_seed("r1", seed[:32])
         host.launch()
 
     def _sample_in_ball(self, host: Host, seed: bytes) -> Poly:
-        """Algorithm 29."""
+        """Follows Algorithm 29."""
         stream = host.shake256(seed, sampling.SHAKE256_BLOCK)
         signs, used = int.from_bytes(stream[:8], "little"), 8
         c = [0] * N

@@ -16,7 +16,7 @@ from sapphire_sim.storage.values import as_bytes
 MU_BYTES = 64
 _MOST_CONTEXT_BYTES = 255
 
-# μ, given a way to tr: external μ needs none, so a verifier need not hash the key.
+# This computes μ from a function that gives tr, so with external μ a verifier never hashes the key.
 _Representative = Callable[[Host, Callable[[], bytes]], bytes]
 
 
@@ -51,7 +51,7 @@ class MlDsa(LatticeSignature):
         prehash: str | None = None,
         deterministic: bool = False,
     ) -> Signed:
-        """Algorithm 2, or with `prehash` Algorithm 4. It is hedged unless `deterministic`."""
+        """Follows Algorithm 2, or with `prehash` Algorithm 4, hedged unless `deterministic`."""
         mu = _external(message, context, prehash)
         return self._signing(host, secret_key, mu, deterministic)
 
@@ -65,8 +65,8 @@ class MlDsa(LatticeSignature):
         context: bytes = b"",
         prehash: str | None = None,
     ) -> bool:
-        """Algorithm 3, or with `prehash` Algorithm 5."""
-        return self._checking(host, public_key, _external(message, context, prehash), signature)
+        """Follows Algorithm 3 of FIPS 204, or with `prehash` Algorithm 5."""
+        return self._verifying(host, public_key, _external(message, context, prehash), signature)
 
     def sign_internal(
         self,
@@ -77,7 +77,7 @@ class MlDsa(LatticeSignature):
         external_mu: bool = False,
         deterministic: bool = False,
     ) -> Signed:
-        """Algorithm 7 on the formatted message M′, or with `external_mu` on μ itself."""
+        """Follows Algorithm 7 on the formatted message M′, or with `external_mu` on μ itself."""
         mu = self._internal(message, external_mu)
         return self._signing(host, secret_key, mu, deterministic)
 
@@ -90,11 +90,11 @@ class MlDsa(LatticeSignature):
         *,
         external_mu: bool = False,
     ) -> bool:
-        """Algorithm 8 on the formatted message M′, or with `external_mu` on μ itself."""
-        return self._checking(host, public_key, self._internal(message, external_mu), signature)
+        """Follows Algorithm 8 on the formatted message M′, or with `external_mu` on μ itself."""
+        return self._verifying(host, public_key, self._internal(message, external_mu), signature)
 
     def keygen(self, host: Host) -> tuple[bytes, bytes]:
-        """Algorithms 1 and 6."""
+        """Follows Algorithms 1 and 6 of FIPS 204."""
         seeds = host.shake256(host.random_bytes(32) + bytes((self._p.k, self._p.l)), 128)
         return self._key_pair(host, *split(seeds, 32, 64))
 
@@ -113,13 +113,13 @@ class MlDsa(LatticeSignature):
         mu = mu_of(host, lambda: sk.tr)
         return self._sign(host, sk, mu, host.shake256(sk.key + rnd + mu, 64))
 
-    def _checking(self, host: Host, pk: object, mu_of: _Representative, signature: object) -> bool:
+    def _verifying(self, host: Host, pk: object, mu_of: _Representative, signature: object) -> bool:
         return self._verify_with(
             host, pk, signature, lambda host, pk: mu_of(host, lambda: host.shake256(pk, MU_BYTES))
         )
 
     def _sample_secret(self, host: Host, seed: bytes) -> Poly:
-        """Algorithms 31 and 15."""
+        """Follows Algorithms 31 and 15 of FIPS 204."""
         values = 2 * self._p.eta + 1
         if values != 5:
             return sampling.accept_below(host, seed, shake=256, width=4, bound=values)
@@ -127,7 +127,7 @@ class MlDsa(LatticeSignature):
         return sampling.accept_below(host, seed, shake=256, width=4, bound=15) % 5
 
     def _sample_mask(self, host: Host, seed: bytes) -> Poly:
-        """Algorithm 34."""
+        """Follows Algorithm 34 of FIPS 204."""
         p = self._p
         return p.gamma1 - host.unpack(host.shake256(seed, 32 * p.z_bits), p.z_bits)
 

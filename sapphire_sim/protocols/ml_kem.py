@@ -14,7 +14,7 @@ from sapphire_sim.soc.host.driver import Host
 
 @dataclass(frozen=True, kw_only=True)
 class Parameters(k_pke.Parameters):
-    check_keys: int = 1  # section 7 lets a key be checked once, and not at each use
+    check_keys: int = 1  # Section 7 lets a key be checked once, and not at each use.
 
 
 class MlKem(ModuleKem[Parameters]):
@@ -31,19 +31,19 @@ class MlKem(ModuleKem[Parameters]):
         return k_pke.KPke(self._p, on_chip=self._on_chip)
 
     def keygen(self, host: Host) -> tuple[bytes, bytes]:
-        """Algorithms 19 and 16."""
+        """Follows Algorithms 19 and 16 of FIPS 203."""
         d, z = split(host.random_bytes(64), 32)
         seeds = host.sha3(512, d + bytes((self._p.k,)))
         return self._key_pair(host, self.pke.keygen(host, *split(seeds, 32)), z)
 
     def encaps(self, host: Host, ek: bytes) -> tuple[bytes, bytes]:
-        """Algorithms 20 and 17."""
+        """Follows Algorithms 20 and 17 of FIPS 203."""
         m = host.random_bytes(32)
         shared_secret, r = self._hash_g(host, m + host.sha3(256, ek))
         return self.pke.encrypt(host, ek, m, r, check_key=bool(self._p.check_keys)), shared_secret
 
     def decaps(self, host: Host, dk: bytes, c: bytes) -> bytes:
-        """Algorithms 21 and 18."""
+        """Follows Algorithms 21 and 18 of FIPS 203."""
         dk_pke, ek, h, z = self._parts(dk)
         if self._p.check_keys and not host.equal(host.sha3(256, ek), h):
             raise InputError(

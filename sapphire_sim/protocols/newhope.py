@@ -19,7 +19,7 @@ from sapphire_sim.soc.host.driver import Host
 
 Q = 12289
 _COEFFICIENT_BITS, _V_BITS = 14, 3
-_RUN = 64  # both samplers start SHAKE afresh for each so many coefficients
+_RUN = 64  # Both samplers start SHAKE afresh after so many coefficients.
 
 
 @dataclass(frozen=True, kw_only=True)

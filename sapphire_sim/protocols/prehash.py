@@ -7,7 +7,7 @@ from sapphire_sim.errors import InputError, shown
 from sapphire_sim.soc.host.driver import Host
 
 _OID_STEM = bytes.fromhex("06096086480165030402")  # 2.16.840.1.101.3.4.2, in DER
-# In the order of their object identifiers' last numbers, from 1.
+# The names are in the order of their object identifiers' last numbers, from 1.
 NAMES = (
     *("SHA2-256", "SHA2-384", "SHA2-512", "SHA2-224", "SHA2-512/224", "SHA2-512/256"),
     *("SHA3-224", "SHA3-256", "SHA3-384", "SHA3-512", "SHAKE-128", "SHAKE-256"),
@@ -15,7 +15,7 @@ NAMES = (
 
 
 def _plain(name: str) -> str:
-    """So that SHA-256, sha256 and sha512_256 are understood too."""
+    """Normalizes a name, so that SHA-256, sha256 and sha512_256 are understood too."""
     return re.sub(r"[-_/ ]", "", re.sub(r"^sha2[-_]", "sha", name.lower()))
 
 
@@ -29,7 +29,7 @@ def find_name(name: object) -> str:
 
 
 def identified_digest(host: Host, name: str, message: bytes) -> bytes:
-    """The function's identifier, and then the message's digest."""
+    """Gives the hash function's object identifier, and then the message's digest."""
     family, _, size = name.partition("-")
     if family == "SHAKE":
         digest = host.shake128(message, 32) if size == "128" else host.shake256(message, 64)
@@ -41,12 +41,12 @@ def identified_digest(host: Host, name: str, message: bytes) -> bytes:
 
 
 def _sha2(host: Host, size: str, message: bytes) -> bytes:
-    """The chip has no hardware for it."""
+    """Computes SHA-2 in the host's software, since the chip has no hardware for it."""
     block = 64 if size in ("224", "256") else 128
     blocks = (len(message) + block // 8) // block + 1
     host.charge("sha2_block", blocks * block // 64)
     if "/" not in size:
         return hashlib.new(f"sha{size}", message).digest()
-    from Crypto.Hash import SHA512  # hashlib has these two only with some builds of OpenSSL
+    from Crypto.Hash import SHA512  # Not every build of hashlib has the truncated forms.
 
     return SHA512.new(message, truncate=size[-3:]).digest()

@@ -44,13 +44,13 @@ class Decapsulation:
 @dataclass(frozen=True, kw_only=True)
 class Signing:
     signature: bytes = field(repr=False)
-    attempts: int  # the rejected ones, and the accepted one
+    attempts: int  # This counts the rejected attempts and the accepted one.
     cost: Cost
 
 
 @dataclass(frozen=True, kw_only=True)
 class Verification:
-    """True or false as `valid` is, so that `if scheme.verify(...)` does what it says."""
+    """A verdict that is true when `valid` is, so that `if scheme.verify(...)` does what it says."""
 
     valid: bool
     cost: Cost
@@ -78,7 +78,7 @@ class PublicScheme(Generic[S]):
         return self._scheme.sizes
 
     def keygen(self, *, randomness: bytes | None = None) -> KeyPair:
-        """`randomness` stands for all the random bytes that the step would draw."""
+        """Makes a key pair. `randomness` replaces all the random bytes that the step would draw."""
         host = self._host(randomness, self._scheme.keygen_randomness)
         public_key, secret_key = self._scheme.keygen(host)
         return KeyPair(public_key=public_key, secret_key=secret_key, cost=host.cost())
@@ -98,7 +98,7 @@ class PublicKem(PublicScheme[Kem[Any]]):
         return Encapsulation(ciphertext=ciphertext, shared_secret=secret, cost=host.cost())
 
     def decaps(self, secret_key: bytes, ciphertext: bytes) -> Decapsulation:
-        """A false ciphertext of the right length gives an unrelated secret, and no error."""
+        """Gives the shared secret, or for a false ciphertext of the right size an unrelated one."""
         kem, host = self._scheme, self._host()
         sk = kem.checked_input(secret_key, "secret_key")
         secret = kem.decaps(host, sk, kem.checked_input(ciphertext, "ciphertext"))

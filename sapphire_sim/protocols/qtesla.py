@@ -23,7 +23,7 @@ from sapphire_sim.soc.host.driver import Host
 from sapphire_sim.storage.values import as_bytes
 
 _SEED_BYTES, _DIGEST_BYTES = 32, 64
-_FIELD_BITS = 24  # of a candidate for a or y
+_FIELD_BITS = 24  # A candidate for a or y has so many bits.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,16 +31,16 @@ class Parameters:
     n: int
     q: int
     psi: int
-    d: int  # B is 2^(d−1) − 1
+    d: int  # B is 2^(d−1) − 1.
     h: int
     bound_e: int
     bound_s: int
     secret_bits: int
     shake: int
-    first_blocks: int  # of the stream for a
+    first_blocks: int  # The stream for a starts with so many blocks.
     sigma: str
-    largest: int  # sample
-    limbs: int  # of 63 bits, in an entry of the Gaussian table
+    largest: int  # No Gaussian sample is larger.
+    limbs: int  # An entry of the Gaussian table has so many limbs of 63 bits.
 
 
 class QTesla(SignatureScheme[Parameters]):
@@ -162,7 +162,7 @@ class QTesla(SignatureScheme[Parameters]):
         host.launch()
 
     def _challenge(self, host: Host, digest: bytes) -> bytes:
-        """H, of the high bits that the core has just taken."""
+        """Computes the hash H of the high bits that the core has just taken."""
         if self._on_chip:
             return host.read_seed("r0")
         host.charge("adjust", self._p.n)
@@ -192,7 +192,7 @@ class QTesla(SignatureScheme[Parameters]):
         return self._accepted(host, streams, p.q.bit_length(), p.q)
 
     def _sample_mask(self, host: Host, seed: bytes, nonce: int) -> Poly:
-        """Where a candidate is refused, the reference code reads past its buffer. This does not."""
+        """Samples y. Unlike the reference code, it reads past no buffer after a rejection."""
         p = self._p
         block = sampling.shake_block(p.shake)
         lengths = itertools.chain([p.n * _FIELD_BITS // 8], itertools.repeat(block))
@@ -203,7 +203,7 @@ class QTesla(SignatureScheme[Parameters]):
         return self._accepted(host, streams, p.d, 2 * self._mask_bound + 1) - self._mask_bound
 
     def _accepted(self, host: Host, streams: Iterator[bytes], width: int, bound: int) -> Poly:
-        """The first n candidates below the bound. A stream is begun only when it is needed."""
+        """Gives the first n candidates below the bound, and begins each stream only if needed."""
         values = np.zeros(0, np.int64)
         while wanted := self._p.n - len(values):
             candidates = bits.unpack(next(streams), _FIELD_BITS) & (1 << width) - 1
@@ -215,7 +215,7 @@ class QTesla(SignatureScheme[Parameters]):
         return values
 
     def _encode_challenge(self, host: Host, challenge: bytes) -> Poly:
-        """Three bytes give a position and a sign."""
+        """Expands the challenge into c. Each three bytes give a position and a sign."""
         p, c, placed = self._p, np.zeros(self._p.n, np.int64), 0
         host.charge("adjust", p.n)
         for domain in _domains(0):
@@ -230,12 +230,12 @@ class QTesla(SignatureScheme[Parameters]):
 
 
 def _domains(nonce: int) -> Iterator[bytes]:
-    """The customization strings of one use of cSHAKE: 16 bits, counting on from 256 · nonce."""
+    """Yields the 16-bit customization strings of one use of cSHAKE, counting from 256 · nonce."""
     return ((number % (1 << 16)).to_bytes(2, "little") for number in itertools.count(nonce << 8))
 
 
 def _refuse_too_large(*, count: int, **secrets: tuple[Poly, int]) -> None:
-    """Such a key would give signatures that fail, or that betray it. The chip makes no check."""
+    """Refuses a key whose signatures would fail, or would betray it. The chip makes no check."""
     for name, (values, bound) in secrets.items():
         if (total := np.sort(np.abs(values))[-count:].sum()) > bound:
             raise InputError(

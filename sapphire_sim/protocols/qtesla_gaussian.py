@@ -14,14 +14,14 @@ import numpy as np
 from sapphire_sim.core.alu import Poly
 from sapphire_sim.soc.host.driver import Host
 
-CHUNK = 512  # samples from one call of cSHAKE
+CHUNK = 512  # One call of cSHAKE gives so many samples.
 _LIMB_BYTES, _LIMB_BITS = 8, 63
 _HOST_WORD_BYTES = 4
 
 
 @functools.cache
 def table(sigma: str, largest: int, limbs: int) -> tuple[int, ...]:
-    """Entry i is Pr(|x| < i), rounded down, for a discrete Gaussian cut off past `largest`."""
+    """Gives Pr(|x| < i) for each i, rounded down, for a discrete Gaussian up to `largest`."""
     with decimal.localcontext(decimal.Context(prec=80)):
         spread = 2 * decimal.Decimal(sigma) ** 2
         weights = [(-x * x / spread).exp() * (2 if x else 1) for x in range(largest + 1)]
@@ -31,7 +31,7 @@ def table(sigma: str, largest: int, limbs: int) -> tuple[int, ...]:
 
 @functools.cache
 def exchanges(count: int) -> int:
-    """In Batcher's merge exchange of so many items (Knuth's Algorithm 5.2.2M)."""
+    """Counts the comparisons in Batcher's merge exchange sort (Knuth's Algorithm 5.2.2M)."""
     top = 1 << (count - 1).bit_length() - 1
     places, total = np.arange(count), 0
     for p in (top >> shift for shift in range(top.bit_length())):
@@ -45,7 +45,7 @@ def stream_bytes(limbs: int) -> int:
 
 
 def samples(host: Host, stream: bytes, entries: tuple[int, ...], limbs: int) -> Poly:
-    """A key's limbs come most significant first, and the first one's top bit is the sign."""
+    """Looks up each key of a stream. Its limbs come high first, and its top bit is the sign."""
     words = np.frombuffer(stream, "<u8").reshape(CHUNK, limbs)
     keys = [0] * CHUNK
     for limb in (words & np.uint64((1 << _LIMB_BITS) - 1)).T.tolist():
@@ -58,6 +58,6 @@ def samples(host: Host, stream: bytes, entries: tuple[int, ...], limbs: int) -> 
 
 
 def largest_sum(host: Host, values: Poly, count: int) -> int:
-    """Of the sizes of so many values. The reference code finds each by a pass of bubble sort."""
+    """Sums the `count` largest magnitudes. The reference code takes a bubble sort pass for each."""
     host.charge("exchange", sum(range(len(values) - count, len(values))))
     return int(np.sort(np.abs(values))[-count:].sum())

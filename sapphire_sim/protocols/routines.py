@@ -8,7 +8,7 @@ FOLDER = bundle.ROOT / "programs" / "protocols"
 
 
 class Routines:
-    """One source with one set of parameters. `routines["U_ROW COMPARE"]` sets those flags."""
+    """The routines of a source, for fixed parameters. The key "U_ROW COMPARE" sets those flags."""
 
     def __init__(self, source: str, cdt: tuple[int, ...] | None = None, /, **values: int) -> None:
         self._source, self._cdt = source, cdt
@@ -20,7 +20,7 @@ class Routines:
 
 
 def sha3_of_seeds(host: Host, width: int, data: bytes) -> bytes:
-    """SHA3-256 or SHA3-512 of 32 or 64 bytes, by the core's own instructions."""
+    """Computes SHA3-256 or SHA3-512 of 32 or 64 bytes, with the core's own instructions."""
     both = len(data) == 64
     host.load(Routines("sha3.s", WIDTH=width, BOTH=both)[""])
     host.write_seed("r0", data[:32])

@@ -21,7 +21,7 @@ from sapphire_sim.soc.host.driver import Host
 from sapphire_sim.soc.host.loadable import assembled
 
 N = 256
-PRIME = 16770049  # saber.s's P
+PRIME = 16770049  # This is P in saber.s.
 _Q_BITS, _P_BITS = 13, 10
 
 
@@ -60,9 +60,9 @@ class SaberPke:
         return host.pack(self._decrypt(host, sk, c, "DECRYPT"), 1)
 
     def encrypts_the_same(self, host: Host, pk: bytes, m: bytes, coins: bytes, c: bytes) -> bool:
-        """The core compares them, since it still holds c."""
+        """Encrypts again, and lets the core compare the ciphertexts, since it still holds c."""
         rows = self._encrypt_rows(host, pk, m, coins, "COMPARE")
-        flags = [host.read_register("flag") for _ in rows]  # all of them: there is no early exit
+        flags = [host.read_register("flag") for _ in rows]  # There is no early exit.
         return all(flags)
 
     def margins(self, host: Host, sk: bytes, c: bytes, m: bytes) -> Poly:
@@ -90,7 +90,7 @@ class SaberPke:
     def _encrypt_rows(
         self, host: Host, pk: bytes, m: bytes, coins: bytes, flags: str
     ) -> Iterator[int]:
-        """Leaves each entry of b', and then v, in SUM, and yields its bits a coefficient."""
+        """Leaves each entry of b', and then v, in SUM, and yields its bits per coefficient."""
         b, seed_a = split(pk, len(pk) - 32)
         self._draw_secret(host, coins, "")
         yield from self._matrix_rows(host, seed_a, flags)
@@ -101,7 +101,7 @@ class SaberPke:
         yield self._p.et
 
     def _draw_secret(self, host: Host, seed: bytes, flags: str) -> Poly | None:
-        """None where the core draws it."""
+        """Puts the secret in the cache, and gives it, or None if the core draws it."""
         p, s = self._p, None
         if self._on_chip:
             host.load(self._routines[f"SECRET MEASURE DRAW {flags}"])
@@ -114,7 +114,7 @@ class SaberPke:
         return s
 
     def _matrix_rows(self, host: Host, seed: bytes, flags: str) -> Iterator[int]:
-        """Straight after `_draw_secret`, whose flag says whether a row's sum is safe."""
+        """Computes each row. It must follow `_draw_secret`, whose flag says if a sum is safe."""
         rank, transposed = self._p.l, flags == "TRANSPOSED"
         caution = "" if host.read_register("flag") == -1 else "ONE_BY_ONE"
         host.load(self._routines[f"MATRIX_ROW {flags} {caution}"])

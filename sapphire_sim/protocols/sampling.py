@@ -19,7 +19,7 @@ def shake_block(strength: int) -> int:
 def shake_bytes(
     host: Host, strength: int, data: bytes, length: int, customization: bytes = b""
 ) -> bytes:
-    """For a scheme whose parameters choose between SHAKE128 and SHAKE256."""
+    """Computes SHAKE128 or SHAKE256, for a scheme whose parameters choose between them."""
     start = host.shake128 if strength == 128 else host.shake256
     return start(data, length, customization=customization)
 
@@ -34,7 +34,7 @@ def accept_below(
     count: int = 256,
     candidates: Callable[[Poly], Poly] = lambda fields: fields,
 ) -> Poly:
-    """The first `count` candidates below the bound, from fields of `width` bits of a SHAKE.
+    """Gives the first `count` candidates below the bound, from `width`-bit fields of a SHAKE.
 
     Blocks are squeezed only as they are needed, and parsing stops at the last value taken.
     """
@@ -53,7 +53,7 @@ def accept_below(
 
 
 def centred_binomial(host: Host, seed: bytes, eta: int, count: int = 256) -> Poly:
-    """The weight of η bits of SHAKE256, minus that of the next η."""
+    """Samples each value as the Hamming weight of η bits of SHAKE256, minus that of the next η."""
     return binomial_of(host, host.shake256(seed, count * eta // 4), eta)
 
 
@@ -66,18 +66,18 @@ def binomial_of(host: Host, stream: bytes, eta: int) -> Poly:
 
 
 def reduced(host: Host, values: Poly, q: int) -> Poly:
-    """For values below 2q. The core defines no result for one of q or more."""
+    """Reduces values that are below 2q, since the core defines no result for one of q or more."""
     host.charge("adjust", values.size)
     return values % q
 
 
 def signed(fields: Poly, bits: int) -> Poly:
-    """From two's complement, as `unpack` can do on its way."""
+    """Reads fields as two's complement. It is not charged, as `unpack` can do it on its way."""
     sign = 1 << bits - 1
     return (fields ^ sign) - sign
 
 
 def twos_complement(host: Host, residues: Poly, q: int, bits: int) -> bytes:
-    """Small values that the core holds modulo q."""
+    """Packs small values, which the core holds modulo q, in two's complement."""
     host.charge("adjust", residues.size)
     return host.pack(np.where(residues > q // 2, residues - q, residues) % (1 << bits), bits)

@@ -8,12 +8,12 @@ from sapphire_sim.errors import RunError
 from sapphire_sim.protocols.base import Outcome, P, Scheme
 from sapphire_sim.soc.host.driver import Host
 
-MOST_ATTEMPTS = 1000  # FIPS 204, Appendix C, allows a limit of 814 or more
+MOST_ATTEMPTS = 1000  # FIPS 204, Appendix C, allows a limit of 814 or more.
 
 
 class Signed(NamedTuple):
     signature: bytes
-    attempts: int  # the rejected ones, and the accepted one
+    attempts: int  # This counts the rejected attempts and the accepted one.
 
 
 class SignatureScheme(Scheme[P]):
