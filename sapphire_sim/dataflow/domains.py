@@ -12,12 +12,12 @@ from typing import NamedTuple
 from sapphire_sim.isa.spec import Instruction
 from sapphire_sim.isa.traits import Effect
 
-Mismatch = tuple[str, str] | None  # a kind of finding, and its message
+Mismatch = tuple[str, str] | None  # It holds a kind of finding, and its message.
 
 
 class Domain(NamedTuple):
     stage: str
-    reversed: bool | None = None  # None: either order suits
+    reversed: bool | None = None  # None means that either order suits.
 
     def __str__(self) -> str:
         order = {None: "", False: ", natural order", True: ", bit-reversed"}[self.reversed]
@@ -45,8 +45,8 @@ DECLARED = {
     "ntt": Domain("transform", True),
     "ntt_natural": Domain("transform", False),
 }
-_OPEN = (UNKNOWN, INVALID, UNIFORM, CONSTANT)  # these suit any domain
-_SPECTRA = ("transform", "cyclic")
+_WILDCARDS = (UNKNOWN, INVALID, UNIFORM, CONSTANT)  # These suit any domain.
+_NTT_STAGES = ("transform", "cyclic")
 
 Outcome = tuple[Domain, Mismatch]
 # A rule takes the names and the domains of the polynomials that are read, and the instruction.
@@ -86,14 +86,14 @@ def _twisted(names: Names, held: Held, instruction: Instruction) -> Outcome:
         return _wrong("psi", f"{name} {_NO_PSI_INV}, and not mult_psi")
     if domain.stage == "twisted":
         return _wrong("psi", f"{name} has had mult_psi already: drop one")
-    if domain.stage in _SPECTRA:
+    if domain.stage in _NTT_STAGES:
         return _misplaced(name, domain, "mult_psi", "it belongs before the forward transform")
     return _natural_only(name, "mult_psi") if domain.reversed else (Domain("twisted", False), None)
 
 
 def _untwisted(names: Names, held: Held, instruction: Instruction) -> Outcome:
     (name,), (domain,) = names, held
-    if domain not in _OPEN and domain.stage != "unscaled":
+    if domain not in _WILDCARDS and domain.stage != "unscaled":
         message = f"{name} holds {domain}: mult_psi_inv belongs once, after an inverse transform"
         return _wrong("psi", message)
     return _natural_only(name, "mult_psi_inv") if domain.reversed else (COEFFICIENTS, None)
@@ -102,7 +102,7 @@ def _untwisted(names: Names, held: Held, instruction: Instruction) -> Outcome:
 def _transformed(names: Names, held: Held, instruction: Instruction) -> Outcome:
     (name,), (domain,), mode = names, held, instruction.operands["mode"]
     takes_reversed, inverse = mode.startswith("DIT"), mode.endswith("INTT")
-    if domain not in _OPEN and inverse != (domain.stage in _SPECTRA):
+    if domain not in _WILDCARDS and inverse != (domain.stage in _NTT_STAGES):
         other = mode[:4] + ("NTT" if inverse else "INTT")
         return _misplaced(name, domain, mode, f"check the slot, or use {other}")
     if domain.stage == "unscaled":
@@ -144,7 +144,7 @@ def _bit_reversed(names: Names, held: Held, instruction: Instruction) -> Outcome
 
 def _shifted(names: Names, held: Held, instruction: Instruction) -> Outcome:
     (name,), (domain,) = names, held
-    if domain in _OPEN or domain == COEFFICIENTS:
+    if domain in _WILDCARDS or domain == COEFFICIENTS:
         return domain, None
     if domain.stage == "coefficients":
         return _natural_only(name, instruction.spec.mnemonic)
@@ -153,7 +153,7 @@ def _shifted(names: Names, held: Held, instruction: Instruction) -> Outcome:
 
 def _combined(names: Names, domains: Held, instruction: Instruction) -> Outcome:
     op = instruction.operands.get("op", "comparing")
-    known = [domain for domain in domains if domain not in _OPEN]
+    known = [domain for domain in domains if domain not in _WILDCARDS]
     for name, domain in zip(names, domains, strict=True):
         alike = domains[0].stage == domains[1].stage
         if domain.stage == "cyclic" and (op == "MUL" or (len(known) == 2 and not alike)):
@@ -162,7 +162,11 @@ def _combined(names: Names, domains: Held, instruction: Instruction) -> Outcome:
             return _wrong("psi", f"{name} {_NO_PSI_INV}")
     if len(set(known)) < 2:
         return (
-            known[0] if known else domains[0] if len(set(domains)) == 1 else _blend(domains)
+            known[0]
+            if known
+            else domains[0]
+            if len(set(domains)) == 1
+            else _join_wildcards(domains)
         ), None
     held = f"{names[0]} holds {domains[0]}, but {names[1]} holds {domains[1]}"
     if domains[0].stage == domains[1].stage:
@@ -170,8 +174,8 @@ def _combined(names: Names, domains: Held, instruction: Instruction) -> Outcome:
     return _wrong("domain", f"{held}: bring both into one domain before {op}")
 
 
-def _blend(domains: Held) -> Domain:
-    """Gives the domain that results from two which each suit anything."""
+def _join_wildcards(domains: Held) -> Domain:
+    """Gives the domain that results from combining two wildcard domains."""
     return next(each for each in (INVALID, UNIFORM, UNKNOWN) if each in domains)
 
 
@@ -179,14 +183,14 @@ def leaving(name: str, domain: Domain, *, as_message: bool = False) -> Mismatch:
     """Checks a polynomial that is saved, measured, hashed or decoded."""
     if domain.stage == "unscaled":
         return "psi", f"{name} {_NO_PSI_INV}"
-    if as_message and domain not in (*_OPEN, COEFFICIENTS):
+    if as_message and domain not in (*_WILDCARDS, COEFFICIENTS):
         kind = "order" if domain.stage == "coefficients" else "domain"
         return kind, f"{name} holds {domain}, and a message is decoded from plain coefficients"
     return None
 
 
 def as_declared(name: str, domain: Domain, declared: Domain) -> Mismatch:
-    if domain in _OPEN or domain == declared:
+    if domain in _WILDCARDS or domain == declared:
         return None
     if declared == UNKNOWN or domain.stage == "unscaled":
         return leaving(name, domain)

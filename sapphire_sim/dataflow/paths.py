@@ -1,5 +1,8 @@
-"""Every path through a program, as a graph. Registers are followed wherever they are constants, so
-a counted loop is unrolled; where that would never end, they are forgotten."""
+"""Every path through a program, as a graph.
+
+Constants in registers are propagated, so a counted loop is unrolled. Where that would never end,
+the registers become unknown.
+"""
 
 from collections import Counter, deque
 from collections.abc import Iterator
@@ -18,13 +21,13 @@ from sapphire_sim.isa.spec import Instruction
 from sapphire_sim.isa.traits import Effect, Flow
 
 _SCALARS = ("c0", "c1", "reg", "tmp", "flag")
-_GUESSED_VISITS = 8  # of one statement, by backward branches that could go either way
-_LATE_VISITS = 16  # once the budget is spent, so that a short loop after a long one is unrolled
-_HARD_LIMIT = 8  # times the budget; only a great many `config`s and branches reach it
+_GUESSED_VISITS = 8  # Undecided backward branches may reach a statement so many times.
+_LATE_VISITS = 16  # So many visits remain after the budget, so a later short loop is unrolled.
+_HARD_LIMIT = 8  # Only a great many `config`s and branches reach this multiple of the budget.
 
 
 class Control(NamedTuple):
-    """All that steers a run. None is not known."""
+    """The state that steers a run. A register that is None is unknown."""
 
     ring: Ring | None = None
     gated: frozenset[str] = frozenset()
@@ -36,17 +39,17 @@ class Control(NamedTuple):
 
 
 class Block(NamedTuple):
-    """Statements that run in a row, each with the state that it meets."""
+    """A basic block: statements that run in a row, each with the control state that it meets."""
 
     steps: list[tuple[int, Control]]
     successors: list[int]
-    fault: str = ""  # of the statement after its steps
+    fault: str = ""  # This is the fault, if any, of the statement after the steps.
 
 
 class Graph(NamedTuple):
     blocks: list[Block]
     fault_positions: dict[int, int]  # by block
-    forgot_at: int | None  # where it first gave up on a counted loop
+    forgot_at: int | None  # A counted loop was first too long to unroll at this position.
     whole: bool
 
 
@@ -83,8 +86,10 @@ class _ConstantFolder:
         return {str(name): core.registers[str(name)] for name in instruction.writes()}
 
 
-def _ways(statement: Statement, position: int, control: Control) -> Iterator[tuple[int, Control]]:
-    """Where a branch can go, with what going there shows of the flag."""
+def _branch_outcomes(
+    statement: Statement, position: int, control: Control
+) -> Iterator[tuple[int, Control]]:
+    """Yields each position that a branch can go to, with what going there shows of the flag."""
     values = statement.instruction.operands
     for equal in (True, False) if control.flag is None else (control.flag == values["value"],):
         assert statement.target is not None
@@ -93,7 +98,7 @@ def _ways(statement: Statement, position: int, control: Control) -> Iterator[tup
 
 
 def explore(program: ObjectCode, start: Control, budget: int) -> Graph:
-    """`budget` is the number of statements after which only short loops are unrolled."""
+    """Builds the graph of paths. After `budget` statements, only short loops are unrolled."""
     statements = program.statements
     targets = {statement.target for statement in statements}
     folder = _ConstantFolder(program.chip)
@@ -133,7 +138,7 @@ def explore(program: ObjectCode, start: Control, budget: int) -> Graph:
             block.steps.append((position, control))
             spent += 1
             if statement.target is not None:
-                ways = list(_ways(statement, position, control))
+                ways = list(_branch_outcomes(statement, position, control))
                 guessed = len(ways) > 1 and statement.target <= position
                 block.successors.extend(number_of(*way, guessed) for way in ways)
                 break

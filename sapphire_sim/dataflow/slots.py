@@ -14,7 +14,7 @@ JUNK = "junk"
 
 class Slot(NamedTuple):
     domain: str
-    written_at: Location | None  # None: before the run
+    written_at: Location | None  # None means that it was written before the run.
 
 
 class SlotTracker:
@@ -30,7 +30,7 @@ class SlotTracker:
         self._transfer.apply(self._state, position, Control(ring if ring.n else None, c0=None))
 
     def slot(self, slot: int, n: int) -> Slot | None:
-        """None if it has never been written."""
+        """Describes what a slot holds, or gives None if it has never been written."""
         value = self._state.get(slot, n)
         if value.clobberers:
             return Slot(JUNK, self._locations[max(value.clobberers)])

@@ -1,4 +1,4 @@
-"""What is known of each part of the core at a point of a program, over all paths to it."""
+"""The abstract state: what is known of the core at a point of a program, over all paths to it."""
 
 from __future__ import annotations
 
@@ -11,10 +11,10 @@ from sapphire_sim.isa.architecture import DIMENSIONS, REGISTERS
 from sapphire_sim.isa.spec import Place
 
 BLOCK = min(DIMENSIONS)
-# In place of a position:
+# These stand in place of a position.
 NEVER_WRITTEN, FROM_OUTSIDE = -1, -2
 
-# Where a register's contents came from: equal for those that are surely the same.
+# An origin says where a register's contents came from. Equal origins mean equal contents.
 Origin = tuple[Hashable, ...]
 
 
@@ -32,13 +32,13 @@ NOTHING: frozenset[int] = frozenset()
 
 
 class Value(NamedTuple):
-    writers: frozenset[int] = NOTHING  # the positions whose result it may be
-    undefined_by: frozenset[int] = NOTHING  # those that may have clobbered it, or NEVER_WRITTEN
+    writers: frozenset[int] = NOTHING  # It may be the result of any of these positions.
+    undefined_by: frozenset[int] = NOTHING  # These may have clobbered it, or are NEVER_WRITTEN.
     domains: frozenset[Domain] = frozenset({UNKNOWN})
-    secret: bool | None = None  # None: nothing says
+    secret: bool | None = None  # None means that its secrecy is unknown.
     origin: Origin | None = None
-    draws: frozenset[int] = NOTHING  # the positions of the random draws that it is made from
-    # The streams of the uniform polynomials that it is a sum of products of.
+    draws: frozenset[int] = NOTHING  # It is made from the random draws at these positions.
+    # It is a sum of products of the uniform polynomials from these streams.
     entries: frozenset[Stream] = frozenset()
 
     @property
@@ -50,7 +50,7 @@ BLANK = Value(undefined_by=frozenset({NEVER_WRITTEN}), domains=frozenset(), orig
 
 
 def secrecy(each: Iterable[bool | None]) -> bool | None:
-    """Of what is made from these."""
+    """Gives the secrecy of a value that is made from values with these secrecies."""
     found = set(each)
     return True if True in found else None if None in found else False
 
@@ -74,9 +74,9 @@ def joined(values: Iterable[Value]) -> Value:
 class AbstractState:
     def __init__(self, chip: Chip) -> None:
         self.blocks = [BLANK] * (chip.cache_entries // BLOCK)
-        # Registers; the message being hashed; and ("file", name) for what has been saved.
+        # The keys are the registers, the message being hashed, and ("file", name) once saved.
         self.named: dict[Hashable, Value] = dict.fromkeys(REGISTERS, BLANK)
-        # Streams drawn, each with the position, and whether it was noise.
+        # Each stream that has been drawn has its position, and whether it was noise.
         self.drawn: dict[Stream, tuple[int, bool]] = {}
 
     def copy(self) -> AbstractState:
@@ -94,7 +94,7 @@ class AbstractState:
         return value._replace(domains=frozenset({INVALID})) if mixed else value
 
     def has_part(self, slot: int, n: int) -> bool:
-        """Whether some part of it, made under a smaller n, is surely sound."""
+        """Says whether some part of a slot, written under a smaller n, is surely defined."""
         parts = self.blocks[slot * n // BLOCK : (slot + 1) * n // BLOCK]
         return not all(part.undefined_by for part in parts)
 
@@ -105,8 +105,7 @@ class AbstractState:
             self.blocks[place * n // BLOCK : (place + 1) * n // BLOCK] = [value] * (n // BLOCK)
 
     def rename(self, register: str, position: int) -> Origin:
-        """Give its contents an origin of their own. In a loop the same statement gives new
-        contents, so all about its last is dropped."""
+        """Gives a register a fresh origin, and forgets the one from a loop's previous pass."""
         event = position, register
         if stale := {stream for stream in self.drawn if stream.stems_from(event)}:
             self.drawn = {key: each for key, each in self.drawn.items() if key not in stale}
@@ -121,7 +120,7 @@ class AbstractState:
         return self.named[register].origin or self.rename(register, position)
 
     def join(self, other: AbstractState) -> bool:
-        """Take in another path's knowledge, and say whether that changed anything."""
+        """Merges in another path's state, and says whether that changed anything."""
         before = self.blocks, self.named, len(self.drawn)
         if self.blocks != other.blocks:
             merged = {

@@ -26,11 +26,11 @@ from sapphire_sim.isa.traits import Effect, Flow
 from sapphire_sim.runner.files import file_key
 from sapphire_sim.runner.runner import place_with_call
 
-Report = Callable[[str, int, str], None]  # a kind, a position and a message
+Report = Callable[[str, int, str], None]  # It takes a kind, a position and a message.
 
 _MESSAGE = "message"
-_MOST_STREAMS = 4096  # that are remembered on one path
-_LONGEST_ORIGIN = 16  # so that a chain of hashes ends
+_MOST_STREAMS = 4096  # One path remembers no more streams than this.
+_LONGEST_ORIGIN = 16  # The limit makes a chain of hashes end.
 
 
 def name_of(place: Place) -> str:
@@ -67,8 +67,8 @@ class Transfer:
         program: ObjectCode,
         report: Report = lambda kind, position, message: None,
     ) -> None:
-        self.used: set[int] = set()  # the positions whose results are read
-        self.steered: set[int] = set()  # those that run or not as a secret decides
+        self.used: set[int] = set()  # The results of these positions are read.
+        self.steered: set[int] = set()  # A secret decides whether these positions run.
         self._statements, self._locations = program.statements, program.locations
         self._chip, self._report = program.chip, report
         self._position = 0
@@ -97,14 +97,14 @@ class Transfer:
         loaded = instruction.loads()
         for part, place in enumerate(instruction.writes()):
             value = Value(secret=False) if place in loaded else result
-            if part and value.origin:  # the second half of a digest
+            if part and value.origin:  # The second half of a digest has its own origin.
                 value = value._replace(origin=(*value.origin, part))
             state.put(place, n, value)
             if place in ("r0", "r1") and value.origin is None:
                 state.rename(str(place), position)
 
     def _wipes(self, state: AbstractState, instruction: Instruction, n: int) -> bool:
-        """Zeros over a secret, or over the junk that may be left of one, need no reader."""
+        """Says whether it zeroes a secret, or junk that may remain of one. That needs no reader."""
         spec, values = instruction
         clears_register = "{register}" in spec.writes and values.get("value") == 0
         if spec.effect is not Effect.ZERO and not clears_register:
@@ -113,7 +113,7 @@ class Transfer:
         return bool(old.secret or old.clobberers)
 
     def _all_by(self, value: Value, effect: Effect) -> bool:
-        """Says whether only instructions with this effect can have written it last."""
+        """Says whether only instructions with this effect can have written the value last."""
         return bool(value.writers) and all(
             at >= 0 and self._statements[at].instruction.spec.effect is effect
             for at in value.writers
@@ -136,7 +136,7 @@ class Transfer:
             self._all_by(value, Effect.COEFFICIENT)
             or ("counter" in spec.operand and isinstance(place, int) and state.has_part(place, n))
         ):
-            return value  # it may be one of those that were written
+            return value  # The coefficient may be one of those that were written.
         name, sometimes = name_of(place), " on some paths, or in part," * bool(value.writers)
         if (clobberer := max(value.undefined_by)) == NEVER_WRITTEN:
             cure = "check the slot" if isinstance(place, int) else "set it"
@@ -183,7 +183,7 @@ class Transfer:
         return frozenset(results)
 
     def _entries(self, instruction: Instruction, read: dict[Place, Value]) -> frozenset[Stream]:
-        """A row of a matrix times a vector holds each entry once, and each with a factor."""
+        """Tracks the matrix entries in a sum, which must hold each one once, and with a factor."""
         spec, values = instruction
         operands = [value for place, value in read.items() if isinstance(place, int)]
         if spec.effect is Effect.TRANSFORM:
@@ -208,12 +208,12 @@ class Transfer:
                 return frozenset()
         return frozenset().union(*(each.entries for each in operands))
 
-    def _leaves(self, name: str, value: Value, *, as_message: bool = False) -> None:
+    def _check_leaving(self, name: str, value: Value, *, as_message: bool = False) -> None:
         for domain in value.domains:
             self._report_mismatch(domains.leaving(name, domain, as_message=as_message))
 
     def _load(self, step: _Step) -> Value:
-        """What is loaded is unknown, unless this program has saved it."""
+        """Gives an unknown value for a file, unless this program has saved that file."""
         (file,) = map(_file, step.instruction.files())
         stored = step.state.named.get(file, Value(origin=(file,)))
         return stored._replace(
@@ -222,7 +222,7 @@ class Transfer:
 
     def _save(self, step: _Step) -> Value:
         (file,), ((place, value),) = step.instruction.files(), step.read.items()
-        self._leaves(name_of(place), value)
+        self._check_leaving(name_of(place), value)
         step.state.named[_file(file)] = value
         return step.result
 
@@ -235,7 +235,7 @@ class Transfer:
 
     def _decode(self, step: _Step) -> Value:
         for place, value in step.read.items():
-            self._leaves(name_of(place), value, as_message=True)
+            self._check_leaving(name_of(place), value, as_message=True)
         return step.result
 
     def _compare(self, step: _Step) -> Value:
@@ -243,7 +243,7 @@ class Transfer:
             stored = step.state.named.get(_file(name), Value())
             # A missing mult_psi_inv was reported where it was saved.
             kept = frozenset(each for each in stored.domains if each.stage != "unscaled")
-            self._leaves(f'"{name}"', stored._replace(domains=kept), as_message=True)
+            self._check_leaving(f'"{name}"', stored._replace(domains=kept), as_message=True)
         return step.result
 
     def _sample(self, step: _Step) -> Value:
@@ -296,7 +296,7 @@ class Transfer:
         absorbed = state.named.pop(_MESSAGE, Value(secret=False, origin=("hash",)))
         origin = absorbed.origin and (*absorbed.origin, instruction.spec.name)
         for place, value in read.items():
-            self._leaves(name_of(place), value)
+            self._check_leaving(name_of(place), value)
             traceable = origin and value.origin and isinstance(place, str)
             longer = (*(origin or ()), *(value.origin or ()), "absorbed")
             state.named[_MESSAGE] = Value(
