@@ -17,7 +17,7 @@ from sapphire_sim.targets.program import ProgramTarget
 
 
 class Count(click.IntRange):
-    """A million may be written 1e6 or 1,000,000."""
+    """A count on the command line, where a million may be written 1e6 or 1,000,000."""
 
     name = "whole number"
 
@@ -117,7 +117,8 @@ def program_target(name: str, **settings: Any) -> ProgramTarget:
 
 def targets(*names: str, **settings: Any) -> list[Target]:
     """Resolves targets of any kind, and refuses an option that applies to none of them."""
-    from sapphire_sim.targets.resolve import KINDS, resolve  # It loads every scheme.
+    # This is imported late, since it loads every scheme.
+    from sapphire_sim.targets.resolve import KINDS, resolve
 
     found = [resolve(name, **settings) for name in names]
     applying = {name for target in found for name in target.OPTIONS}
@@ -135,7 +136,7 @@ def prepared(target: Target) -> Target:
 
 
 def drawn_to(histogram: str | None) -> str | None:
-    """The file that --histogram names, if it names one."""
+    """Gives the file that --histogram names, if it names one."""
     path = None if histogram == AS_TEXT else histogram
     try:
         check_plot_name(path)
@@ -167,7 +168,7 @@ def require_a_file_each(options: str, *outputs: str | None) -> None:
 
 
 def given_options() -> dict[str | None, str]:
-    """The parameters that the command line names, each with its spelling."""
+    """Gives the parameters that the command line names, each with its spelling."""
     context = click.get_current_context()
     return {
         parameter.name: parameter.opts[0]

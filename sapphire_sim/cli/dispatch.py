@@ -25,7 +25,7 @@ _TOOLS = {
 
 
 class _Commands(click.Group):
-    """Imports a tool only when it is asked for, so that no command waits for the others."""
+    """A group that imports a tool only on demand, so that no command waits for the others."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return sorted(_TOOLS)
@@ -55,7 +55,7 @@ def commands() -> None:
 
 
 def _with_plain_dashes(argument: str) -> str:
-    """A PDF or a word processor turns an option's two hyphens into a dash."""
+    """Restores an option's hyphens, which a PDF or a word processor turns into a dash."""
     name = argument.lstrip("-–—−")
     if not name or argument.isascii() or name == argument or os.path.exists(argument):
         return argument
@@ -69,7 +69,7 @@ def _refuse_misspelt_command(word: str) -> None:
 
 
 def execute(arguments: Sequence[str]) -> int:
-    """Run one command line, and give its exit status."""
+    """Runs one command line, and gives its exit status."""
     arguments = [_with_plain_dashes(argument) for argument in arguments] or ["--help"]
     try:
         if arguments[0] not in (*_TOOLS, *_OWN_OPTIONS):

@@ -14,7 +14,7 @@ _BINS = 60
 
 
 def draw_histogram(axes: Axes, spread: Distribution) -> None:
-    """Of integers. The counts' scale is logarithmic, because the tails are what matters."""
+    """Draws a histogram of integers. The counts' scale is logarithmic, to show the tails."""
     bins = spread.bins(_BINS)
     edges = [each.low - 0.5 for each in bins] + [bins[-1].high + 0.5]
     axes.stairs([each.count for each in bins], edges, fill=True, color=BLUE, baseline=0.5)

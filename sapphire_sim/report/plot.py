@@ -10,7 +10,7 @@ from sapphire_sim.support import disk
 
 
 def title_text(text: str, width: int = 100) -> str:
-    """Users' text, for a label that is drawn with `parse_math` off."""
+    """Makes a user's text fit for a label that is drawn with `parse_math` off."""
     return "".join(c if c.isprintable() else "?" for c in text[:width])
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     import rich.progress
 
-_QUIET_SECONDS = 0.7  # the bar appears only after this long with nothing else on the terminal
+_QUIET_SECONDS = 0.7  # The bar appears only after so long with nothing else on the terminal.
 _FRAME_SECONDS = 0.1
 
 
@@ -58,7 +58,7 @@ def _new_bar() -> "rich.progress.Progress":
         progress.TimeRemainingColumn(),
         progress.TextColumn("{task.description}"),
         console=console.Console(stderr=True),
-        auto_refresh=False,  # that takes a thread, which Ctrl-C can catch half started
+        auto_refresh=False,  # Auto-refresh takes a thread, which Ctrl-C can catch half started.
         transient=True,
         redirect_stdout=False,
         redirect_stderr=False,

@@ -48,7 +48,8 @@ def histogram_text(
         (
             f"{text(low)} to {text(high)}" if low < high else text(low),
             f"{count:,}",
-            "#" * -(-_BAR_WIDTH * count // tallest),  # up, so that a rare value still shows
+            # The length is rounded up, so that a rare value still shows.
+            "#" * -(-_BAR_WIDTH * count // tallest),
         )
         for low, high, count in bins
     ]

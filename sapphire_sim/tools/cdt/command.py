@@ -7,7 +7,8 @@ from sapphire_sim.storage.cdt import gaussian_cdt, write_cdt
 
 @click.command(
     short_help="Write a Gaussian table for cdt_sample.",
-    context_settings={"ignore_unknown_options": True},  # so that -3 is a bad sigma, not an option
+    # This makes -3 a bad sigma, and not an unknown option.
+    context_settings={"ignore_unknown_options": True},
 )
 @click.argument("sigma", type=float)
 @click.argument("length", type=int)

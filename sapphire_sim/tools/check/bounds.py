@@ -39,7 +39,7 @@ def cycle_bounds(program: ObjectCode, graph: Graph, free_rw: bool) -> Bounds:
         return Bounds(least, None, "a sampler may reject any number of words")
     try:
         order = graphlib.TopologicalSorter(dict(enumerate(b.successors for b in blocks)))
-        longest: dict[int, int] = {}  # from a block to an end
+        longest: dict[int, int] = {}  # These are the most cycles from each block to an end.
         for number in order.static_order():
             onward = [longest[each] for each in blocks[number].successors if each in longest]
             if onward or ends[number]:

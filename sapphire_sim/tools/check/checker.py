@@ -1,4 +1,4 @@
-"""Finds a program's faults without running it, by following what is known along every path."""
+"""Finds a program's faults without running it, by abstract interpretation of every path."""
 
 import heapq
 from collections.abc import Iterator
@@ -17,13 +17,13 @@ from sapphire_sim.targets.program import ProgramTarget
 from sapphire_sim.tools.check.bounds import Bounds, cycle_bounds
 from sapphire_sim.tools.check.findings import Finding, bad_waivers, waived
 
-# In statements: how far loops are unrolled for the findings, and for the cycles alone.
+# Loops are unrolled up to so many statements for the findings, and for the cycles alone.
 _UNROLLING, _COUNTING = 8_000, 300_000
-_MOST_STEPS = 300_000  # of following what is known
+_MOST_STEPS = 300_000  # The search for a fixed point gives up after so many steps.
 
 
 class Report(NamedTuple):
-    findings: list[Finding]  # in the program's order, waived ones too
+    findings: list[Finding]  # They are in the program's order, and include waived ones.
     words: int
     bounds: Bounds
 
@@ -51,9 +51,9 @@ class _Checker:
     def report(self, free_rw: bool) -> Report:
         program = self._program
         graph = explore(program, self._start, _UNROLLING)
-        last, whole = self._follow(graph)
-        if self._transfer.steered:  # now that it is known what the secrets steer
-            last, whole = self._follow(graph)
+        last, whole = self._fixed_point(graph)
+        if self._transfer.steered:  # A second pass knows which statements the secrets steer.
+            last, whole = self._fixed_point(graph)
         on_outputs = list(self._check_outputs(last)) if last else []
         reached = {position for block in graph.blocks for position, _ in block.steps}
         for number, position in graph.fault_positions.items():
@@ -87,8 +87,8 @@ class _Checker:
         for (position, kind), message in sorted(self._found.items()):
             yield Finding(kind, message, self._program.locations[position])
 
-    def _follow(self, graph: Graph) -> tuple[AbstractState | None, bool]:
-        """What is known at the ends, and whether that is final."""
+    def _fixed_point(self, graph: Graph) -> tuple[AbstractState | None, bool]:
+        """Gives the abstract state at the program's ends, and whether it is a fixed point."""
         arriving = {0: with_inputs(self._program)}
         waiting, queued, steps = [0], {0}, 0
         last: AbstractState | None = None
@@ -111,7 +111,7 @@ class _Checker:
         return last, not waiting
 
     def _check_outputs(self, last: AbstractState) -> Iterator[Finding]:
-        """A path that stops early may rightly leave an output out, so one path is enough."""
+        """Checks the declared outputs. One path suffices, as an early `end` may leave one out."""
         for port in (port for port in self._program.ports if port.is_output):
             value, name = last.get(port.place, port.n), name_of(port.place)
             self._transfer.used |= value.writers
@@ -157,7 +157,7 @@ class _Checker:
             self._find("too-long", last, f"{excess}: roll up a loop, or split it")
 
     def _check_tables(self, reached: set[int]) -> bool:
-        """Whether every `cdt_sample` has a table that suits it."""
+        """Checks that every `cdt_sample` has a table that suits it, and says whether all do."""
         cdt, suits = self._program.cdt, True
         for position in reached:
             try:

@@ -27,7 +27,7 @@ def check(
     program = target.program
     excess = too_long(program.words, program.chip)
     for warning in program.warnings:
-        if not (excess and excess in warning.message):  # that one is a finding
+        if not (excess and excess in warning.message):  # A finding reports the excess.
             options.warn(warning)
     report = checker.check(target)
     print(check_json(report) if as_json else check_text(report))

@@ -37,9 +37,9 @@ _WAIVER = re.compile(r"#\s*waive\b(?P<kinds>[^:]*):?(?P<reason>.*)", re.I)
 
 class Finding(NamedTuple):
     kind: str
-    message: str  # the cause, and then the cure
+    message: str  # It gives the cause, and then the cure.
     location: Location
-    waived_for: str = ""  # the reason
+    waived_for: str = ""  # This is the waiver's reason.
 
     @property
     def severity(self) -> Severity:
@@ -55,7 +55,7 @@ def _waiver(location: Location) -> tuple[list[str], str] | None:
 
 
 def waived(finding: Finding) -> Finding:
-    """A waiver holds for its own line, and on a macro's call for all that it expands to."""
+    """Applies any waiver on the finding's own line, or on a macro call that expands to it."""
     for location in finding.location.chain():
         kinds, reason = _waiver(location) or ([], "")
         if finding.kind in kinds and reason:

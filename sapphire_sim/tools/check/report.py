@@ -18,7 +18,7 @@ def _cycles_text(report: Report) -> str:
 
 
 def check_text(report: Report) -> str:
-    """A note is shown once for its line, however many calls reach it."""
+    """Gives the report as text. A note is shown once for its line, however many calls reach it."""
     standing = [each for each in report.findings if not each.waived_for]
     once: dict[object, Finding] = {}
     for index, each in enumerate(standing):

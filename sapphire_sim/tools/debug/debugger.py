@@ -26,8 +26,8 @@ from sapphire_sim.tools.debug.breakpoints import enters, find_breakpoint
 
 
 class Stop(NamedTuple):
-    reason: str  # step, breakpoint, watch, interrupt or end
-    detail: str = ""  # the breakpoint or the place watched
+    reason: str  # It is "step", "breakpoint", "watch", "interrupt" or "end".
+    detail: str = ""  # This names the breakpoint, or the place that is watched.
 
 
 class _PauseError(Exception):
@@ -47,7 +47,7 @@ class _Hooks(Observer):
 
 
 class Debugger:
-    """It takes `run`'s options, and stands before the first statement. It saves no files.
+    """A run, paused before its first statement. It takes `run`'s options, and saves no files.
 
     A fault is a `RunError`, after which the state can still be looked at.
     """
@@ -93,7 +93,7 @@ class Debugger:
         self.restart()
 
     def restart(self) -> None:
-        """Go back to the start, with the same seed, breakpoints and watches."""
+        """Goes back to the start, with the same seed, breakpoints and watches."""
         self._hooks = _Hooks(self._reached, self._ran)
         self._runner.warned.clear()
         self._execution, self._services = self._runner.start(self._iteration, self._hooks)
@@ -110,12 +110,12 @@ class Debugger:
     # ---- Moving ----
 
     def step(self, count: int = 1) -> Stop:
-        """Run so many statements, unless a breakpoint or a watch comes first."""
+        """Runs so many statements, unless a breakpoint or a watch comes first."""
         left = iter(range(whole_number("count", count, 1) - 1, -1, -1))
         return self._go(lambda position: not next(left))
 
     def next(self) -> Stop:
-        """Run to the next line at this depth of macros, or a shallower one."""
+        """Runs to the next line at this depth of macros, or at a shallower one."""
         if self.finished:
             return Stop("end")
         here = self._program.locations[self._core.position]
@@ -132,24 +132,24 @@ class Debugger:
         return self._go(lambda at: not any(each is whole for each in locations[at].chain()))
 
     def resume(self) -> Stop:
-        """Run to a breakpoint, a change in something watched, or the end."""
+        """Runs to a breakpoint, a change in something watched, or the end."""
         return self._go(lambda position: False)
 
     def break_at(self, where: int | str) -> str:
-        """Stop before a line of the main file, a `FILE:LINE` or a label. Gives its name."""
+        """Sets a breakpoint at a main file's line, a `FILE:LINE` or a label, and gives its name."""
         name, positions = find_breakpoint(self._program, str(where).strip())
         self._breakpoints[name] = positions
         return name
 
     def watch(self, what: int | str) -> str:
-        """Stop after a slot or a register changes. Gives the watch's name."""
+        """Sets a watch that stops after a slot or a register changes, and gives its name."""
         place = self._place(what)
         name = place if isinstance(place, str) else f"poly {place}"
         self._watched[name] = place, self._snapshot(place)
         return name
 
     def delete(self, name: str | None = None) -> None:
-        """Remove a breakpoint or a watch, or with no name all of them."""
+        """Removes a breakpoint or a watch, or with no name all of them."""
         if name is not None and name not in self.stops:
             raise InputError(f"there is no breakpoint or watch {shown(name)}")
         for each in self.stops if name is None else (name,):
@@ -217,7 +217,7 @@ class Debugger:
         return alu.centred(values, ring.q) if centred else values
 
     def slots(self) -> Mapping[int, str]:
-        """The domain of each slot that has been written."""
+        """Gives the domain of each slot that has been written."""
         return {number: slot.domain for number, slot in self._written_slots().items()}
 
     def _place(self, what: object) -> Place:
@@ -263,7 +263,7 @@ class Debugger:
             None,
             False,
         )
-        # Each go has the whole limit, so that a long run can be taken further by asking again.
+        # Each move has the whole limit, so that a long run can be taken further by asking again.
         self._execution.instructions = 0
         try:
             self._runner.finish(self._execution, self._hooks)
@@ -308,10 +308,10 @@ class TerminalDebugger(Debugger):
     written_slots = Debugger._written_slots
 
     def run_again(self) -> Stop:
-        """Unlike `resume`, this heeds a breakpoint on the statement that it starts from."""
+        """Restarts and runs. Unlike `resume`, it heeds a breakpoint on the first statement."""
         self.restart()
         return self._breakpoint_at(0) or self.resume()
 
     def interrupt(self) -> None:
-        """The run stops before its next statement, so this is safe in a signal handler."""
+        """Asks the run to stop before its next statement. This is safe in a signal handler."""
         self._interrupted = True

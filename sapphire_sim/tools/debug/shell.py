@@ -86,7 +86,7 @@ class Shell:
     def __init__(self, target: ProgramTarget, iteration: int | None) -> None:
         self._debugger = TerminalDebugger(target, iteration, self._on_event)
         self._sources = target.program.sources
-        self._numbers: dict[int, str] = {}  # of breakpoints and watches
+        self._numbers: dict[int, str] = {}  # Breakpoints and watches share these numbers.
         self._faulted = self._centred = False
 
     def run(self) -> int:
@@ -97,7 +97,7 @@ class Shell:
         for line in self._typed_lines() if sys.stdin.isatty() else self._script_lines():
             match = re.fullmatch(r"(\w*)\s*(/\w*)?\s*(.*)", line.partition("#")[0].strip(), re.S)
             assert match is not None
-            if match[0] and self._obey(match[1].lower(), match[2] or "", match[3]) == "quit":
+            if match[0] and self._dispatch(match[1].lower(), match[2] or "", match[3]) == "quit":
                 break
         return 2 if self._faulted else 1 if self._debugger.mismatches else 0
 
@@ -115,7 +115,7 @@ class Shell:
         last = ""
         while True:
             try:
-                last = input(_PROMPT).strip() or last  # as in gdb, Enter repeats
+                last = input(_PROMPT).strip() or last  # As in gdb, Enter repeats a command.
             except KeyboardInterrupt:
                 print()
                 continue
@@ -124,7 +124,7 @@ class Shell:
                 return
             yield last
 
-    def _obey(self, word: str, style: str, argument: str) -> str:
+    def _dispatch(self, word: str, style: str, argument: str) -> str:
         command = ""
         try:
             command = _SHORT.get(word) or _completed(word, list(HELP), "command")
@@ -160,7 +160,7 @@ class Shell:
 
     @contextlib.contextmanager
     def _interruptible(self) -> Iterator[None]:
-        """At a terminal, Ctrl-C stops the program and not the debugger."""
+        """Makes Ctrl-C at a terminal stop the program, and not the debugger."""
         if not sys.stdin.isatty() or threading.current_thread() is not threading.main_thread():
             yield
             return
@@ -273,4 +273,4 @@ class Shell:
         _say(*aligned(HELP.values(), left=(0, 1)))
 
     def _quit(self, argument: str) -> None:
-        """The loop sees to it."""
+        """Does nothing, since the loop in `run` ends at this command."""

@@ -10,12 +10,12 @@ _NAMES_A_FILE = re.compile(r'^`(include|cdt) "([^"]+)"$', re.M)
 
 
 def description(path: Path) -> str:
-    """The comment on a program's first line."""
+    """Gives the comment on a program's first line."""
     return path.read_text(encoding="utf-8").partition("\n")[0].lstrip("# ")
 
 
 def self_contained(path: Path) -> str:
-    """A program's source with its includes and its CDT written in place."""
+    """Gives a program's source with its includes and its CDT written in place."""
 
     def in_place(match: re.Match[str]) -> str:
         named = path.parent / match[2]

@@ -47,7 +47,7 @@ def failures(
     Failures are what it measures, so they do not change the exit status. It saves no files.
     """
 
-    # Nobody wants an interval of 0.95%.
+    # A value below 1 is a fraction, since nobody wants a confidence of 0.95%.
     level = confidence if confidence < 1 else confidence / 100
     if not 0.5 <= level <= 1 - 1e-9:
         raise click.UsageError("--confidence is a percentage from 50 to below 100, such as 99")

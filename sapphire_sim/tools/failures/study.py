@@ -11,14 +11,14 @@ from sapphire_sim.targets.base import Target, Warn
 
 
 class Failures:
-    """A run fails if any of its bits is wrong, which is when its worst margin is 0 or less."""
+    """A study of failures. A run fails if any bit is wrong, so its worst margin is 0 or less."""
 
     def __init__(self, target: Target, confidence: float) -> None:
         self.subject, self.seed, self.confidence = target.command_line, target.seed, confidence
         self._target = target
-        self.worst_margins = Distribution()  # of each run
+        self.worst_margins = Distribution()  # Each run adds one.
         self.bit_margins = Distribution()
-        self.uncompared = 0  # runs that took a path with no `encode_compare`
+        self.uncompared = 0  # These runs took a path with no `encode_compare`.
 
     @property
     def runs(self) -> int:

@@ -16,7 +16,7 @@ Check = Callable[[Any, Fields], Iterator[Comparison]]
 
 
 def vector_sets(text: str, name: str) -> list[Json]:
-    """The server wraps a set in an array, after an object that holds its version."""
+    """Parses the vector sets. NIST's server wraps one in an array, after a version object."""
     try:
         document = json.loads(text)
     except json.JSONDecodeError as error:
@@ -32,7 +32,7 @@ def vector_sets(text: str, name: str) -> list[Json]:
 
 
 def _tests(sets: list[Json], name: str) -> Iterator[Json]:
-    """Each test, with the fields of its group and its set: older sets keep a key in the group."""
+    """Yields each test with its group's and set's fields, as older sets keep keys in the group."""
     for vector_set in sets:
         for group in _objects(vector_set, "testGroups", name):
             for test in _objects(group, "tests", name):
@@ -47,7 +47,7 @@ def _objects(parent: Json, key: str, name: str) -> list[Json]:
 
 
 def read_cases(sets: list[Json], others: list[Json], name: str, only: str | None) -> list[Case]:
-    """`others` hold the other half of the same tests: the answers, or the questions."""
+    """Makes the cases. `others` hold the same tests' other half: the answers, or the questions."""
 
     def identity(test: Json) -> str:
         return f"tgId {test.get('tgId', '?')}, tcId {test.get('tcId', '?')}"
@@ -142,8 +142,8 @@ def _dsa_keygen(dsa: Any, fields: Fields) -> Iterator[Comparison]:
 
 
 def _interface(fields: Fields) -> tuple[str, bytes, Json]:
-    """The ending of the method's name, the message, and the options."""
-    # The sets from before the external interface name none, and have no context.
+    """Gives the suffix of the method's name, the message, and the options."""
+    # Sets that predate the external interface name no interface, and have no context.
     interface = fields.text("signatureInterface", "external" if "context" in fields else "internal")
     if fields.truth("externalMu", "mu" in fields and "message" not in fields):
         if len(fields.data("mu")) != MU_BYTES:

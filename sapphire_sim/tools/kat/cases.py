@@ -1,4 +1,4 @@
-"""What the cases of either format share: their fields, and how one ends."""
+"""What the cases of either format share: their fields, and their outcomes."""
 
 from collections.abc import Callable, Iterator, Mapping
 from typing import Literal, NamedTuple
@@ -9,7 +9,7 @@ Status = Literal["passed", "failed", "skipped"]
 
 
 class CannotRunError(Exception):
-    """A case that lacks something, or is for a scheme that is not here."""
+    """The error of a case that lacks something, or is for a scheme that is not here."""
 
 
 class Comparison(NamedTuple):
@@ -37,13 +37,13 @@ class Outcome(NamedTuple):
     case: str
     status: Status
     reason: str = ""
-    field: str | None = None  # the first that differs
+    field: str | None = None  # This is the first field that differs.
 
 
 class Case(NamedTuple):
     scheme: str
     name: str
-    # Reads every field that it needs before it yields, so that no case passes in part.
+    # This reads every field that it needs before it yields, so that no case passes in part.
     comparisons: Callable[[], Iterator[Comparison]]
 
     def run(self) -> Outcome:

@@ -9,10 +9,10 @@ _KEY_BYTES, _BLOCK_BYTES = 32, 16
 
 
 class Drbg:
-    """Call it for bytes. It moves on after every call, so two of 32 differ from one of 64."""
+    """A generator to call for bytes. Each call updates it, so two of 32 differ from one of 64."""
 
     def __init__(self, seed: bytes) -> None:
-        self._state = bytes(SEED_BYTES)  # the key, then the counter
+        self._state = bytes(SEED_BYTES)  # It holds the key, and then the counter.
         self._state = strxor(self._stream(SEED_BYTES), seed)
 
     def __call__(self, count: int) -> bytes:

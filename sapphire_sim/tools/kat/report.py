@@ -9,8 +9,8 @@ from sapphire_sim.tools.kat.cases import Status
 from sapphire_sim.tools.kat.verdicts import Verdicts
 
 _STATUSES: tuple[Status, ...] = ("passed", "failed", "skipped")
-_MOST_LINES = 20  # of failures, and of reasons for skipping
-_LINE_WIDTH = 240  # names and reasons quote the file
+_MOST_LINES = 20  # Each list in the text report is cut after so many lines.
+_LINE_WIDTH = 240  # Lines are cut too, since names and reasons quote the file.
 
 
 def _counts(verdicts: Verdicts, scheme: str | None = None) -> dict[str, int]:

@@ -17,7 +17,7 @@ from sapphire_sim.tools.kat import drbg
 from sapphire_sim.tools.kat.cases import CannotRunError, Case, Comparison, Fields, skipped
 
 _FIELD = re.compile(r"(\w+)\s*=\s*(.*)")
-_PROBED_RECORDS = 3  # so that one damaged record does not hide the version
+_PROBED_RECORDS = 3  # Several are tried, so that one damaged record does not hide the version.
 
 _BY_HEADER = {plain_name(name): (name,) for name in CATALOGUE} | {
     plain_name(header): names for header, names in AUTHORS_NAMES.items()
@@ -41,15 +41,14 @@ class _Section(NamedTuple):
 
 class _Version(NamedTuple):
     scheme: str
-    # A file states neither of these.
+    # A file states neither of these. FIPS 203 lists d and z apart, but its reference code draws
+    # both at once.
     deterministic: bool | None = None
-    two_seed_draws: bool = (
-        False  # FIPS 203 lists d and z apart; its reference code draws both at once
-    )
+    two_seed_draws: bool = False
 
 
 def _sections(text: str, name: str) -> list[_Section]:
-    """Files may be joined end to end: a count of 0 or a known header starts a new section."""
+    """Splits files that were joined end to end, at each count of 0 or known header."""
     sections: list[_Section] = []
     comments: list[str] = []
     for number, raw in enumerate(split_lines(text), 1):
@@ -88,12 +87,12 @@ def read_cases(text: str, name: str, scheme: str | None) -> list[Case]:
 
 
 def _fitting(section: _Section) -> list[str]:
-    """The schemes that the header allows, and whose keys have the sizes of some record's."""
+    """Gives the schemes that the header allows, and whose key sizes match some record's."""
     names = _BY_HEADER.get(plain_name(section.header), CATALOGUE)
     found = {
         tuple(len(r.values.get(key, "")) // 2 for key in ("pk", "sk")) for r in section.records
     }
-    if found == {(0, 0)}:  # a request, whose records will all be skipped
+    if found == {(0, 0)}:  # This is a request file, whose records will all be skipped.
         return list(names)[:1]
     sizes = {name: protocols.scheme(name).sizes for name in names}
     expected = {name: (size["public_key"], size["secret_key"]) for name, size in sizes.items()}
@@ -108,7 +107,7 @@ def _fitting(section: _Section) -> list[str]:
 
 
 def _versions(name: str) -> list[_Version]:
-    """The reference code's way comes first."""
+    """Lists the ways in which a scheme may draw randomness, with the reference code's first."""
     family = CATALOGUE[name]
     if family is MlKem:
         return [_Version(name), _Version(name, two_seed_draws=True)]
@@ -139,7 +138,7 @@ def _best_version(section: _Section, chosen: str | None) -> _Version:
 
 
 def _agreements(version: _Version, record: _Record) -> tuple[int, int]:
-    """How many of the record's fields this version reproduces, and how many were compared."""
+    """Counts the record's fields that this version reproduces, and those that were compared."""
     results = []
     with contextlib.suppress(CannotRunError, SapphireError):
         for comparison in _comparisons(version, record):

@@ -32,7 +32,7 @@ def _text(path: str) -> str:
 
 
 def read_cases(path: str, scheme: str | None = None) -> list[Case]:
-    """The format is told from the content."""
+    """Reads a file's cases, and tells its format from its content."""
     scheme = None if scheme is None else find_name(scheme)
     text = _text(path)
     if not text.lstrip().startswith(("{", "[")):

@@ -33,7 +33,7 @@ from sapphire_sim.tools.leakage.report import leakage_json, leakage_text
 
 
 def _inputs(options: Sequence[str]) -> dict[str, FileName | None]:
-    """INPUT or INPUT=FILE. A slot may be written as in the assembly: poly=3."""
+    """Parses each INPUT or INPUT=FILE. A slot may be written as in the assembly: poly=3."""
     found: dict[str, FileName | None] = {}
     for option in options:
         name, equals, file = option.partition("=")

@@ -20,14 +20,14 @@ from sapphire_sim.tools.leakage.moments import Floats
 class Line:
     """One statement of the traced path. A loop's passes count together."""
 
-    file: str  # of its outermost macro call, since a macro's own line says little
+    file: str  # The place is the outermost macro call's, since a macro's own line says little.
     line: int
     text: str
     modelled: bool
     largest_t: float
-    leaking_samples: int  # confirmed on the second set
+    leaking_samples: int  # The second set has confirmed these.
     constant_time: bool
-    time_leaks: bool  # whether its mean cycles differ between the groups, in both sets
+    time_leaks: bool  # Its mean cycles differ between the groups, in both sets.
 
     @property
     def leaks(self) -> bool:
@@ -73,7 +73,7 @@ class Leakage:
 
 @dataclass(frozen=True, kw_only=True)
 class DetailedLine(Line):
-    spans: tuple[slice, ...]  # of the samples, one for each time that it runs
+    spans: tuple[slice, ...]  # There is a span of samples for each time that it runs.
     cycles: Distribution
     energy_nj: Distribution
 
@@ -84,7 +84,7 @@ class DetailedLeakage(Leakage):
 
     lines: tuple[DetailedLine, ...]
     checkpoints: Sequence[Checkpoint]
-    examples_uw: NDArray[np.float32]  # a trace of each group
+    examples_uw: NDArray[np.float32]  # It holds one trace of each group.
     cycles: Distribution
     energy_nj: Distribution
     setup: Setup

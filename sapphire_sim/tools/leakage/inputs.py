@@ -30,8 +30,8 @@ from sapphire_sim.targets.program import ProgramTarget
 
 FIXED, VARY, RANDOM = "fixed", "vary", "random"
 
-Key = int | str  # a slot, a seed register, or a file's key
-Rows = dict[Key, NDArray[Any]]  # a row for each trace, or one for all; a seed is 32 bytes
+Key = int | str  # A key is a slot, a seed register, or a file's key.
+Rows = dict[Key, NDArray[Any]]  # There is a row for each trace, or one for all. A seed is 32 bytes.
 
 _TRIAL_TRACES = 8
 _SEEDS = ("r0", "r1")
@@ -75,7 +75,7 @@ Input = Value | Step
 
 
 def _loaded(program: ObjectCode) -> dict[str, Ring | None]:
-    """Each file that comes from outside: the last `config` before it, or None for a seed."""
+    """Maps each file from outside to the last `config` before its load, or to None for a seed."""
     outside, ring = set(map(file_key, files_read(program))), None
     found: dict[str, Ring | None] = {}
     for _, instruction, _ in program.statements:
@@ -144,7 +144,7 @@ def _named(option: object) -> list[tuple[object, Any]]:
 
 
 def _in_order(inputs: list[tuple[Input, str]]) -> list[tuple[Input, str]]:
-    """A step comes after whatever makes the files that it loads."""
+    """Orders the inputs so that a step comes after whatever makes the files that it loads."""
     ordered, waiting = [], list(inputs)
     while waiting:
         for index, (each, _) in enumerate(waiting):
@@ -161,7 +161,7 @@ def _in_order(inputs: list[tuple[Input, str]]) -> list[tuple[Input, str]]:
 
 
 class Inputs:
-    """Even traces are the fixed group's, and odd ones the random group's."""
+    """The inputs of a test. Even traces are in the fixed group, and odd ones in the random one."""
 
     def __init__(
         self, target: ProgramTarget, roles: Mapping[str, object], coefficient: int | None
@@ -180,7 +180,7 @@ class Inputs:
         for number, (each, _) in enumerate(self.named):
             self._reference |= self._draw(each, f"fixed {number}", range(1), self._reference)
         modulus = max(map(_largest_modulus, self._programs()))
-        # Of each input's values, for choosing an integer type that holds them all.
+        # Each input's largest value decides which integer type can hold all its values.
         self.largest = {
             key: 255 if row.dtype == np.uint8 else max(int(row.max()), modulus - 1)
             for key, row in self._reference.items()
@@ -198,7 +198,7 @@ class Inputs:
         return any(each.keys & _loaded(step.program).keys() for step in steps)
 
     def require_variety(self, each: Input, among: set[Key]) -> None:
-        """A step that draws nothing would leave the two groups alike."""
+        """Refuses a step that draws nothing, since it would leave the two groups alike."""
         rows = self.rows(range(_TRIAL_TRACES))
         if all((rows[key] == rows[key][0]).all() for key in each.keys & among):
             raise InputError(
@@ -233,7 +233,7 @@ class Inputs:
             raise InputError(f"the coefficient must be 0 to {rings[0].n - 1}")
 
     def rows(self, span: range) -> Rows:
-        """Those that differ between traces."""
+        """Draws the inputs that differ between traces."""
         rows: Rows = {}
         for number, (each, role) in enumerate(self.named):
             fresh = each._replace(given=None) if isinstance(each, Value) else each
@@ -257,7 +257,7 @@ class Inputs:
 
     @property
     def constant(self) -> Rows:
-        """Those that are the same in every trace."""
+        """The inputs that are the same in every trace."""
         keys = set().union(*(each.keys for each in self.with_role(FIXED)))
         return {key: row for key, row in self._reference.items() if key in keys}
 
@@ -267,7 +267,7 @@ class Inputs:
     def _draw(self, each: Input, label: str, span: range, known: Rows) -> Rows:
         seed = self._options.seed
         if isinstance(each, Step):
-            # A seed of its own, or the step would draw what the traced program draws.
+            # The step needs a seed of its own, or it would draw what the traced program draws.
             own = int.from_bytes(entropy_for(seed, 0)(f"step {label}", 16), "big")
             files = {key: row for key, row in known.items() if _is_file(key)}
             job = _job(each.program, self._options._replace(seed=own), span, files)
@@ -312,5 +312,5 @@ def _job(program: ObjectCode, options: Options, span: range, rows: Rows) -> Job:
         {key: value for key, value in given.items() if key in _SEEDS},
     )
     files = {key: value for key, value in given.items() if _is_file(key)}
-    # Not numbered: the copies that an earlier --iter has left must not vary the inputs.
+    # The job is not numbered, as copies that an earlier --iter left must not vary the inputs.
     return Job(program, options, span.stop + 1, inputs=files, presets=presets, numbered=False)

@@ -24,7 +24,7 @@ class Window(NamedTuple):
 
 
 def stopping_positions(program: ObjectCode, until: object) -> frozenset[int]:
-    """The statements of a line, given as LINE of the main file or as FILE:LINE."""
+    """Finds the statements of a line, given as LINE of the main file or as FILE:LINE."""
     if until is None:
         return frozenset()
     match = re.fullmatch(r"(?:(.+):)?\s*([0-9]{1,9})", str(until).strip())
@@ -43,10 +43,10 @@ def stopping_positions(program: ObjectCode, until: object) -> frozenset[int]:
 
 
 class Layout(Observer):
-    """A sampler that rejects gets its fewest cycles, so that what follows it is aligned."""
+    """The windows of a trace. A sampler that rejects gets its fewest cycles, to align the rest."""
 
     def __init__(self, program: ObjectCode, stops: frozenset[int]) -> None:
-        self.path: list[int] = []  # the positions that run, in order
+        self.path: list[int] = []  # These positions run, in this order.
         self.windows: list[Window] = []
         self.samples = 0
         self.stopped_at: int | None = None

@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 
 T_THRESHOLD = 4.5
-CONFIDENCE = 0.9999  # of the difference of means
-_LEAST_VARIANCE = 1e-9  # so that constants which differ give a large t, and not an infinite one
+CONFIDENCE = 0.9999  # The difference of means is tested at this level.
+_LEAST_VARIANCE = 1e-9  # With this floor, constants that differ give a large but finite t.
 
 
 def critical_t(degrees: int) -> float:
-    """Student's two-sided quantile, by Cornish and Fisher's series: within 0.1% from 20 degrees."""
+    """Gives Student's two-sided quantile (Cornish-Fisher series), to 0.1% from 20 degrees up."""
     z = NormalDist().inv_cdf((1 + CONFIDENCE) / 2)
     terms = (
         z,
@@ -27,12 +27,12 @@ def critical_t(degrees: int) -> float:
 
 
 class Moments:
-    """Of integers, whose sums are exact: so nothing depends on how the traces were batched."""
+    """The moments of two groups of integers. Their sums are exact, so batching changes nothing."""
 
     def __init__(self, columns: int) -> None:
         self.counts = np.zeros((2, 1))
         self._sums, self._squares = np.zeros((2, 2, columns))
-        self._origin: Floats | None = None  # the first row, which keeps the sums small
+        self._origin: Floats | None = None  # Subtracting the first row keeps the sums small.
 
     def add(self, rows: NDArray[Any], groups: NDArray[Any]) -> None:
         if self._origin is None:
@@ -55,12 +55,12 @@ class Moments:
 
     @property
     def standard_error(self) -> Floats:
-        """Of that difference."""
+        """The standard error of the difference of means."""
         variances = (self._squares - self._sums**2 / self.counts) / (self.counts - 1)
         error: Floats = np.sqrt((np.maximum(variances, _LEAST_VARIANCE) / self.counts).sum(axis=0))
         return error
 
     @property
     def t(self) -> Floats:
-        """Welch's."""
+        """Welch's t statistic."""
         return self.difference / self.standard_error

@@ -14,25 +14,25 @@ from sapphire_sim.chip.power import OperatingPoint, power_uw
 from sapphire_sim.tools.leakage.inputs import Inputs, Key
 from sapphire_sim.tools.leakage.tracing import Sampled, Tracer
 
-_CHIP_MEAN_UA = 8000 / 1.1  # the chip paper's 8 mW at 1.1 V
+_CHIP_MEAN_UA = 8000 / 1.1  # The chip paper gives 8 mW at 1.1 V.
 _STEPS_A_MEAN = 1000
-_DEFAULT_NOISE = 0.1  # of the chip's mean power
+_DEFAULT_NOISE = 0.1  # This is a fraction of the chip's mean power.
 _BATCH_SAMPLES, _MOST_TRACES = 1 << 20, 64
 _INT16 = np.iinfo(np.int16)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Traces:
-    """A batch, with a row for each trace."""
+    """A batch of traces, with a row for each."""
 
     samples: NDArray[np.int16] = field(repr=False)
-    groups: NDArray[np.uint16] = field(repr=False)  # 0: fixed; 1: random
+    groups: NDArray[np.uint16] = field(repr=False)  # Group 0 is fixed, and group 1 is random.
     inputs: Mapping[Key, NDArray[Any]] = field(repr=False)
     uw_per_step: float
 
 
 def as_labels(rows: NDArray[Any], largest: int) -> NDArray[Any]:
-    """SCALib takes 16 bits, which not every modulus fits."""
+    """Converts inputs to the 16 bits that SCALib takes, or to 32 if the modulus needs more."""
     return rows.astype(np.uint16 if largest < 1 << 16 else np.uint32)
 
 
@@ -42,7 +42,7 @@ def default_noise_uw(chip: Chip, point: OperatingPoint) -> float:
 
 @functools.cache
 def _normal_quantiles() -> NDArray[np.float32]:
-    """Drawing from these is quicker than NumPy's normal, whose stream may also change."""
+    """Tabulates the normal distribution. NumPy's own is slower, and its stream may change."""
     count = 1 << 16
     return np.array([NormalDist().inv_cdf((i + 0.5) / count) for i in range(count)], np.float32)
 
@@ -61,14 +61,14 @@ class Oscilloscope:
         self.noise_uw, self.seed, self._tracer = noise_uw, seed, tracer
         self.has_clipped = False
         self._noise_table = _normal_quantiles() * np.float32(noise_uw)
-        # Wide enough for 32 times the chip's mean power, or for 10 deviations of the noise.
+        # The range holds 32 times the chip's mean power, or 10 deviations of the noise.
         step = max(power_uw(chip, _CHIP_MEAN_UA, point) / _STEPS_A_MEAN, 10 * noise_uw / _INT16.max)
         self.uw_per_step = float(f"{step:.2g}")
 
     def batches(
         self, span: range, only: Container[int] | None = None
     ) -> Iterator[tuple[Traces, Sampled]]:
-        """With `only`, the statements at other positions show their mean power."""
+        """Yields the traces in batches. With `only`, other positions show their mean power."""
         size = min(_MOST_TRACES, max(2, _BATCH_SAMPLES // self.layout.samples))
         for start in range(span.start, span.stop, size):
             yield self._batch(range(start, min(start + size, span.stop)), only)
@@ -78,7 +78,7 @@ class Oscilloscope:
         sampled = self._tracer.sample(self.inputs.job(span, rows), span, only)
         samples = np.empty(sampled.powers_uw.shape, np.int16)
         for trace, powers, row in zip(span, sampled.powers_uw, samples, strict=True):
-            # A generator for each trace, so that its noise does not depend on the batch.
+            # Each trace has its own generator, so that its noise does not depend on the batch.
             words = np.random.PCG64((self.seed, trace)).random_raw(-(-len(row) // 4))
             steps = self._noise_table.take(words.astype("<u8", copy=False).view("<u2")[: len(row)])
             steps += powers

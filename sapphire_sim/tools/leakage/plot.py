@@ -21,14 +21,14 @@ from sapphire_sim.tools.leakage.report import (
     subject,
 )
 
-_COLUMNS = 1500  # more than a panel has pixels across
+_COLUMNS = 1500  # This is more than a panel has pixels across.
 _MOST_OPERATIONS, _BINS = 6, 40
-_LABELLED_SHARE = 0.018  # of a trace, that a statement needs for its name to fit
+_LABELLED_SHARE = 0.018  # A statement needs this share of a trace for its name to fit.
 _LIMIT: dict[str, Any] = {"color": "black", "ls": "--", "lw": 0.9}
 
 
 def _curve(axes: Axes, values: NDArray[Any], colour: str, first: int = 0) -> None:
-    """A long one is drawn as each column's least and greatest, so that no peak is lost."""
+    """Draws a curve. A long one shows each column's least and greatest, so no peak is lost."""
     if len(values) <= _COLUMNS:
         axes.plot(np.arange(len(values)) + first, values, color=colour, lw=0.6)
     else:
@@ -141,7 +141,7 @@ def _draw_spread(axes: Axes, spread: Distribution, colour: str, *, whole: bool) 
 
 
 def save_operation_histograms(path: str, name: str, result: DetailedLeakage) -> None:
-    """The whole run, and a statement of each kind: those whose time varies, then the longest."""
+    """Draws the whole run, and a statement of each kind: first variable-time, then longest."""
     kinds: dict[str, DetailedLine] = {}
     for line in sorted(result.lines, key=lambda x: (x.constant_time, -x.cycles.mean)):
         if line.modelled or not line.constant_time:

@@ -1,4 +1,4 @@
-"""`Probe`: a program on the bench, with its inputs and a model of its switching."""
+"""`Probe`: a program under a simulated oscilloscope, with its inputs and its switching model."""
 
 import contextlib
 import numbers

@@ -92,7 +92,7 @@ def _verdict(result: DetailedLeakage) -> str:
 
 
 def leakage_text(result: DetailedLeakage, *, histogram: bool = False) -> str:
-    """Statements that are neither modelled nor of varying time say nothing, and are left out."""
+    """Gives the report as text, without the statements that are unmodelled and constant-time."""
     shown = [line for line in result.lines if line.modelled or line.leaks or not line.constant_time]
     header = ["Line", "Statement", "Cycles", "Energy", "Deviation", "Largest |t|", ""]
     lines = [printable(subject(result)), conditions(result), ""]
@@ -128,7 +128,7 @@ def _line_json(line: DetailedLine, histogram: bool) -> dict[str, object]:
 
 
 def leakage_json(result: DetailedLeakage, *, histogram: bool = False) -> str:
-    """Keys may be added, but none ever changes or goes."""
+    """Gives the report as JSON. Keys may be added, but none ever changes or goes."""
     setup = result.setup
     report = {
         "schema": SCHEMA,

@@ -16,12 +16,12 @@ from sapphire_sim.tools.leakage.oscilloscope import Oscilloscope, Traces
 from sapphire_sim.tools.leakage.tracing import Sampled
 
 _CHECKPOINTS = 20
-_MERGE_EVERY = 1024  # traces: there are many tallies, so none may keep much waiting
-_ENERGY_STEPS = 200_000  # in a statement's energy: its tally then stays small
+_MERGE_EVERY = 1024  # The tallies are many, so each is merged after so many traces.
+_ENERGY_STEPS = 200_000  # A statement's energy has so many steps, to keep its tally small.
 
 
 def _beyond(first: Floats, second: Floats, threshold: float) -> NDArray[np.bool_]:
-    """In both sets, and on the same side."""
+    """Says where t passes the threshold in both sets, and on the same side."""
     return (np.minimum(abs(first), abs(second)) > threshold) & (first * second > 0)
 
 
@@ -37,7 +37,7 @@ class Study:
         self._starts, stops = np.array([window[1:] for window in windows]).T
         self._lengths = stops - self._starts
         self._means_uw = np.array([switching.mean_uw(*window.account[1:]) for window in windows])
-        # Each statement's, and then the whole run's
+        # Each statement has a distribution, and the last is the whole run's.
         self.cycles = [Distribution() for _ in range(len(self._positions) + 1)]
         self.energies_nj = [Distribution() for _ in self.cycles]
         self._quanta = self._by_statement((self._means_uw * self._lengths)[None]) / _ENERGY_STEPS
@@ -47,7 +47,7 @@ class Study:
         self.examples_uw = np.zeros((0, scope.layout.samples), np.float32)
 
     def threshold(self, traces: int) -> float:
-        """A difference leaves the paper's interval just when |t| passes Student's quantile."""
+        """Gives the limit on |t|. The paper's confidence interval amounts to Student's quantile."""
         return critical_t(traces // 2 - 1) if self._of_means else T_THRESHOLD
 
     def run(
@@ -68,11 +68,11 @@ class Study:
             done = end
 
     def confirm(self, traces: int, on_done: Callable[[int], None]) -> None:
-        """Where nothing crossed in the first set, no second could confirm anything."""
+        """Tests a second set, unless nothing crossed the threshold in the first."""
         threshold = self.threshold(traces)
         self.confirmed = abs(self.power.t) > threshold
-        self._slow = abs(self._time.t) > threshold
-        if not (self.confirmed.any() or self._slow.any()):
+        self._time_leaks = abs(self._time.t) > threshold
+        if not (self.confirmed.any() or self._time_leaks.any()):
             return
         (suspects,) = self.confirmed.nonzero()
         windows = self._starts.searchsorted(suspects, side="right") - 1
@@ -83,7 +83,7 @@ class Study:
             time.add(self._by_statement(sampled.cycles)[:, :-1], batch.groups)
             on_done(len(batch.groups))
         self.confirmed[suspects] = _beyond(self.power.t[suspects], power.t, threshold)
-        self._slow = _beyond(self._time.t, time.t, threshold)
+        self._time_leaks = _beyond(self._time.t, time.t, threshold)
 
     def lines(self) -> Iterator[DetailedLine]:
         program, sizes = self._program, abs(self.power.t)
@@ -99,7 +99,7 @@ class Study:
                 largest_t=max(float(sizes[span].max()) for span in spans),
                 leaking_samples=sum(int(self.confirmed[span].sum()) for span in spans),
                 constant_time=cycles.least == cycles.greatest,
-                time_leaks=bool(self._slow[column]),
+                time_leaks=bool(self._time_leaks[column]),
                 spans=spans,
                 cycles=cycles,
                 energy_nj=self.energies_nj[column],
@@ -112,7 +112,7 @@ class Study:
         return totals.T
 
     def _tally(self, batch: Traces, sampled: Sampled) -> None:
-        """The energy is the noisy samples', with the cycles that alignment has left out."""
+        """Tallies cycles and energy. Energy sums the noisy samples, and cycles cut by alignment."""
         if len(self.examples_uw) < 2:
             self.examples_uw = batch.samples[:2] * np.float32(batch.uw_per_step)
         self._modelled = sampled.modelled

@@ -18,7 +18,7 @@ _MESSAGE = ("being hashed",)
 
 
 def _cells(places: Iterable[Place], n: int) -> list[Hashable]:
-    """Registers and files by name, and the cache by blocks."""
+    """Gives the cells of these places: registers and files by name, and the cache by blocks."""
     cells: list[Hashable] = []
     for place in places:
         cells += (
@@ -30,15 +30,15 @@ def _cells(places: Iterable[Place], n: int) -> list[Hashable]:
 
 
 class Taint(Observer):
-    """Follows one run, and keeps for each cell the inputs that its contents are made from."""
+    """A taint analysis of one run, which keeps for each cell the inputs that it is made from."""
 
     def __init__(self, program: ObjectCode, keys: Iterable[Key]) -> None:
-        self.read: set[Key] = set()  # by an instruction
-        self.shown: set[Key] = set()  # by one that is modelled, or whose time may vary
+        self.read: set[Key] = set()  # Some instruction reads these inputs.
+        self.shown: set[Key] = set()  # These reach one that is modelled, or whose time may vary.
         self._statements = program.statements
         self._locations = program.locations
         n = ring.n if (ring := program.first_ring) else 0
-        self._made_from = {cell: frozenset([key]) for key in keys for cell in _cells([key], n)}
+        self._taints = {cell: frozenset([key]) for key in keys for cell in _cells([key], n)}
         self._overwritten_at: dict[Key, int] = {}
 
     def reached(self, position: int) -> None:
@@ -55,8 +55,8 @@ class Taint(Observer):
         if effect in (Effect.HASH_START, Effect.ABSORB):
             writes.append(_MESSAGE)
         if effect is Effect.COEFFICIENT:
-            reads += [cell for cell in writes if isinstance(cell, int)]  # the rest of it stays
-        sources = frozenset().union(*(self._made_from.get(cell, ()) for cell in reads))
+            reads += [cell for cell in writes if isinstance(cell, int)]  # The rest of it stays.
+        sources = frozenset().union(*(self._taints.get(cell, ()) for cell in reads))
         if not spec.is_debug:
             self.read |= sources
         varies = (
@@ -65,9 +65,9 @@ class Taint(Observer):
         if varies or spec.schedule is not Schedule.UNMODELLED:
             self.shown |= sources
         for cell in writes:
-            for key in self._made_from.get(cell, frozenset()) - sources:
+            for key in self._taints.get(cell, frozenset()) - sources:
                 self._overwritten_at.setdefault(key, position)
-            self._made_from[cell] = sources
+            self._taints[cell] = sources
 
     def require_read(self, each: Input) -> None:
         if each.keys & self.read:

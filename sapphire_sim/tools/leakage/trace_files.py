@@ -22,7 +22,7 @@ _INDEX = "traces.json"
 
 
 def _file_names(keys: list[Key]) -> dict[Key, str]:
-    """Short where that is unique."""
+    """Names each input's file after the input, or by its number where two names would clash."""
 
     def stem(key: Key) -> str:
         text = f"poly_{key}" if isinstance(key, int) else key.removesuffix(".npy")
@@ -59,7 +59,7 @@ def _index(scope: Oscilloscope, program: ObjectCode, names: dict[Key, str]) -> b
 def saving(
     folder: str, scope: Oscilloscope, program: ObjectCode, count: int
 ) -> Iterator[Callable[[Traces], None]]:
-    """No file appears until all the traces are written."""
+    """Yields a function that saves a batch. No file appears until all the traces are written."""
     if os.path.lexists(folder) and (not os.path.isdir(folder) or os.listdir(folder)):
         raise InputError(f"{folder} exists, and is kept: name a new or an empty folder")
     names = _file_names(list(scope.inputs.largest))

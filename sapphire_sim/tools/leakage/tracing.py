@@ -24,8 +24,8 @@ from sapphire_sim.tools.leakage.layout import Layout, StopTracing
 
 
 class Sampled(NamedTuple):
-    powers_uw: Powers  # (traces, samples), without noise
-    cycles: NDArray[np.int64]  # (traces, windows): all of them, where a sampler rejects
+    powers_uw: Powers  # The shape is (traces, samples), and there is no noise.
+    cycles: NDArray[np.int64]  # The shape is (traces, windows), and rejections count too.
     modelled: NDArray[np.bool_]  # by window
 
 
@@ -73,7 +73,7 @@ class _Sampler(Observer):
 
 
 class Tracer:
-    """The first trace's run, alone, gives the layout and meets most faults and warnings."""
+    """A source of noiseless traces. A first run gives the layout, and most faults and warnings."""
 
     def __init__(
         self,
@@ -92,7 +92,7 @@ class Tracer:
             raise InputError("the traces would end before their first sample")
 
     def require_signals(self, job: Job) -> None:
-        """A choice of signals that nothing drives would find nothing, and seem a pass."""
+        """Refuses signals that nothing drives, since a test would find nothing and seem a pass."""
         if not self.sample(job, range(1), None).modelled.any():
             raise InputError("none of the traced statements drives these signals")
 
@@ -113,7 +113,7 @@ class Tracer:
             with contextlib.suppress(StopTracing):
                 run_in_step(job, span, runner, sampler(sampled))
         except (NotInBatchError, DivergenceError, SapphireError, RuleError):
-            # As in any batch, what is rare has one implementation.
+            # The traces run again one at a time, so that rare events have one implementation.
             for row, trace in enumerate(span):
                 own = Sampled(powers[row : row + 1], cycles[row : row + 1], modelled)
                 with contextlib.suppress(StopTracing):

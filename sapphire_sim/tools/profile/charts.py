@@ -52,7 +52,7 @@ class Shape(NamedTuple):
 
 
 class Chart(NamedTuple):
-    """Its shapes lie in a box of `WIDTH` by `height`, with cycles across."""
+    """A chart, whose shapes lie in a box of `WIDTH` by `height`, with cycles across."""
 
     name: str
     height: int
@@ -65,7 +65,7 @@ class Chart(NamedTuple):
 
 
 def portable(place: object) -> str:
-    """A page gets passed on, and where the package is installed is nothing to its readers."""
+    """Drops the package's install path, which means nothing to those who are sent the page."""
     return str(place).removeprefix(f"{bundle.ROOT}{os.sep}")
 
 
@@ -112,7 +112,7 @@ def power_chart(profile: Profile, history: History) -> Chart:
 
 
 def cache_chart(chip: Chip, history: History) -> Chart | None:
-    """There is none if no polynomial is written."""
+    """Charts what the cache holds over time, or gives None if no polynomial is written."""
     if not history.residencies:
         return None
     last = history.cycles if history.cut_at is None else history.cut_at

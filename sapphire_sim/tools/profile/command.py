@@ -59,7 +59,7 @@ def profile(
         for each in options.targets(*names, seed=choose_seed(seed), **settings)
     )
     second = others[0] if others else None
-    if html:  # before the tables, which a pipe to `head` may cut short
+    if html:  # The page comes before the tables, which a pipe to `head` may cut short.
         from sapphire_sim.tools.profile.page import profile_page
 
         disk.write_bytes(html, profile_page(first, second).encode())

@@ -26,10 +26,10 @@ class History:
     def __init__(self) -> None:
         self.cycles = 0
         self.slice_cycles = 1
-        # By slice of time, and by unit: its cycles, and its current times cycles.
+        # Each slice of time holds each unit's cycles, and its current times cycles.
         self.slices: list[dict[str, list[float]]] = []
         self.residencies: list[Residency] = []
-        self.cut_at: int | None = None  # the cycle from which the residencies are left out
+        self.cut_at: int | None = None  # The residencies are left out from this cycle on.
         self._open: dict[tuple[int, int], Residency] = {}
 
     def spend(self, unit: str, cycles: int, current: float) -> None:

@@ -68,7 +68,7 @@ def _section(profile: Profile) -> dict[str, object]:
 
 
 def _without_controls(value: object) -> object:
-    """Markup that a macro has rendered is a subclass of `str`, and is left as it is."""
+    """Makes text printable. Markup that a macro has rendered subclasses `str`, and is kept."""
     return printable(value.expandtabs(4)) if type(value) is str else value
 
 

@@ -21,7 +21,7 @@ HOST_FILE = "(host)"
 
 
 class Source(NamedTuple):
-    """What is charged: a statement's place and its sort, or one of the host's actions."""
+    """A source of cost: a statement's place and kind, or one of the host's actions."""
 
     location: Location
     kind: str
@@ -40,7 +40,7 @@ class Profile(NamedTuple):
     point: OperatingPoint
     seed: int
     spent: dict[Source, Spent]
-    sources: Mapping[str, str]  # the files' text, where it is known
+    sources: Mapping[str, str]  # This holds each file's text, where it is known.
     history: History | None
     mismatches: int = 0
 
@@ -49,7 +49,7 @@ class Profile(NamedTuple):
         return _sum(self.spent.values())
 
     def by(self, key: Callable[[Source], Any]) -> dict[Any, Spent]:
-        """The costliest first. Each source is in one group, so the groups add up to the total."""
+        """Sums the sources by group, costliest first. The groups add up to the total."""
         groups = defaultdict(list)
         for source, spent in self.spent.items():
             groups[key(source)].append(spent)
@@ -67,12 +67,12 @@ def line_of(source: Source) -> Location:
 
 
 def call_of(source: Source) -> Location:
-    """The line outside all macros."""
+    """Gives the source's line outside all macros."""
     return source.location.chain()[-1]._replace(column=0)
 
 
 def macro_of(source: Source) -> str:
-    """The innermost."""
+    """Names the innermost macro that the source is in."""
     call = source.location.caller
     if source.location.file == HOST_FILE:
         return HOST_FILE

@@ -62,7 +62,7 @@ def profile_text(profile: Profile, top: int) -> str:
 
 
 def compared(first: Profile, second: Profile, name: str) -> list[list[str]]:
-    """Rows of a table, with its header."""
+    """Gives the rows of a table that compares one grouping, with its header."""
     groups = first.by(GROUPINGS[name]), second.by(GROUPINGS[name])
     pairs = {key: [each.get(key, _NOTHING) for each in groups] for key in groups[0] | groups[1]}
     rows = [["Cycles A", "B", "Change", "Energy A", "B", TITLES[name]]]
@@ -74,7 +74,7 @@ def compared(first: Profile, second: Profile, name: str) -> list[list[str]]:
 
 
 def comparable(first: Profile, second: Profile) -> list[str]:
-    """Two programs have no lines in common."""
+    """Lists the groupings to compare. Two programs have no lines in common, so those are out."""
     return [name for name in groupings(first, second) if name not in ("lines", "calls")]
 
 

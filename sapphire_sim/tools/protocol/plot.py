@@ -16,7 +16,7 @@ _THOUSAND = 1000
 
 
 def _draw_bars(axes: Axes, study: RoundTrips, figure: str, parts: str, digits: int) -> None:
-    """In thousands of the figure's unit."""
+    """Draws a stacked bar for each step, in thousands of the figure's unit."""
     steps = list(study.steps.values())
     rows, left = np.arange(len(steps)), np.zeros(len(steps))
     for part, standing in study.target.chip.parts.items():

@@ -110,7 +110,7 @@ def round_trips_text(study: RoundTrips, *, histogram: bool = False) -> str:
 
 
 def _mean_cycles(step: StepSummary) -> str:
-    """Signing's mean is uncertain enough to show."""
+    """Formats the mean cycles. Signing's mean is uncertain, so it shows its standard error."""
     cycles = step.figures["cycles"]
     uncertain = step.attempts.count > 1
     error = f" ± {cycles.standard_error / cycles.mean:.0%}" if uncertain else ""
@@ -118,7 +118,7 @@ def _mean_cycles(step: StepSummary) -> str:
 
 
 def markdown_table(studies: Sequence[RoundTrips]) -> str:
-    """The studies come in pairs: standard sampling, and then the chip's."""
+    """Tabulates studies that come in pairs: standard sampling, and then chip sampling."""
     rows = [
         [
             *("Scheme", "Step", "Core cycles", "All cycles", "Energy, µJ", "Cortex-M4 ratio"),

@@ -170,7 +170,7 @@ def _recording(job: Job, path: str | None) -> contextlib.AbstractContextManager[
 def _one_at_a_time(
     job: Job, console: Console, summary: Summary, of_first: Observer, tracer: Observer | None
 ) -> Result:
-    """So that statements, files and progress appear as they happen. Gives the first result."""
+    """Runs singly, so that output and files appear as they happen, and gives the first result."""
     runner = Runner(job.program, job.options, job.files(), console.on_event)
     first = runner.run(observer=Observers(of_first, tracer))
     others = (runner.run(iteration, observer=tracer) for iteration in range(1, job.iterations))
@@ -183,7 +183,7 @@ def _one_at_a_time(
 def _in_batches(
     job: Job, workers: Workers, console: Console, summary: Summary, timeline: Timeline | None
 ) -> Result | None:
-    """A timeline takes a run of its own, which saves nothing and comes before any that do."""
+    """Runs in batches. A timeline takes its own run, which comes first and saves nothing."""
     first = None
     if timeline:
         first = Runner(job.program, job.options, job._replace(write=False).files()).run(

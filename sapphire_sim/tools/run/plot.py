@@ -30,17 +30,17 @@ ACTIVITY_COLOURS = {
 _SIZE_INCHES = (11, 4.8)
 
 
-_MOST_STRETCHES = 2000  # more than the picture has pixels across
+_MOST_STRETCHES = 2000  # This is more than the picture has pixels across.
 
 
-_SLICES = 200  # of a run with more stretches than that
+_SLICES = 200  # A run with more stretches is averaged over so many slices.
 
 
 Floats = NDArray[np.float64]
 
 
 def _stretches(result: Result, timeline: Timeline) -> tuple[Floats, Floats]:
-    """The edges in cycles, and each kind's power in µW between them: shape (kinds, stretches)."""
+    """Gives the edges in cycles, and the power in µW between them, as (kinds, stretches)."""
     numbers, cycles = np.asarray(timeline.kind_numbers), np.asarray(timeline.cycles)
     chip = timeline.core.chip
     powers = np.array(
@@ -91,7 +91,8 @@ def draw_power(figure: Figure, result: Result, timeline: Timeline, name: str) ->
     estimated = " (estimated)" if result.estimated_moduli else ""
     shown = title_text(name, 60)
     title = f"{shown} at {point_text(result.point)}: {result.cycles:,} cycles, {energy}{estimated}"
-    axes.set_title(title, loc="left", pad=12, parse_math=False)  # a file's name may hold a $
+    # The title is not parsed as mathematics, since a file's name may hold a $.
+    axes.set_title(title, loc="left", pad=12, parse_math=False)
     figure.legend(handles=legend, loc="outside lower center", ncols=5, frameon=False)
     return axes
 
@@ -103,12 +104,12 @@ def save_power_plot(path: str, result: Result, timeline: Timeline, name: str) ->
 
 
 def show_power_plot(result: Result, timeline: Timeline, name: str) -> bool:
-    """Open a window and wait for it to close. False where there is no display."""
+    """Opens a window and waits for it to close. Gives False if there is no display."""
     from matplotlib import pyplot
 
     try:
         figure = pyplot.figure("Sapphire-Sim", figsize=_SIZE_INCHES, layout="constrained")
-    except Exception:  # each window toolkit has its own way to say that it cannot start
+    except Exception:  # Each window toolkit has its own way to say that it cannot start.
         return False
     if not figure.canvas.required_interactive_framework:
         pyplot.close(figure)

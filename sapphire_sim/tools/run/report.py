@@ -48,7 +48,7 @@ def run_summary(run: Result | Figures, point: OperatingPoint, iteration: int | N
 
 
 def record_text(record: Record, point: OperatingPoint, *, numbered: bool) -> str:
-    """What each of its iterations would print alone."""
+    """Gives the text that each of a record's iterations would print alone."""
     lines: list[str] = []
     columns = (values.tolist() for values in record.figures(point).values())
     for iteration, verdicts, *figures in zip(record.span, record.verdicts, *columns, strict=True):

@@ -15,7 +15,7 @@ class Summary:
         self.figures = {name: Distribution() for name in FIGURES}
         self.iterations = self.matches = self.mismatches = 0
         self.estimated_moduli: set[int] = set()
-        self.registers: Mapping[str, Any] = {}  # after the last iteration
+        self.registers: Mapping[str, Any] = {}  # These are from the end of the last iteration.
 
     def add(self, result: Result) -> None:
         self.registers = result.registers

@@ -1,4 +1,4 @@
-"""The power class of every stretch of a run, in order. Kept only when a plot asks for it."""
+"""The power class of every stretch of a run, in order. It is kept only for a plot."""
 
 from array import array
 
@@ -8,7 +8,7 @@ from sapphire_sim.runner.observer import Observer
 
 class Timeline(Observer):
     def __init__(self) -> None:
-        self.kinds: dict[tuple[str, int], int] = {}  # (power class, q): its number
+        self.kinds: dict[tuple[str, int], int] = {}  # This numbers each (power class, q).
         self.kind_numbers = array("i")
         self.cycles = array("q")
 

@@ -18,7 +18,7 @@ _OPENING = b'{"iteration": '
 
 
 def check_trace_name(path: str) -> None:
-    """A trace replaces only a trace, since any other file may be one that the program needs."""
+    """Refuses to replace any file but a trace, since the program may need that file."""
     if path == "-" or path.lower().endswith(".npy"):
         raise InputError("a trace needs a file of its own, such as run.jsonl", Location(path))
     if os.path.isfile(path) and os.access(path, os.R_OK):
@@ -78,6 +78,6 @@ class Tracer(Observer):
             value = self.core.registers[place]
             return value.hex() if isinstance(value, bytes) else value
         if place >= self.core.slots:
-            return None  # the statement is about to fault
+            return None  # The statement is about to fault.
         data = self.core.poly(place).astype(">u4").tobytes()
         return hashlib.sha256(data).hexdigest()[:_DIGEST_DIGITS]

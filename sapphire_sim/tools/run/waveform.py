@@ -27,7 +27,7 @@ _SRAM_PINS = ("enable", "write", "address", "data")
 
 @contextlib.contextmanager
 def recording(path: str, program: ObjectCode, point: OperatingPoint) -> Iterator[Observer]:
-    """A fault in the program keeps what came before it."""
+    """Yields an observer that writes a waveform. After a fault, the file keeps what came before."""
     if not path.lower().endswith(".vcd"):
         raise InputError(f"cannot write '{path}' as a waveform: its name must end in .vcd")
     fault = None

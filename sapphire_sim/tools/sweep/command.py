@@ -23,7 +23,7 @@ from sapphire_sim.tools.sweep.report import sweep_text
 from sapphire_sim.tools.sweep.runs import Sweeper, study_of
 from sapphire_sim.tools.sweep.stored import Sweep
 
-# All that can be asked of stored results, which are priced again and never run.
+# Only these options apply to stored results, which are priced again and never run.
 _FOR_RESULTS = ("target", "vdds", "fmhzs", "deadline", "output", "overwrite", "plot", "as_json")
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from sapphire_sim.errors import InputError
 from sapphire_sim.support import limits
 
-Value = int | str | None  # of a define: None for a flag, or text for the assembler to read
+Value = int | str | None  # A define's value is None for a flag, and text is for the assembler.
 Defines = dict[str, Value]
 
 DEFAULT_VDDS = "0.68:1.1:0.03"
@@ -23,7 +23,7 @@ _PIECE = re.compile(r""""[^"]*"|'[^']*'|.""", re.S)
 
 class Grid(NamedTuple):
     vdds: list[float]
-    fmhzs: list[float | None]  # None: the highest for the voltage
+    fmhzs: list[float | None]  # None stands for the highest clock for the voltage.
     defines: dict[str, list[Value]]
 
     def combinations(self) -> Iterator[Defines]:
@@ -37,7 +37,7 @@ class Grid(NamedTuple):
 
 
 def _items(text: str) -> list[str]:
-    """Split at the commas that are outside brackets and quotes."""
+    """Splits text at the commas that are outside brackets and quotes."""
     items, depth = [""], 0
     for piece in _PIECE.findall(text):
         depth += (piece in ("(", "[")) - (piece in (")", "]"))
@@ -49,7 +49,7 @@ def _items(text: str) -> list[str]:
 
 
 def _range(first: Decimal, last: Decimal, step: Decimal, typed: str) -> Iterator[Decimal]:
-    """It includes `last` if a step lands there. Decimals, so that 0.7 + 0.1 is 0.8."""
+    """Counts up to `last` inclusive, or down to it. Decimals make 0.7 + 0.1 exactly 0.8."""
     step = abs(step) if last >= first else -abs(step)
     if not step:
         raise InputError(f"the step of '{typed[:80]}' is 0")
@@ -90,7 +90,7 @@ def frequencies(texts: Sequence[str]) -> list[float | None]:
 
 
 def define_axes(texts: Iterable[str]) -> dict[str, list[Value]]:
-    """NAME, or NAME=VALUES. A name that comes again gains values."""
+    """Parses each NAME or NAME=VALUES. A name that comes again gains values."""
     axes: dict[str, list[Value]] = {}
     for text in texts:
         name, equals, listed = text.partition("=")

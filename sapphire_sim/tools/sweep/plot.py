@@ -18,7 +18,7 @@ from sapphire_sim.tools.sweep.stored import Sweep
 
 # Each colour has a shape of its own. More series than these are drawn alike.
 _STYLES = tuple(zip((BLUE, ORANGE, GREEN, PINK, SKY, GREY), "os^DvP", strict=True))
-_WIDE_RANGE = 8  # from this ratio of the ends, an axis is logarithmic
+_WIDE_RANGE = 8  # An axis is logarithmic from this ratio of its ends.
 
 
 def _unit(values: list[float], small: str, large: str) -> tuple[str, float]:
@@ -83,7 +83,7 @@ def draw_sweep(figure: Figure, sweep: Sweep, points: list[Point]) -> Axes:
     title = title_text(subject(sweep)) + (f"\nNot drawn: {note}" if note else "")
     axes.set_title(title, loc="left", parse_math=False)
     if priced:
-        # Passed outright, since matplotlib would leave out a label that starts with _.
+        # The labels are passed outright, since matplotlib would leave out one that starts with _.
         lines = axes.get_lines()
         labels = [str(line.get_label()) for line in lines]
         legend = figure.legend(lines, labels, loc="outside lower center", ncols=3, frameon=False)

@@ -12,12 +12,12 @@ from sapphire_sim.tools.sweep.runs import Run, key_of
 
 
 class Point(NamedTuple):
-    """The stored formats take their keys and columns from these fields. Never rename one."""
+    """A priced point. Its fields name the stored keys and columns, so never rename one."""
 
     defines: Defines
     vdd: float
     fmhz: float | None
-    status: str  # ok, mismatch, unreachable, error or pending
+    status: str  # It is "ok", "mismatch", "unreachable", "error" or "pending".
     cycles: float | None = None
     time_us: float | None = None
     worst_time_us: float | None = None
@@ -58,7 +58,7 @@ def _all_points(chip: Chip, grid: Grid, runs: Mapping[str, Run]) -> Iterator[Poi
 def points_of(
     chip: Chip, grid: Grid, runs: Mapping[str, Run], deadline_us: float | None
 ) -> list[Point]:
-    """A point meets the deadline if its slowest iteration does. Only `ok` points compete."""
+    """Prices the grid. Only `ok` points compete, and a deadline is for the slowest iteration."""
     points = list(_all_points(chip, grid, runs))
     front, lowest = set(), math.inf
     for time_us, energy_nj in sorted(
@@ -79,6 +79,6 @@ def points_of(
 
 
 def cheapest(points: list[Point]) -> Point | None:
-    """Of those that work and do not miss the deadline."""
+    """Gives the point of least energy among those that work and do not miss the deadline."""
     eligible = [p for p in points if p.status == "ok" and p.meets_deadline is not False]
     return min(eligible, key=lambda point: (point.energy_nj, point.time_us), default=None)

@@ -36,7 +36,8 @@ def varied_text(sweep: Sweep, point: Point) -> str:
 
 
 def place_text(sweep: Sweep, point: Point) -> str:
-    fmhz = math.floor((point.fmhz or 0) * 1e4 + 1e-6) / 1e4  # down, so that it can be typed back
+    # The clock is rounded down, so that it can be typed back.
+    fmhz = math.floor((point.fmhz or 0) * 1e4 + 1e-6) / 1e4
     parts = varied_text(sweep, point), f"{point.vdd:g} V and {fmhz or point.fmhz:.10g} MHz"
     return " at ".join(filter(None, parts))
 

@@ -11,14 +11,14 @@ from sapphire_sim.tools.sweep.grid import Defines
 from sapphire_sim.tools.sweep.runs import Run, Study, Sweeper, key_of
 from sapphire_sim.tools.sweep.stored import Sweep
 
-_SAVING_SHARE = 0.1  # of the time, at most
-_QUICK_SAVE_SECONDS = 0.05  # one that takes less is made after every run
+_SAVING_SHARE = 0.1  # Saving takes at most this share of the time.
+_QUICK_SAVE_SECONDS = 0.05  # A save that takes less is made after every run.
 
 _CURE = "Give -o another name, or add --overwrite"
 
 
 def earlier_sweep(stem: str) -> Sweep | None:
-    """What is at these names already. Anything but a sweep is refused, so that it is not lost."""
+    """Loads any sweep at these names. Any other file is refused, so that it is not lost."""
     if not os.path.lexists(f"{stem}.json"):
         if os.path.lexists(f"{stem}.csv"):
             raise InputError(f"{stem}.csv exists, with no {stem}.json to resume from. {_CURE}")
@@ -30,7 +30,7 @@ def earlier_sweep(stem: str) -> Sweep | None:
 
 
 def reusable_runs(stem: str, earlier: Sweep, sweep: Sweep, sweeper: Sweeper) -> dict[str, Run]:
-    """A run that ended in an error is tried again."""
+    """Gives the earlier runs that still hold. A run that ended in an error is tried again."""
     for name in Study._fields:
         was, now = getattr(earlier.study, name), getattr(sweep.study, name)
         if was != now and not (name == "target" and os.path.normpath(was) == os.path.normpath(now)):
@@ -59,7 +59,7 @@ def complete(
     workers: Workers,
     on_done: Callable[[int], None],
 ) -> None:
-    """Nothing is written until a run has worked, so a mistyped command replaces no results."""
+    """Runs what is missing. It saves only once a run has worked, so a typo replaces no results."""
     next_save = 0.0
 
     def save() -> None:

@@ -25,16 +25,16 @@ class Study(NamedTuple):
     seed: int
     free_rw: bool = False
     sampling: str | None = None
-    step: str | None = None  # None: a whole round trip
+    step: str | None = None  # None stands for a whole round trip.
 
 
 class Run(NamedTuple):
     defines: Defines
-    fingerprint: str = ""  # of the program and the files that it reads
+    fingerprint: str = ""  # It covers the program and the files that it reads.
     error: str = ""
-    cycles: float = 0  # the mean
+    cycles: float = 0  # This is the mean over the iterations.
     most_cycles: int = 0
-    charge_ua_cycles: float = 0  # the mean; with the cycles, it prices any operating point
+    charge_ua_cycles: float = 0  # With the cycles, this mean prices any operating point.
     mismatches: int = 0
     estimated_moduli: tuple[int, ...] = ()
     warnings: tuple[str, ...] = ()
@@ -90,7 +90,7 @@ class Sweeper:
         self._target, self._iterations = target, iterations
 
     def fingerprint(self, defines: Defines) -> str:
-        """It is empty where these defines give nothing that can run."""
+        """Gives the target's fingerprint with these defines, or "" if it cannot run with them."""
         with contextlib.suppress(SapphireError):
             return replace(self._target, defines=defines).fingerprint(self._iterations)
         return ""

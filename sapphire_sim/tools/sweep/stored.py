@@ -23,7 +23,7 @@ from sapphire_sim.version import VERSION
 
 FORMAT, FORMAT_VERSION = "sapphire-sim sweep", 1
 
-# A spreadsheet takes a cell that starts so for a formula. Some also start cells at a semicolon.
+# A spreadsheet takes a cell that starts like this for a formula. Some split at semicolons too.
 _FORMULA_START = re.compile(r"(^|[;\t\r\n])(?=[\s\"]*[=+\-@＝＋－＠])")
 
 
@@ -32,7 +32,7 @@ class Sweep(NamedTuple):
     study: Study
     grid: Grid
     deadline_us: float | None
-    runs: dict[str, Run]  # by `key_of`. It keeps those of earlier grids too
+    runs: dict[str, Run]  # The keys are from `key_of`. Runs of earlier grids are kept too.
 
     def points(self) -> list[Point]:
         return points_of(self.chip, self.grid, self.runs, self.deadline_us)
@@ -107,7 +107,7 @@ def _refuse(what: object) -> None:
 
 
 def _typed(value: Any, kind: Any) -> Any:
-    """A whole float may have been written as an integer."""
+    """Checks a stored value's type. A whole float may have been written as an integer."""
     if not isinstance(value, (int, float) if kind is float else kind):
         _refuse(value)
     if kind is float and not math.isfinite(value):

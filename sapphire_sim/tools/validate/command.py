@@ -12,7 +12,7 @@ from sapphire_sim.tools.validate import protocol_rows, validation
 from sapphire_sim.tools.validate.json_report import validation_json
 from sapphire_sim.tools.validate.text_report import validation_text
 
-SEED = 1  # so that everyone sees the manual's figures
+SEED = 1  # The seed is fixed, so that everyone sees the manual's figures.
 SIGNATURES = 400
 
 

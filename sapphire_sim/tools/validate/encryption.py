@@ -42,7 +42,7 @@ class Section(NamedTuple):
 
 
 class _WatchedHost(Host):
-    """For a step that loads its one program, writes, launches and reads, in that order."""
+    """A host that notes its cost around the launch, for a step that writes, launches and reads."""
 
     def __init__(self) -> None:
         super().__init__(vdd=VDD, fmhz=FMHZ)
@@ -55,7 +55,7 @@ class _WatchedHost(Host):
 
 
 def _hosts(target: SchemeTarget) -> Iterator[tuple[str, _WatchedHost]]:
-    """After each step, for each seed. The paper's figures leave out drawing the seeds."""
+    """Yields the host after each step, for each seed. As in the paper, drawing seeds is free."""
     assert isinstance(target.scheme, (Kyber, NewHopeCca))
     pke = target.scheme.pke
     for iteration in range(STEADY_SEEDS):
@@ -79,7 +79,7 @@ def _work(cost: Cost) -> Counter[str]:
 
 
 def sections(name: str, seed: int) -> Iterator[Section]:
-    """`imem` is loading the program, launching it and running it."""
+    """Yields each step's sections. `imem` is loading the program, launching it and running it."""
     totals: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
     for step, host in _hosts(as_measured(name, seed)):
         written, run, whole = map(_work, (*host.around_launch, host.cost()))

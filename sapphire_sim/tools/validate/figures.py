@@ -7,13 +7,13 @@ from sapphire_sim.chip.power import OperatingPoint
 from sapphire_sim.soc.host.actions import ACTIONS
 from sapphire_sim.targets.scheme import SchemeTarget
 
-VDD, FMHZ = 1.1, 72  # of all the measurements
-STEADY_SEEDS = 20  # for work whose cycles vary by well under 1%
+VDD, FMHZ = 1.1, 72  # All the measurements were made at this point.
+STEADY_SEEDS = 20  # So many suffice for work whose cycles vary by well under 1%.
 
 # The host's constants are fitted to these alone. Every other row is a prediction.
 CALIBRATION = ("NewHope-512", "Kyber-v1-512", "Frodo-640", "Dilithium-I", "qTESLA-I")
 
-Work = Mapping[str, float]  # the mean count of each of the host's actions, and the core's cycles
+Work = Mapping[str, float]  # It holds the mean count of each host action, and the core's cycles.
 
 
 def measured_point() -> OperatingPoint:
@@ -27,8 +27,8 @@ def cycles_of(work: Work) -> float:
 class Figure(NamedTuple):
     simulated: float
     measured: float
-    standard_error: float = 0.0  # of the simulated mean
-    target: float | None = None  # the largest error that we aim for, as a fraction
+    standard_error: float = 0.0  # This is the standard error of the simulated mean.
+    target: float | None = None  # This is the largest error that we aim for, as a fraction.
 
     @property
     def error(self) -> float:

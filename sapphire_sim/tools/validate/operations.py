@@ -17,7 +17,7 @@ from sapphire_sim.tools.validate.figures import Figure, measured_point
 
 _SEEDS = 400
 _TRANSFORM_TARGET, _SAMPLER_TARGET = 0.01, 0.12
-# The paper gives neither for these samplers, and neither changes their cost.
+# The paper omits q or the precision for some samplers, and neither changes their cost.
 _ANY_Q, _CDT_PRECISION = 12289, 16
 
 
@@ -31,7 +31,7 @@ class Operation(NamedTuple):
 
 
 def _instructions(name: str, n: int, given: dict[str, str]) -> list[Instruction]:
-    """A row of the measurements names a sampler, or else is the paper's whole forward NTT."""
+    """Gives a measured row's instructions: a sampler, or else the paper's whole forward NTT."""
     specs = [SPECS[name]] if name in SPECS else [SPECS["mult_psi"], SPECS["transform"]]
     values = {
         "poly": 0,

@@ -1,4 +1,4 @@
-"""Simulated against measured. Import this only to draw."""
+"""A plot of simulated against measured figures. Import this only to draw."""
 
 from typing import Any
 

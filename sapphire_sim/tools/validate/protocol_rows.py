@@ -28,7 +28,7 @@ GROUPS = (ENCRYPTION, FRODO, ENCAPSULATION, SIGNATURES)
 
 
 class Study(NamedTuple):
-    """Three rows of the paper's."""
+    """A protocol whose three steps the chip paper measures."""
 
     protocol: str
     kind: str
@@ -40,7 +40,7 @@ class Study(NamedTuple):
         return ENCRYPTION if self.kind == "pke" else SIGNATURES
 
     def seeds(self, for_signatures: int) -> int:
-        """Frodo rejects nothing, so every seed takes the same cycles."""
+        """Gives the number of seeds to run. Frodo rejects nothing, so one seed is enough."""
         return {FRODO: 1, SIGNATURES: for_signatures}.get(self.group, STEADY_SEEDS)
 
 
@@ -51,7 +51,7 @@ class Row(NamedTuple):
     cycles: Figure
     energy_uj: Figure
     measured_power_mw: float
-    saving: float | None  # in cycles, by our own method where it differs
+    saving: float | None  # This is the share of cycles that our own method saves, where it differs.
 
     @property
     def calibration(self) -> bool:
@@ -93,9 +93,10 @@ def _steps(
 def _savings(
     study: Study, target: SchemeTarget, workers: Workers, steady: dict[str, StepSummary] | None
 ) -> dict[str, float]:
-    """Both methods give the same bytes, so with the same seeds they make the same attempts.
+    """Gives the share of each step's cycles that our method saves over the paper's.
 
-    `steady` is the target's own result for `STEADY_SEEDS`, where that has been run already.
+    Both methods give the same bytes, so with the same seeds they make the same attempts. `steady`
+    is the target's own result for `STEADY_SEEDS`, where that has been run already.
     """
     if not target.scheme.has_papers_method:
         return {}

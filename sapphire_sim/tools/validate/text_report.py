@@ -129,7 +129,7 @@ def summary_table(results: Validation) -> Table:
 
 
 def miss_notes(results: Validation) -> list[str]:
-    """Rows that share a cause share a note."""
+    """Gives a note for each likely cause of a miss, with the rows that share it."""
     names: dict[str, list[str]] = {}
     for row in results.rows:
         if row.misses:

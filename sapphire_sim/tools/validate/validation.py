@@ -12,7 +12,7 @@ from sapphire_sim.tools.validate.protocol_rows import Row, Study
 
 
 class Errors(NamedTuple):
-    """Of some predicted rows. A median is of the errors' sizes, and a worst keeps its sign."""
+    """The errors of some predicted rows. A median is of magnitudes, and a worst keeps its sign."""
 
     rows: int
     misses: int
@@ -36,7 +36,7 @@ def errors_of(rows: Sequence[Row]) -> Errors:
 
 class Validation(NamedTuple):
     seed: int
-    signatures: int  # seeds for each signature scheme
+    signatures: int  # Each signature scheme runs with so many seeds.
     rows: list[Row]
     operations: list[Operation]
     sections: list[Section]
