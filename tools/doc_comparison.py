@@ -67,9 +67,9 @@ def _cortex_m4() -> str:
     for name in (
         f"{family}-{size}" for family in ("ML-KEM", "Kyber-v1") for size in (512, 768, 1024)
     ):
-        specs = [_steps(name, sampling) for sampling in SAMPLINGS]
-        for step, standard in specs[0].items():
-            ours = (spec[step] for spec in specs)
+        by_sampling = [_steps(name, sampling) for sampling in SAMPLINGS]
+        for step, standard in by_sampling[0].items():
+            ours = (steps[step] for steps in by_sampling)
             rows.append(
                 [
                     *(name * (step == "keygen"), step),

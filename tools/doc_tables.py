@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 
 def table(header: Iterable[str], rows: Iterable[Iterable[str]], labels: int | None = None) -> str:
-    """With `labels`, the columns after so many hold numbers, and are set to the right."""
+    """Gives a Markdown table. With `labels`, the columns after so many are aligned right."""
     heads = list(header)
     rules = ["---" if labels is None or i < labels else "---:" for i in range(len(heads))]
     return "".join(

@@ -27,14 +27,14 @@ DIGITS, ROUNDS = 3, 100
 
 class Equation(NamedTuple):
     factors: Mapping[str, float]  # by constant
-    known: float  # the core's share
+    known: float  # This is the core's share.
     measured: float
-    scale: float  # that its error is a fraction of
-    group: str  # of rows that the model is taken to suit equally well
+    scale: float  # The error is a fraction of this.
+    group: str  # The model is taken to suit all the rows of a group equally well.
 
 
 def solve(equations: Sequence[Equation], given: Mapping[str, float]) -> dict[str, float]:
-    """The least sum of squares of relative errors, each over the scatter of its own group.
+    """Minimizes the sum of squared relative errors, each over the scatter of its own group.
 
     The scatters come from the last round's errors. So rows that hold work which the paper does not
     describe count for less, by no choice of ours.
@@ -71,7 +71,7 @@ def in_cycles(work: Work, measured: float, scale: float, group: str) -> Equation
 
 
 def in_power(row: Row, cycles: Mapping[str, float]) -> Equation:
-    """Mean power, and not energy, so that an error in cycles does not spread to it."""
+    """Gives a row's equation in mean power, not energy, so that an error in cycles stays out."""
     work = work_of(row)
     spent: Counter[str] = Counter()
     for name in sorted(work.keys() - {"core"}):

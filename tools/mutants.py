@@ -31,14 +31,14 @@ _COUNTERS = re.compile(r"c0 = \d+, c1 = \d+")
 
 
 def mutants(lines: list[str], chance: random.Random) -> Iterator[tuple[str, int, str]]:
-    """The mutation, the line's index and its new text."""
+    """Yields each mutant as its mutation, the line's index and the line's new text."""
     half = 4096 // int(re.findall(r"\bn = (\d+)", "\n".join(lines))[0])
     earlier = ""
     for index, line in enumerate(lines):
         if line.startswith(" ") and line.split()[0] not in _NEVER_DROPPED:
             yield MUTATIONS[0], index, ""
         for slot in re.finditer(r"poly\w* = (\d+)", line):
-            old = int(slot[1])  # to another of the same bank, so that it still assembles
+            old = int(slot[1])  # It stays in its bank, so that it still assembles.
             new = chance.choice(
                 [s for s in range(2 * half) if s != old and s // half == old // half]
             )
@@ -63,7 +63,7 @@ def decrypts(programs: list[Program]) -> bool:
 
 
 def tally(name: str) -> Counter[tuple[str, str]]:
-    """By mutation: those that are broken, and those of them that are flagged."""
+    """Counts, by mutation, the mutants that are broken, and those of them that are flagged."""
     counts: Counter[tuple[str, str]] = Counter()
     programs = [sapphire_sim.assemble(name, defines=[step]) for step in STEPS]
     for step, program in enumerate(programs):
