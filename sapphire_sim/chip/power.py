@@ -16,6 +16,7 @@ from sapphire_sim.errors import InputError
 DEFAULT_VDD = 1.1  # Every public call and command defaults to Sapphire's nominal supply.
 _MOST_ACCOUNTS_KEPT = 1 << 16
 _MIN_FMHZ = 1e-100  # This keeps every time and energy a finite float.
+_CLASS_AND_MODULUS = operator.itemgetter(1, 2)  # of an account
 
 
 @dataclass(frozen=True, init=False)
@@ -112,4 +113,5 @@ def price_of(chip: Chip, cycles: Any, ua_cycles: Any, point: OperatingPoint) -> 
 
 def estimated_moduli(chip: Chip, log: Log) -> set[int]:
     """Gives the moduli for which the log's price rests on an estimated current."""
-    return {q for kind, q in {account[1:] for account in log} if not chip.is_measured(kind, q)}
+    kinds = set(map(_CLASS_AND_MODULUS, log))
+    return {q for kind, q in kinds if not chip.is_measured(kind, q)}

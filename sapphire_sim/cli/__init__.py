@@ -16,9 +16,12 @@ def _start() -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # What is imported stays for good: collecting among it, now and at exit, is wasted time.
     gc.disable()
-    from sapphire_sim.cli.dispatch import execute
+    from sapphire_sim.cli.dispatch import execute, preload
 
+    preload(sys.argv[1:])
     gc.freeze()
+    # Building the parser makes many more objects that stay, so collections are made rarer.
+    gc.set_threshold(10_000)
     gc.enable()
     try:
         status = execute(sys.argv[1:])

@@ -24,6 +24,17 @@ _TOOLS = {
 } | {"disasm": "asm"}
 
 
+def _command(name: str) -> click.Command:
+    module = importlib.import_module(f"sapphire_sim.tools.{_TOOLS[name]}.command")
+    command: click.Command = getattr(module, name)
+    return command
+
+
+def preload(arguments: Sequence[str]) -> None:
+    """Imports the tool that a command line will use."""
+    _command(arguments[0] if arguments and arguments[0] in _TOOLS else "run")
+
+
 class _Commands(click.Group):
     """A group that imports a tool only on demand, so that no command waits for the others."""
 
@@ -31,9 +42,7 @@ class _Commands(click.Group):
         return sorted(_TOOLS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
-        module = importlib.import_module(f"sapphire_sim.tools.{_TOOLS[cmd_name]}.command")
-        command: click.Command = getattr(module, cmd_name)
-        return command
+        return _command(cmd_name)
 
 
 @click.group(

@@ -1,15 +1,15 @@
 """The bus routes words to devices. It keeps no accounts: each master pays for its own time."""
 
 import bisect
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sapphire_sim.soc.address_map import WORD_BYTES
 
-Words = NDArray[np.integer[Any]]
+# A burst for a port one byte wide may be `bytes`, which are a sequence of integers too.
+Words = Sequence[int] | NDArray[np.int64]
 
 OUTSIDE = -2  # This replaces a position when the master is at fault and no program runs.
 
@@ -60,9 +60,12 @@ class Bus:
         return int(self.read(address, 1)[0])
 
     def write_word(self, address: int, word: int) -> None:
-        self.write(address, np.array((word,)))
+        self.write(address, (word,))
 
     def _route(self, address: int, count: int) -> tuple[Device, int]:
+        device = self._devices.get(address)
+        if device is not None and (device.is_port or count <= device.size):
+            return device, 0
         base = self._bases[bisect.bisect(self._bases, address) - 1]
         device, (index, misaligned) = self._devices[base], divmod(address - base, WORD_BYTES)
         if misaligned or not 0 <= index <= device.size - (1 if device.is_port else count):

@@ -44,7 +44,7 @@ class Cache(Device):
         return self._core.cache[index : index + count].copy()
 
     def write(self, index: int, words: Words) -> None:
-        self._core.write_entries(index, words.astype(np.int64, copy=False) & ENTRY_MASK)
+        self._core.write_entries(index, np.asarray(words) & ENTRY_MASK)
 
 
 class Table(Device):
@@ -54,7 +54,7 @@ class Table(Device):
         self.size, self.words = size, [0] * size
 
     def write(self, index: int, words: Words) -> None:
-        self.words[index : index + len(words)] = words.tolist()
+        self.words[index : index + len(words)] = np.asarray(words).tolist()
 
 
 class ProgramMemory(Table):
@@ -81,7 +81,9 @@ class SeedRegister(Device):
 
     def write(self, index: int, words: Words) -> None:
         seed = bytearray(self._core.registers[self._name])
-        seed[WORD_BYTES * index : WORD_BYTES * (index + len(words))] = words.astype(">u4").tobytes()
+        seed[WORD_BYTES * index : WORD_BYTES * (index + len(words))] = (
+            np.asarray(words).astype(">u4").tobytes()
+        )
         self._core.write_register(self._name, bytes(seed))
 
 
@@ -95,10 +97,10 @@ class ScalarRegister(Device):
         if self._core.reveal(self._name):
             message = f"{self._name} was clobbered, so it is junk"
             self._core.notify(Notice(f"junk {self._name}", OUTSIDE, message))
-        return np.array((self._core.registers[self._name] & _WORD_MASK,))
+        return (self._core.registers[self._name] & _WORD_MASK,)
 
     def write(self, index: int, words: Words) -> None:
-        value = words.item() & (1 << _SCALAR_BITS[self._name]) - 1
+        value = int(words[0]) & (1 << _SCALAR_BITS[self._name]) - 1
         self._core.write_register(self._name, -1 if self._name == "flag" and value > 1 else value)
 
 
@@ -121,13 +123,13 @@ class Launcher(Device):
         self._core, self._keccak, self._max_instructions = core, keccak, max_instructions
 
     def write(self, index: int, words: Words) -> None:
-        cdt_length, length = divmod(words.item(), 1 << CDT_LENGTH_SHIFT)
+        cdt_length, length = divmod(int(words[0]), 1 << CDT_LENGTH_SHIFT)
         core, program = self._core, tuple(self.program.words[:length])
         try:
             executable = _decoded(core.chip, program, tuple(self.cdt.words[:cdt_length]))
         except DecodeError as error:
             raise BusError(f"the program memory holds no program: {error}") from None
-        self._keccak.sponge = None  # There is one Keccak state, and the program may use it.
+        self._keccak.end_hash()  # There is one Keccak state, and the program may use it.
         core.cdt, core.position = executable.cdt, 0
         self._run(executable, self.logs[program])
 

@@ -1,17 +1,12 @@
 """The Keccak core on the bus: a sponge that absorbs bytes, and then gives them."""
 
 import hashlib
-from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
-
-import numpy as np
+from typing import Any, NamedTuple
 
 from sapphire_sim.core.hazards import Core
 from sapphire_sim.core.sha3 import Message
 from sapphire_sim.core.state import Notice
 from sapphire_sim.soc.bus import OUTSIDE, BusError, Device, Words
-
-T = TypeVar("T")
 
 
 class Mode(NamedTuple):
@@ -79,37 +74,38 @@ class Keccak(Device):
     """The Keccak core's mode register. A write clears the state, and selects one of `MODES`."""
 
     def __init__(self, core: Core) -> None:
-        self.sponge: Sponge | None = None
-        self.permutations = 0
+        self._sponge: Sponge | None = None
+        self._earlier_permutations = 0
         self._core = core
 
+    @property
+    def permutations(self) -> int:
+        """The number of permutations since power-up."""
+        return self._earlier_permutations + (self._sponge.permutations() if self._sponge else 0)
+
+    def end_hash(self) -> None:
+        self._earlier_permutations, self._sponge = self.permutations, None
+
     def write(self, index: int, words: Words) -> None:
-        if not 0 <= (mode := words.item()) < len(MODES):
+        if not 0 <= (mode := words[0]) < len(MODES):
             raise BusError(f"the Keccak core has no mode {mode}")
         # There is one Keccak state, which the programs' SHA-3 instructions use too.
         if self._core.message.absorbed_by:
             self._core.message = Message()
             message = "this hash destroys the message that a program had begun to absorb"
             self._core.notify(Notice("lost", OUTSIDE, message))
-        self.sponge = Sponge(MODES[mode])
+        self.end_hash()
+        self._sponge = Sponge(MODES[mode])
 
     def hashing(self) -> Sponge:
-        if self.sponge is None:
+        if self._sponge is None:
             raise BusError("no hash is in progress: start one, and launch nothing until it is done")
-        return self.sponge
+        return self._sponge
 
     def absorbing(self) -> Sponge:
         if (sponge := self.hashing()).squeezed:
             raise BusError("the Keccak core cannot absorb once it has given output")
         return sponge
-
-    def counted(self, action: Callable[[Any], T], argument: object) -> T:
-        """Calls a method of the sponge, and counts the permutations that it makes."""
-        sponge = self.hashing()
-        before = sponge.permutations()
-        result = action(argument)
-        self.permutations += sponge.permutations() - before
-        return result
 
 
 class DataPort(Device):
@@ -125,10 +121,10 @@ class DataPort(Device):
         size = sponge.mode.digest_bytes
         if size and sponge.squeezed + count > size:
             raise BusError("only SHAKE can be squeezed further, and the last hash was SHA-3")
-        return np.frombuffer(self._keccak.counted(sponge.squeeze, count), np.uint8)
+        return sponge.squeeze(count)
 
     def write(self, index: int, words: Words) -> None:
-        self._keccak.counted(self._keccak.absorbing().absorb, _low_bytes(words))
+        self._keccak.absorbing().absorb(_low_bytes(words))
 
 
 class CustomizationPort(Device):
@@ -143,8 +139,8 @@ class CustomizationPort(Device):
         sponge = self._keccak.absorbing()
         if not sponge.can_be_customized():
             raise BusError("only a SHAKE that has absorbed nothing can be customized")
-        self._keccak.counted(sponge.customize, _low_bytes(words))
+        sponge.customize(_low_bytes(words))
 
 
 def _low_bytes(words: Words) -> bytes:
-    return words.astype(np.uint8, copy=False).tobytes()
+    return words if isinstance(words, bytes) else bytes(word & 0xFF for word in words)

@@ -4,12 +4,11 @@ import itertools
 import math
 import numbers
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import cast
 
-from sapphire_sim.errors import InputError
+from sapphire_sim.errors import InputError, Location
 from sapphire_sim.storage import npy
-from sapphire_sim.storage.number_lists import Entry, read_numbers
 from sapphire_sim.support import disk, limits, text
 
 _MAX_PRECISION = 32
@@ -22,11 +21,11 @@ def check_cdt(entries: Iterable[object], name: str) -> tuple[int, ...]:
     for entry in itertools.islice(entries, limits.CDT_ENTRIES + 1):
         if not isinstance(entry, numbers.Real) or entry % 1 != 0:
             raise InputError(f"{name} holds {entry!r}, which is not an integer")
-        checked.append(Entry(int(cast(float, entry)), None))
+        checked.append((int(cast(float, entry)), None))
     return _check(checked, name)
 
 
-def _check(entries: list[Entry], name: str) -> tuple[int, ...]:
+def _check(entries: Sequence[tuple[int, Location | None]], name: str) -> tuple[int, ...]:
     if not entries:
         raise InputError(f"{name} has no entries: a CDT lists 1 to {limits.CDT_ENTRIES} integers")
     if len(entries) > limits.CDT_ENTRIES:
@@ -39,7 +38,7 @@ def _check(entries: list[Entry], name: str) -> tuple[int, ...]:
             message = f"{name} falls from {previous} to {value}, but a CDT is cumulative"
             raise InputError(message, location)
         previous = value
-    return tuple(entry.value for entry in entries)
+    return tuple(value for value, _ in entries)
 
 
 def read_cdt(path: disk.FilePath) -> tuple[int, ...]:
@@ -47,6 +46,9 @@ def read_cdt(path: disk.FilePath) -> tuple[int, ...]:
     data = disk.read_bytes(path, limits.CDT_FILE_BYTES)
     if data.startswith(npy.MAGIC):
         return check_cdt(npy.from_npy(data, name).ravel().tolist(), name)
+    # Its patterns take a while to compile, and most programs have no table.
+    from sapphire_sim.storage.number_lists import read_numbers
+
     return _check(read_numbers(text.decode_text(data, name), name), name)
 
 

@@ -295,3 +295,7 @@ def test_faults_name_their_line():
         loaded(f"print (reg)\n{gate}\n{TRANSFORM}").launch()
     with pytest.raises(RunError, match="still running after 50 instructions"):
         loaded("again: if (flag == 0) goto again", max_instructions=50).launch()
+
+
+def test_no_rows_can_be_read_from_the_very_end_of_the_cache():
+    assert loaded().read_poly(128, count=0).shape == (0, 64)

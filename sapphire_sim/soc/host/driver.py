@@ -141,7 +141,7 @@ class Host:
         """Reads a polynomial, or with `count` that many from consecutive slots, as rows."""
         n = self._dimension(n)
         rows = 1 if count is None else whole_number("count", count, 0, self._chip.cache_entries)
-        words: Poly = self._read(self._address(slot, n, rows), rows * n)
+        words = self._read(self._address(slot, n, rows), rows * n)
         self._warn()
         return words if count is None else words.reshape(rows, n)
 
@@ -151,16 +151,18 @@ class Host:
         self._write(address, np.frombuffer(data, ">u4").astype(np.int64))
 
     def read_seed(self, register: str) -> bytes:
-        words: Poly = self._read(self._seed_address(register), SEED_BYTES // WORD_BYTES)
+        words = self._read(self._seed_address(register), SEED_BYTES // WORD_BYTES)
         self._count("pack", SEED_BYTES)
         return words.astype(">u4").tobytes()
 
     def write_register(self, register: str, value: int) -> None:
         address, checked = self._register_address(register), register_value(register, value)
-        self._write(address, np.array((int(checked) % (1 << 32),)))
+        self._bus.write_word(address, int(checked) % (1 << 32))
+        self._count("bus_word", 1)
 
     def read_register(self, register: str) -> int:
-        word: int = self._read(self._register_address(register), 1).item()
+        word = self._bus.read_word(self._register_address(register))
+        self._count("bus_word", 1)
         self._warn()
         return word - (word >> 31 << 32)  # This extends the sign, which only `flag` has.
 
@@ -181,7 +183,7 @@ class Host:
     def squeeze(self, length: int) -> bytes:
         """Gives the next bytes of the last SHAKE. A launch or a hash overwrites its state."""
         try:
-            return self._bus.read(self._at.keccak_data, _length(length)).tobytes()
+            return bytes(self._bus.read(self._at.keccak_data, _length(length)))
         except BusError as error:
             raise InputError(str(error)) from None
 
@@ -193,10 +195,10 @@ class Host:
             raise InputError(f"{self._chip.name} has no Keccak core to hash with")
         self._bus.write_word(self._at.keccak_mode, MODE_NUMBERS[mode])
         if customization:
-            self._bus.write(self._at.keccak_customization, np.frombuffer(customization, np.uint8))
-        self._bus.write(self._at.keccak_data, np.frombuffer(data, np.uint8))
+            self._bus.write(self._at.keccak_customization, customization)
+        self._bus.write(self._at.keccak_data, data)
         self._warn(stacklevel=4)
-        return self._bus.read(self._at.keccak_data, length).tobytes()
+        return bytes(self._bus.read(self._at.keccak_data, length))
 
     # ---- Software ----
 
@@ -250,8 +252,8 @@ class Host:
         self._bus.write(address, words)
         self._ledger.counts[action] += len(words)
 
-    def _read(self, address: int, count: int) -> Any:
-        words = self._bus.read(address, count)
+    def _read(self, address: int, count: int) -> Poly:
+        words = np.asarray(self._bus.read(address, count) if count else (), np.int64)
         self._ledger.counts["bus_word"] += count
         return words
 

@@ -22,6 +22,7 @@ class Ledger:
         self._system = system
         self.counts = dict.fromkeys(ACTIONS, 0)
         self.largest_program = 0
+        self._uncounted_permutations = 0
 
     @property
     def logs(self) -> Collection[Log]:
@@ -30,14 +31,15 @@ class Ledger:
 
     def actions(self) -> dict[str, int]:
         """Gives the counts that are not 0. The host feeds each of the Keccak core's blocks."""
-        blocks = self.counts["keccak_block"] + self._system.keccak.permutations
+        permutations = self._system.keccak.permutations - self._uncounted_permutations
+        blocks = self.counts["keccak_block"] + permutations
         return {name: n for name, n in (self.counts | {"keccak_block": blocks}).items() if n}
 
     def reset(self, program_words: int) -> None:
         """Starts counting again, with a program of so many words already loaded."""
         self.counts, self.largest_program = dict.fromkeys(ACTIONS, 0), program_words
         self._system.launcher.logs.clear()
-        self._system.keccak.permutations = 0
+        self._uncounted_permutations = self._system.keccak.permutations
 
     def totals(self) -> Totals:
         chip, counts = self._system.chip, self.actions()
