@@ -135,7 +135,7 @@ def prepared(target: Target) -> Target:
     return target
 
 
-def drawn_to(histogram: str | None) -> str | None:
+def histogram_path(histogram: str | None) -> str | None:
     """Gives the file that --histogram names, if it names one."""
     path = None if histogram == AS_TEXT else histogram
     try:

@@ -48,7 +48,7 @@ def run_span(job: Job, span: range, lanes: int | None = None) -> Record:
     return _SpanRunner(job).run(span, lanes or _lanes_for(job))
 
 
-def run_in_step(job: Job, span: range, runner: Runner, observer: Observer) -> None:
+def run_in_lockstep(job: Job, span: range, runner: Runner, observer: Observer) -> None:
     """Runs a span's lanes under one observer. It raises where they diverge or need a run alone."""
     iterations, executable = np.array(span), executable_for(job.program)
     core = _lane_core(job, iterations, runner)

@@ -150,7 +150,11 @@ class Chip:
         distance = {m: abs(m.bit_length() - width) for m in measured if m != FOLDING_MODULUS}
         nearest = [measured[m] for m in distance if distance[m] == min(distance.values())]
         estimate = sum(nearest) / len(nearest)
-        return min(estimate, measured[FOLDING_MODULUS]) if q.bit_count() == 1 else estimate
+        return (
+            min(estimate, measured.get(FOLDING_MODULUS, estimate))
+            if q.bit_count() == 1
+            else estimate
+        )
 
 
 @functools.lru_cache(maxsize=256)

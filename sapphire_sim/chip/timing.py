@@ -61,8 +61,8 @@ def fixed_cycles(
     entries = instruction.operands.get("s", len(cdt or ()))
     loading = chip.prefix_load_cycles * len(instruction.loads())
     return [
-        (formula.power_class, formula.cycles(ring.n if ring else 0, entries) + loading)
-        for formula in formulas(chip, instruction, ring)
+        (each.power_class, each.cycles(ring.n if ring else 0, entries) + (0 if phase else loading))
+        for phase, each in enumerate(formulas(chip, instruction, ring))
     ]
 
 

@@ -34,7 +34,7 @@ def _at_most_width(shift: Any) -> Any:
 
 
 @functools.lru_cache(maxsize=256)
-def boxed(value: int, kind: type[np.integer[Any]] = np.int64) -> NDArray[Any]:
+def scalar_array(value: int, kind: type[np.integer[Any]] = np.int64) -> NDArray[Any]:
     """Gives an integer as a cached array.
 
     NumPy takes longer to convert a Python integer than to work through a short polynomial.
@@ -46,7 +46,7 @@ def residue(values: Any, q: int, out: Poly | None = None) -> Any:
     if isinstance(values, int):
         return values % q
     if values.size < _LARGE_ARRAY:
-        return np.remainder(values, boxed(q), out)
+        return np.remainder(values, scalar_array(q), out)
     # NumPy divides by a constant with a multiplication, but takes a remainder by dividing.
     multiples = values // q
     multiples *= q

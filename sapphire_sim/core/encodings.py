@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from sapphire_sim.core.alu import Poly, boxed, residue
+from sapphire_sim.core.alu import Poly, residue, scalar_array
 
 Bytes = NDArray[np.uint8]
 
@@ -31,7 +31,7 @@ def encode(message: Bytes, encoding: str, n: int, q: int) -> Poly:
 def _distances(poly: Poly, copies: int, q: int) -> Poly:
     """Gives, for each message bit, the summed distance of its copies from q/2."""
     distances: Poly = np.add.reduce(
-        np.abs(poly - boxed(q // 2)).reshape(*poly.shape[:-1], copies, -1), -2
+        np.abs(poly - scalar_array(q // 2)).reshape(*poly.shape[:-1], copies, -1), -2
     )
     return distances
 
@@ -46,14 +46,14 @@ def _ones(encoding: str, q: int) -> tuple[int, int]:
 def _bits(poly: Poly, encoding: str, q: int) -> NDArray[np.bool_]:
     copies = _COPIES.get(encoding, 1)
     if copies > 1:
-        return _distances(poly, copies, q) <= boxed(copies * q // 4)
+        return _distances(poly, copies, q) <= scalar_array(copies * q // 4)
     if encoding == "TRUNC_256_MSB":
-        return np.asarray(poly & boxed(1 << (q.bit_length() - 2)), dtype=bool)
+        return np.asarray(poly & scalar_array(1 << (q.bit_length() - 2)), dtype=bool)
     first, past = _ones(encoding, q)
     if encoding == "RECON_SIMPLE":
         return np.logical_and(poly >= first, poly < past)
-    offsets: Poly = residue(poly - boxed(first), q)
-    return offsets < boxed(past - first)
+    offsets: Poly = residue(poly - scalar_array(first), q)
+    return offsets < scalar_array(past - first)
 
 
 def _message_coefficients(poly: Poly, encoding: str) -> Poly:

@@ -14,14 +14,13 @@ import numpy as np
 from sapphire_sim.chip.description import Chip
 from sapphire_sim.core.alu import Poly
 from sapphire_sim.core.state import EARLIER_PROGRAM, Notice, State
-from sapphire_sim.isa.architecture import DIMENSIONS
+from sapphire_sim.isa.architecture import BLOCK
 from sapphire_sim.isa.spec import Instruction, Place
 from sapphire_sim.isa.traits import Effect
 
 # This gives bytes that depend on the run's seed, the iteration and a label, and on nothing else.
 Entropy = Callable[[str, int], bytes]
 
-_BLOCK = min(DIMENSIONS)
 _REGISTER_BITS = {"tmp": 1, "reg": 2}
 _TMP = _REGISTER_BITS["tmp"]
 _FIRST_BLOCK = len(_REGISTER_BITS)  # the bit of the cache's first block
@@ -31,7 +30,7 @@ _CACHE = -1 << _FIRST_BLOCK  # It has all the higher bits, so that it suits a ca
 @functools.lru_cache(maxsize=1024)
 def _span(first: int, count: int) -> int:
     """Gives the bits of the blocks that these entries of the cache lie in."""
-    return (1 << -(-(first + count) // _BLOCK)) - (1 << first // _BLOCK) << _FIRST_BLOCK
+    return (1 << -(-(first + count) // BLOCK)) - (1 << first // BLOCK) << _FIRST_BLOCK
 
 
 def _bits(places: Iterable[Place], n: int) -> int:
@@ -103,7 +102,7 @@ class Core(State):
         self._entropy = entropy
         self._clobbered = 0
         self._unchecked = 0  # These places may hold q or more.
-        self._everything = (1 << _FIRST_BLOCK + chip.cache_entries // _BLOCK) - 1
+        self._everything = (1 << _FIRST_BLOCK + chip.cache_entries // BLOCK) - 1
         self._never_written = self._everything & _CACHE
         self._time = self._time_at_load = 0
         # A *region* is the bit set that one clobber hit.
@@ -137,7 +136,7 @@ class Core(State):
         self._unchecked &= ~_span(slot * self.ring.n, self.ring.n)
 
     def read_entry(self, entry: int) -> None:
-        bit = 1 << _FIRST_BLOCK + entry // _BLOCK
+        bit = 1 << _FIRST_BLOCK + entry // BLOCK
         if self._clobbered & bit:
             (region,) = self._regions(bit)
             if entry not in self._fill(region):
@@ -145,20 +144,20 @@ class Core(State):
 
     def write_entry(self, entry: int) -> None:
         """Records a write to one entry of the cache. Call it before the write."""
-        bit = 1 << _FIRST_BLOCK + entry // _BLOCK
+        bit = 1 << _FIRST_BLOCK + entry // BLOCK
         self._unchecked |= bit
         self._never_written &= ~bit
         if self._clobbered & bit:
             (region,) = self._regions(bit)
             rewritten = self._fill(region)
             rewritten.add(entry)
-            start = entry - entry % _BLOCK
-            if rewritten.issuperset(range(start, start + _BLOCK)):
+            start = entry - entry % BLOCK
+            if rewritten.issuperset(range(start, start + BLOCK)):
                 self._clobbered &= ~bit
 
     def write_entries(self, first: int, values: Poly) -> None:
         """Writes entries of the cache from outside the program."""
-        if first % _BLOCK or len(values) % _BLOCK:
+        if first % BLOCK or len(values) % BLOCK:
             for entry in range(first, first + len(values)):
                 self.write_entry(entry)
         else:
@@ -177,7 +176,7 @@ class Core(State):
 
     def entries_written(self) -> int:
         """Counts the entries of the cache that have ever been written, in whole blocks."""
-        return self.chip.cache_entries - self._never_written.bit_count() * _BLOCK
+        return self.chip.cache_entries - self._never_written.bit_count() * BLOCK
 
     def change_program(self) -> None:
         """Notes that the positions on record are now those of an earlier program."""
@@ -224,10 +223,10 @@ class Core(State):
         else:
             first = region.bit_length() - region.bit_count() - _FIRST_BLOCK
             held = self._regions(region)[region] >> _FIRST_BLOCK + first
-            stale = np.repeat([held >> i & 1 == 1 for i in range(region.bit_count())], _BLOCK)
-            stale[[entry - first * _BLOCK for entry in rewritten]] = False
+            stale = np.repeat([held >> i & 1 == 1 for i in range(region.bit_count())], BLOCK)
+            stale[[entry - first * BLOCK for entry in rewritten]] = False
             junk = np.frombuffer(self._entropy(f"junk {time}", 4 * len(stale)), ">u4") % q
-            np.copyto(self.cache[first * _BLOCK :][: len(stale)], junk, where=stale)
+            np.copyto(self.cache[first * BLOCK :][: len(stale)], junk, where=stale)
         self._filled[region] = time, q, rewritten
         return rewritten
 

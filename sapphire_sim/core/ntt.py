@@ -8,11 +8,11 @@ a product on the left, a twiddle, and a product on the right. Bit-reversing k₁
 bit-reverses k, so the output's order costs nothing. The transposed steps give the DIT modes.
 
 It is exact for every n ≤ 2048, q < 2²⁴ and 24-bit input. Constants are centred, so below 2²³ in
-size, and `_shrink` leaves at most q/2 + 1 ≤ 2²³ + 1. The first product has at most 32 terms:
+size, and `_partly_reduce` leaves at most q/2 + 1 ≤ 2²³ + 1. The first product has at most 32 terms:
 32·2²⁴·2²³ = 2⁵². The second has at most 64: 64·(2²³ + 1)·2²³ < 2⁵³. So every partial sum, in any
 order, is an integer that a float64 holds.
 
-The twiddled values are shrunk only where they must be. Unshrunk they are at most (q/2 + 1)·q/2,
+The twiddled values are reduced only where they must be. Otherwise they are at most (q/2 + 1)·q/2,
 and no partial sum of the second product exceeds that times the largest sum of sizes in a row or
 column of its matrix. `_plan` works this bound out for each ring, and holds it below 2⁵³.
 """
@@ -66,7 +66,7 @@ class _Plan(NamedTuple):
     first: Floats
     twiddles: Floats
     second: Floats
-    shrinks_twice: bool
+    reduces_twice: bool
     q: Floats  # These two are arrays, which NumPy handles faster than Python floats.
     inverse_q: Floats
 
@@ -86,11 +86,11 @@ def _plan(ring: Ring, mode: str) -> _Plan:
     right = table[np.outer(np.arange(columns), k2) * rows % n]
     first, second = (left, right) if mode.startswith("DIF") else (right.T.copy(), left.T.copy())
     largest_sum = int(max(np.abs(second).sum(axis=axis).max() for axis in (0, 1)))
-    shrinks_twice = (q // 2 + 2) * (q // 2) * largest_sum >= 1 << 53
-    return _Plan(first, twiddles, second, shrinks_twice, np.array(float(q)), np.array(1 / q))
+    reduces_twice = (q // 2 + 2) * (q // 2) * largest_sum >= 1 << 53
+    return _Plan(first, twiddles, second, reduces_twice, np.array(float(q)), np.array(1 / q))
 
 
-def _shrink(values: Floats, q: Floats, inverse_q: Floats) -> None:
+def _partly_reduce(values: Floats, q: Floats, inverse_q: Floats) -> None:
     """Subtracts nearly the nearest multiple of q, in place."""
     multiples = values * inverse_q
     np.rint(multiples, multiples)
@@ -109,14 +109,14 @@ def _times(left: Floats, right: Floats) -> Floats:
 
 
 def transform(poly: Poly, mode: str, ring: Ring, out: Poly | None = None) -> Poly:
-    first, twiddles, second, shrinks_twice, q, inverse_q = _plan(ring, mode)
+    first, twiddles, second, reduces_twice, q, inverse_q = _plan(ring, mode)
     decimate_frequency = mode[2] == "F"
     grid = poly.astype(np.float64).reshape(poly.shape[:-1] + twiddles.shape)
     grid = _times(first, grid) if decimate_frequency else _times(grid, first)
-    _shrink(grid, q, inverse_q)
+    _partly_reduce(grid, q, inverse_q)
     grid *= twiddles
-    if shrinks_twice:
-        _shrink(grid, q, inverse_q)
+    if reduces_twice:
+        _partly_reduce(grid, q, inverse_q)
     grid = _times(grid, second) if decimate_frequency else _times(second, grid)
     result: Poly = alu.residue(grid.astype(np.int64).reshape(poly.shape), ring.q, out)
     return result

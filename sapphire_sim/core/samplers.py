@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sapphire_sim.core.alu import Poly, boxed, residue
+from sapphire_sim.core.alu import Poly, residue, scalar_array
 from sapphire_sim.core.sha3 import Seeds
 
 Words = NDArray[np.uint32]
@@ -49,7 +49,7 @@ def _first_draw(n: int, bound: int, bits: int) -> tuple[int, Words, Words]:
     """
     rate = bound / (1 << bits)
     count = math.ceil((n + 4 * math.sqrt(n * (1 - rate))) / rate)
-    return count, boxed(_low_bits(bits), np.uint32), boxed(bound, np.uint32)
+    return count, scalar_array(_low_bits(bits), np.uint32), scalar_array(bound, np.uint32)
 
 
 def _accept_below(stream: Stream, n: int, bound: int, bits: int) -> Sampled:
@@ -81,7 +81,7 @@ def rejection(stream: Stream, n: int, q: int, bound: int) -> Sampled:
 
 def uniform(stream: Stream, n: int, q: int, eta: int, bitlen: int | None) -> Sampled:
     values, used = _accept_below(stream, n, 2 * eta + 1, bitlen or (2 * eta).bit_length())
-    return residue(values - boxed(eta), q), used
+    return residue(values - scalar_array(eta), q), used
 
 
 @functools.lru_cache(maxsize=256)
@@ -115,7 +115,9 @@ def _cumulative_samples(words: Words, q: int, r: int, table: Sequence[int]) -> P
 def cumulative(stream: Stream, n: int, q: int, r: int, table: Sequence[int]) -> Sampled:
     if r > _TABULATED_BITS:
         return _cumulative_samples(stream(n), q, r, table), n
-    return _cumulative_table(r, tuple(table), q).take(stream(n) & boxed(_low_bits(r), np.uint32)), n
+    return _cumulative_table(r, tuple(table), q).take(
+        stream(n) & scalar_array(_low_bits(r), np.uint32)
+    ), n
 
 
 def _first_hits(stream: Stream, n: int, weight: int) -> tuple[Words, Poly, Poly]:

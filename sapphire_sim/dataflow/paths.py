@@ -14,19 +14,18 @@ from sapphire_sim.chip.fit import check_in_ring
 from sapphire_sim.core.handlers import HANDLERS
 from sapphire_sim.core.hazards import Core
 from sapphire_sim.core.state import NO_RING
-from sapphire_sim.isa.architecture import UNITS, Ring
+from sapphire_sim.isa.architecture import SCALARS, UNITS, Ring
 from sapphire_sim.isa.constraints import RuleError
 from sapphire_sim.isa.image import Statement
 from sapphire_sim.isa.spec import Instruction
 from sapphire_sim.isa.traits import Effect, Flow
 
-_SCALARS = ("c0", "c1", "reg", "tmp", "flag")
 _GUESSED_VISITS = 8  # Undecided backward branches may reach a statement so many times.
 _LATE_VISITS = 16  # So many visits remain after the budget, so a later short loop is unrolled.
 _HARD_LIMIT = 8  # Only a great many `config`s and branches reach this multiple of the budget.
 
 
-class Control(NamedTuple):
+class ControlState(NamedTuple):
     """The state that steers a run. A register that is None is unknown."""
 
     ring: Ring | None = None
@@ -41,7 +40,7 @@ class Control(NamedTuple):
 class Block(NamedTuple):
     """A basic block: statements that run in a row, each with the control state that it meets."""
 
-    steps: list[tuple[int, Control]]
+    steps: list[tuple[int, ControlState]]
     successors: list[int]
     fault: str = ""  # This is the fault, if any, of the statement after the steps.
 
@@ -49,7 +48,7 @@ class Block(NamedTuple):
 class Graph(NamedTuple):
     blocks: list[Block]
     fault_positions: dict[int, int]  # by block
-    forgot_at: int | None  # A counted loop was first too long to unroll at this position.
+    widened_at: int | None  # A counted loop was first too long to unroll at this position.
     whole: bool
 
 
@@ -59,14 +58,14 @@ class _ConstantFolder:
     def __init__(self, chip: Chip) -> None:
         self._core = Core(chip, None, lambda label, size: bytes(size), lambda notice: None)
 
-    def after(self, control: Control, instruction: Instruction) -> Control:
+    def after(self, control: ControlState, instruction: Instruction) -> ControlState:
         spec, values = instruction
         if spec.flow is Flow.SET_RING:
             return control._replace(ring=instruction.ring)
         if spec.flow is Flow.SET_GATES:
             return control._replace(gated=frozenset(u for u in UNITS if values[u] == "GATE"))
         touched = (*instruction.writes(), *instruction.clobbers())
-        changes: dict[str, Any] = {str(place): None for place in touched if place in _SCALARS}
+        changes: dict[str, Any] = {str(place): None for place in touched if place in SCALARS}
         if not changes:
             return control
         if spec.effect is Effect.SCALAR:
@@ -75,7 +74,7 @@ class _ConstantFolder:
             changes |= {name: values[name] for name in ("c0", "c1") if name in values}
         return control._replace(**changes)
 
-    def _folded(self, control: Control, instruction: Instruction) -> dict[str, int]:
+    def _folded(self, control: ControlState, instruction: Instruction) -> dict[str, int]:
         core = self._core
         inputs = {str(name): getattr(control, str(name)) for name in instruction.reads()}
         if None in inputs.values():
@@ -87,8 +86,8 @@ class _ConstantFolder:
 
 
 def _branch_outcomes(
-    statement: Statement, position: int, control: Control
-) -> Iterator[tuple[int, Control]]:
+    statement: Statement, position: int, control: ControlState
+) -> Iterator[tuple[int, ControlState]]:
     """Yields each position that a branch can go to, with what going there shows of the flag."""
     values = statement.instruction.operands
     for equal in (True, False) if control.flag is None else (control.flag == values["value"],):
@@ -97,7 +96,7 @@ def _branch_outcomes(
         yield place, control._replace(flag=values["value"]) if equal else control
 
 
-def explore(program: ObjectCode, start: Control, budget: int) -> Graph:
+def explore(program: ObjectCode, start: ControlState, budget: int) -> Graph:
     """Builds the graph of paths. After `budget` statements, only short loops are unrolled."""
     statements = program.statements
     targets = {statement.target for statement in statements}
@@ -108,18 +107,18 @@ def explore(program: ObjectCode, start: Control, budget: int) -> Graph:
     faults: dict[int, int] = {}
     guesses: Counter[int] = Counter()
     visits: Counter[int] = Counter()
-    spent, forgot_at = 0, None
+    spent, widened_at = 0, None
 
-    def number_of(position: int, control: Control, guessed: bool) -> int:
-        nonlocal forgot_at
+    def number_of(position: int, control: ControlState, guessed: bool) -> int:
+        nonlocal widened_at
         if (position, control) not in numbers:
             guesses[position] += guessed
             visits[position] += 1
             too_long = spent > budget and visits[position] > _LATE_VISITS
-            if too_long and forgot_at is None:
-                forgot_at = position
+            if too_long and widened_at is None:
+                widened_at = position
             if too_long or guesses[position] > _GUESSED_VISITS:
-                control = Control(*control[:2], *[None] * len(_SCALARS))
+                control = ControlState(*control[:2], *[None] * len(SCALARS))
         if (position, control) not in numbers:
             numbers[position, control] = len(numbers)
             waiting.append((position, control))
@@ -149,4 +148,4 @@ def explore(program: ObjectCode, start: Control, budget: int) -> Graph:
                 block.successors.append(number_of(position, control, False))
                 break
         blocks.append(block)
-    return Graph(blocks + [Block([], []) for _ in waiting], faults, forgot_at, not waiting)
+    return Graph(blocks + [Block([], []) for _ in waiting], faults, widened_at, not waiting)

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from sapphire_sim.asm.object_code import ObjectCode
-from sapphire_sim.dataflow.paths import Control
+from sapphire_sim.dataflow.paths import ControlState
 from sapphire_sim.dataflow.state import FROM_OUTSIDE, Value
 from sapphire_sim.dataflow.transfer import Transfer, with_inputs
 from sapphire_sim.errors import Location
@@ -27,7 +27,7 @@ class SlotTracker:
             self._state.put(slot, n, Value(frozenset({FROM_OUTSIDE})))
 
     def ran(self, position: int, ring: Ring) -> None:
-        self._transfer.apply(self._state, position, Control(ring if ring.n else None, c0=None))
+        self._transfer.apply(self._state, position, ControlState(ring if ring.n else None, c0=None))
 
     def slot(self, slot: int, n: int) -> Slot | None:
         """Describes what a slot holds, or gives None if it has never been written."""

@@ -7,10 +7,9 @@ from typing import NamedTuple
 
 from sapphire_sim.chip.description import Chip
 from sapphire_sim.dataflow.domains import INVALID, UNKNOWN, Domain
-from sapphire_sim.isa.architecture import DIMENSIONS, REGISTERS
+from sapphire_sim.isa.architecture import BLOCK, REGISTERS
 from sapphire_sim.isa.spec import Place
 
-BLOCK = min(DIMENSIONS)
 # These stand in place of a position.
 NEVER_WRITTEN, FROM_OUTSIDE = -1, -2
 
@@ -104,7 +103,7 @@ class AbstractState:
         else:
             self.blocks[place * n // BLOCK : (place + 1) * n // BLOCK] = [value] * (n // BLOCK)
 
-    def rename(self, register: str, position: int) -> Origin:
+    def fresh_origin(self, register: str, position: int) -> Origin:
         """Gives a register a fresh origin, and forgets the one from a loop's previous pass."""
         event = position, register
         if stale := {stream for stream in self.drawn if stream.stems_from(event)}:
@@ -117,7 +116,7 @@ class AbstractState:
         return (event,)
 
     def origin_of(self, register: str, position: int) -> Origin:
-        return self.named[register].origin or self.rename(register, position)
+        return self.named[register].origin or self.fresh_origin(register, position)
 
     def join(self, other: AbstractState) -> bool:
         """Merges in another path's state, and says whether that changed anything."""

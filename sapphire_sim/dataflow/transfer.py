@@ -11,7 +11,7 @@ from sapphire_sim.asm.object_code import ObjectCode
 from sapphire_sim.chip.timing import stream_words
 from sapphire_sim.dataflow import domains
 from sapphire_sim.dataflow.domains import Domain
-from sapphire_sim.dataflow.paths import Control
+from sapphire_sim.dataflow.paths import ControlState
 from sapphire_sim.dataflow.state import (
     FROM_OUTSIDE,
     NEVER_WRITTEN,
@@ -56,7 +56,7 @@ class _Step(NamedTuple):
 
     state: AbstractState
     instruction: Instruction
-    control: Control
+    control: ControlState
     read: dict[Place, Value]
     result: Value  # A rule refines this, which already has its writer and its secrecy.
 
@@ -68,12 +68,12 @@ class Transfer:
         report: Report = lambda kind, position, message: None,
     ) -> None:
         self.used: set[int] = set()  # The results of these positions are read.
-        self.steered: set[int] = set()  # A secret decides whether these positions run.
+        self.secret_controlled: set[int] = set()  # A secret decides whether these positions run.
         self._statements, self._locations = program.statements, program.locations
         self._chip, self._report = program.chip, report
         self._position = 0
 
-    def apply(self, state: AbstractState, position: int, control: Control) -> None:
+    def apply(self, state: AbstractState, position: int, control: ControlState) -> None:
         self._position, instruction = position, self._statements[position].instruction
         spec, n = instruction.spec, control.ring.n if control.ring else 0
         for unit in filter(control.gated.__contains__, spec.units):
@@ -83,7 +83,7 @@ class Transfer:
             )
         read = {place: self._read(state, place, n) for place in instruction.reads()}
         secret = secrecy(value.secret for value in read.values())
-        if position in self.steered and "{counter}" in spec.writes:
+        if position in self.secret_controlled and "{counter}" in spec.writes:
             secret = True
         draws = NOTHING.union(*(value.draws for value in read.values()))
         result = Value(frozenset({position}), secret=secret, draws=draws)
@@ -101,7 +101,7 @@ class Transfer:
                 value = value._replace(origin=(*value.origin, part))
             state.put(place, n, value)
             if place in ("r0", "r1") and value.origin is None:
-                state.rename(str(place), position)
+                state.fresh_origin(str(place), position)
 
     def _wipes(self, state: AbstractState, instruction: Instruction, n: int) -> bool:
         """Says whether it zeroes a secret, or junk that may remain of one. That needs no reader."""
@@ -338,7 +338,7 @@ class Transfer:
                 "draws. That is safe if a rejected draw is never used",
             )
             return
-        self.steered.update(range(min(position, target), max(position, target)))
+        self.secret_controlled.update(range(min(position, target), max(position, target)))
         self._find(
             "secret-branch",
             "this branch depends on a secret, so the running time and the power show it: "

@@ -13,7 +13,7 @@ Entries = NDArray[np.intp]  # places in the cache
 When = slice | NDArray[np.intp]  # cycles of a phase
 
 IDLE = -1  # This stands in place of an entry when a port is idle.
-SRAMS_A_BANK = 4
+SRAMS_PER_BANK = 4
 
 
 class Signal(NamedTuple):
@@ -22,7 +22,7 @@ class Signal(NamedTuple):
     meaning: str
 
 
-READS, WRITES = ([f"{verb}_{i}" for i in range(SRAMS_A_BANK)] for verb in ("read", "write"))
+READS, WRITES = ([f"{verb}_{i}" for i in range(SRAMS_PER_BANK)] for verb in ("read", "write"))
 SIGNALS = {
     **dict.fromkeys(READS, Signal("memory", ENTRY_BITS, "A coefficient that is read")),
     **dict.fromkeys(WRITES, Signal("memory", ENTRY_BITS, "A coefficient that is written")),
@@ -75,4 +75,4 @@ def sram_of(entries: Entries, n: int, chip: Chip) -> tuple[Entries, Entries]:
     bank, place = np.divmod(entries, chip.bank_entries)
     slot, index = np.divmod(place, n)
     highest, rest = np.divmod(index, n // 2)
-    return SRAMS_A_BANK * bank + 2 * highest + rest % 2, slot * (n // 4) + rest // 2
+    return SRAMS_PER_BANK * bank + 2 * highest + rest % 2, slot * (n // 4) + rest // 2

@@ -29,7 +29,7 @@ _SCALING_LANES = 16
 _STREAM_OPERANDS = ("seed", "c0", "c1")
 
 
-def chosen_signals(names: Iterable[str] | str | None) -> frozenset[str]:
+def selected_signals(names: Iterable[str] | str | None) -> frozenset[str]:
     """Gives the signals that are named, singly or by group. The default is all of them."""
     lone = isinstance(names, str) or not isinstance(names, Iterable)
     given: list[Any] = list(GROUPS if names is None else [names] if lone else names)
@@ -75,7 +75,7 @@ class Switching:
             raise InputError(f"a model is {one_of(MODELS)} or a function, not {shown(model)}")
         if callable(model) and signals is not None:
             raise InputError("a function of your own chooses its signals: leave `signals` out")
-        self._point, self._model, self.signals = point, model, chosen_signals(signals)
+        self._point, self._model, self.signals = point, model, selected_signals(signals)
         self._idle_uw = point.vdd * chip.supply.leakage_ua(point.vdd)
         self._chip = chip
         self._means: dict[tuple[Any, ...], list[float]] = {}

@@ -9,7 +9,10 @@ ENTRY_MASK = (1 << ENTRY_BITS) - 1
 COUNTER_BITS = 16
 SEED_BYTES = 32
 DIMENSIONS = (64, 128, 256, 512, 1024, 2048)
-REGISTERS = ("r0", "r1", "reg", "tmp", "c0", "c1", "flag")
+BLOCK = min(DIMENSIONS)  # Every polynomial is a whole number of blocks of so many entries.
+SEEDS = ("r0", "r1")
+SCALARS = ("reg", "tmp", "c0", "c1", "flag")
+REGISTERS = (*SEEDS, *SCALARS)
 UNITS = ("keccak", "ntt", "sampler")
 
 

@@ -62,7 +62,8 @@ class Verification:
 class PublicScheme(Generic[S]):
     def __init__(self, scheme: S, chip: Chip, point: OperatingPoint, random: RandomBytes) -> None:
         self._scheme, self._chip, self._point, self._random = scheme, chip, point, random
-        self.name, self.sampling, self.STEPS = scheme.name, scheme.sampling, scheme.STEPS
+        self.name, self.sampling = scheme.name, scheme.sampling
+        self.STEPS, self.SETS, self.VARIABLE = scheme.STEPS, scheme.SETS, scheme.VARIABLE
 
     def __repr__(self) -> str:
         return f"<{self._scheme.title}, {self.sampling} sampling>"

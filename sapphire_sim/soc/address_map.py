@@ -8,12 +8,10 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from sapphire_sim.chip.description import Chip
-from sapphire_sim.isa.architecture import SEED_BYTES
+from sapphire_sim.isa.architecture import SCALARS, SEED_BYTES, SEEDS
 from sapphire_sim.support import limits
 
 WORD_BYTES = 4
-SEEDS = ("r0", "r1")
-SCALARS = ("reg", "tmp", "c0", "c1", "flag")
 CDT_LENGTH_SHIFT = 16  # The word that is written to `start` has the CDT's length from this bit up.
 _PAGE = 0x100
 

@@ -74,7 +74,9 @@ class Target(ABC):
     @property
     def command_line(self) -> str:
         """The target's name and its defines, as a user would type them."""
-        return " ".join([self.name, *(f"-D {spelt(*define)}" for define in self.defines.items())])
+        return " ".join(
+            [self.name, *(f"-D {define_text(*define)}" for define in self.defines.items())]
+        )
 
     @property
     @abstractmethod
@@ -108,7 +110,7 @@ class Target(ABC):
         return gathered(workers.map(run_task, ((task,) for task in tasks)), warn)
 
 
-def spelt(name: str, value: object) -> str:
+def define_text(name: str, value: object) -> str:
     return name if value is None else f"{name}={value}"
 
 

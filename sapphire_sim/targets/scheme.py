@@ -18,7 +18,7 @@ from sapphire_sim.runner.observer import Observer
 from sapphire_sim.soc.host.driver import MeteredHost
 from sapphire_sim.soc.host.ledger import Totals
 from sapphire_sim.support.workers import Workers
-from sapphire_sim.targets.base import Target, Task, Warn, spelt
+from sapphire_sim.targets.base import Target, Task, Warn, define_text
 
 _MESSAGE_BYTES = 32  # A round trip signs a message of this size.
 _SPAN_TRIPS = 32
@@ -84,7 +84,7 @@ class SchemeTarget(Target):
             raise InputError(f"choose a step of {self.name} with --step: {steps}")
         totals, outcome = self.round_trip(0, observer)
         observer.host_acted(totals[self.step].counts)
-        return not outcome.agrees
+        return int(not outcome.agrees)
 
     def round_trip(self, iteration: int, observer: Observer | None = None) -> Trip:
         """Runs one iteration's three steps. The observer sees only the chosen step."""
@@ -133,6 +133,6 @@ def _integer(name: str, value: int | str | None) -> int:
     try:
         return int("" if value is None else value)
     except ValueError:
-        typed = spelt(name, value)[:80]
+        typed = define_text(name, value)[:80]
         message = f"-D takes a parameter and an integer, such as k=5; not '{typed}'"
         raise InputError(message) from None

@@ -109,9 +109,9 @@ def test_floats_stay_exact_at_the_extremes(n, mode):
 
 
 def primes_around_the_shortcut(n, mode):
-    """The last prime whose twiddled values are not shrunk, and the first whose are."""
+    """The last prime whose twiddled values are not reduced, and the first whose are."""
     primes = [q for q in range(2 * n + 1, 400_000, 2 * n) if sympy.isprime(q)]
-    twice = [ntt._plan(Ring(n, q), mode).shrinks_twice for q in primes]
+    twice = [ntt._plan(Ring(n, q), mode).reduces_twice for q in primes]
     return primes[len(twice) - 1 - twice[::-1].index(False)], primes[twice.index(True)]
 
 

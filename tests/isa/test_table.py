@@ -149,6 +149,8 @@ def test_its_operands_suit_its_effect(name):
         spec = instruction.spec
         assert (len(reads), len(writes), len(instruction.files())) in SHAPES[spec.effect]
         assert (spec.draws is not None) == (spec.effect in (Effect.UNIFORM, Effect.NOISE))
+        clobbers = instruction.clobbers()
+        assert clobbers in ([], ["tmp"], polys(clobbers)[:1]), "junk is made for tmp or one slot"
         assert (spec.flow is Flow.BRANCH) == ("target" in spec.operand)
 
 

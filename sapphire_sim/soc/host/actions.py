@@ -1,6 +1,7 @@
 """What the Python host's actions cost. data/model/host.csv gives each constant's source."""
 
 import functools
+import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -22,6 +23,9 @@ class Action(NamedTuple):
     @property
     def cycles(self) -> float:
         return host_constants()[self.priced_as]
+
+    def cycles_for(self, count: int) -> int:
+        return math.ceil(count * self.cycles)
 
     @property
     def current_ua(self) -> float:

@@ -23,12 +23,20 @@ from sapphire_sim.errors import (
     one_of,
     shown,
 )
-from sapphire_sim.isa.architecture import DIMENSIONS, ENTRY_BITS, ENTRY_MASK, SEED_BYTES, Ring
+from sapphire_sim.isa.architecture import (
+    DIMENSIONS,
+    ENTRY_BITS,
+    ENTRY_MASK,
+    SCALARS,
+    SEED_BYTES,
+    SEEDS,
+    Ring,
+)
 from sapphire_sim.runner.entropy import RandomBytes, choose_seed, entropy_for, random_source
 from sapphire_sim.runner.observer import Observer
 from sapphire_sim.runner.registers import register_value
 from sapphire_sim.runner.runner import place_with_call
-from sapphire_sim.soc.address_map import CDT_LENGTH_SHIFT, SCALARS, SEEDS, WORD_BYTES
+from sapphire_sim.soc.address_map import CDT_LENGTH_SHIFT, WORD_BYTES
 from sapphire_sim.soc.bus import BusError, Words
 from sapphire_sim.soc.host import bits as bit_strings
 from sapphire_sim.soc.host.actions import ACTIONS

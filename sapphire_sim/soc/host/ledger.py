@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -51,7 +50,7 @@ class Ledger:
             moduli |= power.estimated_moduli(chip, log)
         for name, count in counts.items():
             action = ACTIONS[name]
-            spent = math.ceil(count * action.cycles)
+            spent = action.cycles_for(count)
             cycles[action.part] += spent
             ua_cycles[action.part] += spent * action.current_ua
         entries = self._system.core.entries_written()

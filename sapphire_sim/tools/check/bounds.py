@@ -47,7 +47,7 @@ def cycle_bounds(program: ObjectCode, graph: Graph, free_rw: bool) -> Bounds:
     except graphlib.CycleError:
         why = (
             "a loop has no fixed count"
-            if graph.forgot_at is None
+            if graph.widened_at is None
             else "a loop is too long to follow"
         )
         return Bounds(least, None, why)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from sapphire_sim.asm.object_code import ObjectCode
 from sapphire_sim.chip.fit import too_long
 from sapphire_sim.dataflow import domains
-from sapphire_sim.dataflow.paths import Control, Graph, explore
+from sapphire_sim.dataflow.paths import ControlState, Graph, explore
 from sapphire_sim.dataflow.state import NEVER_WRITTEN, AbstractState
 from sapphire_sim.dataflow.transfer import Transfer, name_of, with_inputs
 from sapphire_sim.isa import rules
@@ -42,8 +42,8 @@ class _Checker:
         self._found: dict[tuple[int, str], str] = {}
         self._transfer = Transfer(program, self._find)
         inputs = {port.place for port in program.ports if not port.is_output}
-        unknown: dict[str, Any] = {name: None for name in Control._fields if name in inputs}
-        self._start = Control(**unknown)
+        unknown: dict[str, Any] = {name: None for name in ControlState._fields if name in inputs}
+        self._start = ControlState(**unknown)
 
     def _find(self, kind: str, position: int, message: str) -> None:
         self._found.setdefault((position, kind), message)
@@ -52,7 +52,9 @@ class _Checker:
         program = self._program
         graph = explore(program, self._start, _UNROLLING)
         last, whole = self._fixed_point(graph)
-        if self._transfer.steered:  # A second pass knows which statements the secrets steer.
+        if (
+            self._transfer.secret_controlled
+        ):  # A second pass knows which statements the secrets steer.
             last, whole = self._fixed_point(graph)
         on_outputs = list(self._check_outputs(last)) if last else []
         reached = {position for block in graph.blocks for position, _ in block.steps}
@@ -65,10 +67,10 @@ class _Checker:
             self._check_unused(reached, last)
             self._check_unreachable(reached, last)
         self._check_size()
-        if graph.forgot_at is not None:
+        if graph.widened_at is not None:
             self._find(
                 "long-loop",
-                graph.forgot_at,
+                graph.widened_at,
                 "this loop is too long to unroll, so the registers are unknown from here on, and a "
                 "finding may be missed or false: check it with a smaller count too",
             )

@@ -15,9 +15,9 @@ from sapphire_sim.options import (
     cdt_option,
     check_plot_name,
     define_option,
-    drawn_to,
     fmhz_option,
     free_rw_option,
+    histogram_path,
     json_option,
     refuse_overwriting,
     require_a_file_each,
@@ -132,7 +132,7 @@ def leakage(
         sapphire-sim leakage newhope_1024 -D DECRYPT --fixed KEYGEN --vary ENCRYPT
     """
 
-    chart = drawn_to(histogram)
+    chart = histogram_path(histogram)
     check_plot_name(plot)
     require_a_file_each("--plot and --histogram", plot, chart)
     for output in filter(None, (plot, chart)):

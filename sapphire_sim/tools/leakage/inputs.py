@@ -17,7 +17,7 @@ from sapphire_sim.asm.program import Program, object_code
 from sapphire_sim.batch.job import Job, files_read, files_saved
 from sapphire_sim.batch.spans import run_span
 from sapphire_sim.errors import InputError, did_you_mean, shown
-from sapphire_sim.isa.architecture import SEED_BYTES, Ring
+from sapphire_sim.isa.architecture import SEED_BYTES, SEEDS, Ring
 from sapphire_sim.isa.traits import Effect
 from sapphire_sim.runner.disks import full_name
 from sapphire_sim.runner.entropy import entropy_for
@@ -34,7 +34,6 @@ Key = int | str  # A key is a slot, a seed register, or a file's key.
 Rows = dict[Key, NDArray[Any]]  # There is a row for each trace, or one for all. A seed is 32 bytes.
 
 _TRIAL_TRACES = 8
-_SEEDS = ("r0", "r1")
 _SLOT = re.compile(r"(?:poly\s*[\[=]?\s*)?([0-9]{1,5})\s*\]?", re.I)
 
 
@@ -110,7 +109,7 @@ def _resolve(name: object, given: Any, target: ProgramTarget) -> Input:
         raise InputError(f"an input is a slot, r0, r1, a file or a step, not {shown(name)}")
     text = (str(name) if isinstance(name, numbers.Integral) else os.fspath(name)).strip()
     constants, files, ring = program.constants, _loaded(program), program.first_ring
-    if text.lower() in _SEEDS:
+    if text.lower() in SEEDS:
         return Value(text.lower(), None, given)
     key = file_key(text)
     matching = [key] if key in files else [file for file in files if file.endswith(f"/{key}")]
@@ -297,7 +296,7 @@ def _given_row(each: Value) -> NDArray[Any]:
 
 
 def _is_file(key: Key) -> bool:
-    return isinstance(key, str) and key not in _SEEDS
+    return isinstance(key, str) and key not in SEEDS
 
 
 def _job(program: ObjectCode, options: Options, span: range, rows: Rows) -> Job:
@@ -309,7 +308,7 @@ def _job(program: ObjectCode, options: Options, span: range, rows: Rows) -> Job:
     presets = Presets(
         program.first_ring,
         {key: value for key, value in given.items() if isinstance(key, int)},
-        {key: value for key, value in given.items() if key in _SEEDS},
+        {key: value for key, value in given.items() if key in SEEDS},
     )
     files = {key: value for key, value in given.items() if _is_file(key)}
     # The job is not numbered, as copies that an earlier --iter left must not vary the inputs.

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable
 from sapphire_sim.asm.object_code import ObjectCode
 from sapphire_sim.chip.timing import stream_words
 from sapphire_sim.errors import InputError
-from sapphire_sim.isa.architecture import DIMENSIONS
+from sapphire_sim.isa.architecture import BLOCK
 from sapphire_sim.isa.spec import Place
 from sapphire_sim.isa.traits import Effect, Flow, Schedule
 from sapphire_sim.runner.files import file_key
@@ -13,7 +13,6 @@ from sapphire_sim.runner.observer import Observer
 from sapphire_sim.runner.runner import place_with_call
 from sapphire_sim.tools.leakage.inputs import Input, Key, Value
 
-_BLOCK = min(DIMENSIONS)
 _MESSAGE = ("being hashed",)
 
 
@@ -24,7 +23,7 @@ def _cells(places: Iterable[Place], n: int) -> list[Hashable]:
         cells += (
             [place]
             if isinstance(place, str)
-            else range(place * n // _BLOCK, (place + 1) * n // _BLOCK)
+            else range(place * n // BLOCK, (place + 1) * n // BLOCK)
         )
     return cells
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from sapphire_sim.asm.object_code import ObjectCode
 from sapphire_sim.batch.job import Job
-from sapphire_sim.batch.spans import run_in_step
+from sapphire_sim.batch.spans import run_in_lockstep
 from sapphire_sim.chip.timing import Account
 from sapphire_sim.core.lanes import NotInBatchError
 from sapphire_sim.core.state import DivergenceError
@@ -111,7 +111,7 @@ class Tracer:
         )
         try:
             with contextlib.suppress(StopTracing):
-                run_in_step(job, span, runner, sampler(sampled))
+                run_in_lockstep(job, span, runner, sampler(sampled))
         except (NotInBatchError, DivergenceError, SapphireError, RuleError):
             # The traces run again one at a time, so that rare events have one implementation.
             for row, trace in enumerate(span):

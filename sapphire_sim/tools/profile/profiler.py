@@ -20,7 +20,7 @@ from sapphire_sim.tools.profile.history import History
 HOST_FILE = "(host)"
 
 
-class Source(NamedTuple):
+class CostCentre(NamedTuple):
     """A source of cost: a statement's place and kind, or one of the host's actions."""
 
     location: Location
@@ -39,39 +39,39 @@ class Profile(NamedTuple):
     chip: Chip
     point: OperatingPoint
     seed: int
-    spent: dict[Source, Spent]
+    spent: dict[CostCentre, Spent]
     sources: Mapping[str, str]  # This holds each file's text, where it is known.
     history: History | None
     mismatches: int = 0
 
     @property
     def total(self) -> Spent:
-        return _sum(self.spent.values())
+        return total_of(self.spent.values())
 
-    def by(self, key: Callable[[Source], Any]) -> dict[Any, Spent]:
+    def by(self, key: Callable[[CostCentre], Any]) -> dict[Any, Spent]:
         """Sums the sources by group, costliest first. The groups add up to the total."""
         groups = defaultdict(list)
         for source, spent in self.spent.items():
             groups[key(source)].append(spent)
-        sums = {name: _sum(each) for name, each in groups.items()}
+        sums = {name: total_of(each) for name, each in groups.items()}
         return dict(sorted(sums.items(), key=lambda item: -item[1].cycles))
 
 
-def _sum(each: Iterable[Spent]) -> Spent:
+def total_of(each: Iterable[Spent]) -> Spent:
     counts, cycles, energies = zip(*each, strict=True)
     return Spent(sum(counts), sum(cycles), math.fsum(energies))
 
 
-def line_of(source: Source) -> Location:
+def line_of(source: CostCentre) -> Location:
     return source.location._replace(column=0, caller=None)
 
 
-def call_of(source: Source) -> Location:
+def call_of(source: CostCentre) -> Location:
     """Gives the source's line outside all macros."""
     return source.location.chain()[-1]._replace(column=0)
 
 
-def macro_of(source: Source) -> str:
+def macro_of(source: CostCentre) -> str:
     """Names the innermost macro that the source is in."""
     call = source.location.caller
     if source.location.file == HOST_FILE:
@@ -80,7 +80,7 @@ def macro_of(source: Source) -> str:
     return name[0] if name else "(no macro)"
 
 
-GROUPINGS: dict[str, Callable[[Source], Any]] = {
+GROUPINGS: dict[str, Callable[[CostCentre], Any]] = {
     "lines": line_of,
     "calls": call_of,
     "macros": macro_of,
@@ -98,11 +98,11 @@ def _unit(spec: InstructionSpec) -> str:
 class _Recorder(Observer):
     def __init__(self, chip: Chip, history: History | None) -> None:
         self.chip, self.history = chip, history
-        self.counts: Counter[Source] = Counter()
-        self.cycles: Counter[Source] = Counter()
-        self.ua_cycles: dict[Source, float] = defaultdict(float)
+        self.counts: Counter[CostCentre] = Counter()
+        self.cycles: Counter[CostCentre] = Counter()
+        self.ua_cycles: dict[CostCentre, float] = defaultdict(float)
         self.files: dict[str, str] = {}
-        self._sources: list[Source] = []
+        self._sources: list[CostCentre] = []
 
     def loaded(self, program: ObjectCode) -> None:
         self.files |= program.sources
@@ -110,7 +110,7 @@ class _Recorder(Observer):
         for (_, instruction, _), location in zip(
             program.statements, program.locations, strict=True
         ):
-            self._sources.append(Source(location, instruction.kind, _unit(instruction.spec)))
+            self._sources.append(CostCentre(location, instruction.kind, _unit(instruction.spec)))
         if self.history:
             self.history.load(program)
 
@@ -119,10 +119,10 @@ class _Recorder(Observer):
         for name, count in actions.items():
             action = ACTIONS[name]
             unit = f"{action.part} ({self.chip.parts[action.part]})"
-            source = Source(Location(HOST_FILE, text=name), f"host: {name}", unit)
+            source = CostCentre(Location(HOST_FILE, text=name), f"host: {name}", unit)
             if count > self.counts[source]:
                 self.counts[source] = count
-                more = math.ceil(count * action.cycles) - self.cycles[source]
+                more = action.cycles_for(count) - self.cycles[source]
                 self.spend(source, more, action.current_ua)
 
     def on_cycles(self, account: Account, cycles: int) -> None:
@@ -133,14 +133,14 @@ class _Recorder(Observer):
         if self.history:
             self.history.ran(position, self.core.ring)
 
-    def spend(self, source: Source, cycles: int, current: float) -> None:
+    def spend(self, source: CostCentre, cycles: int, current: float) -> None:
         self.cycles[source] += cycles
         self.ua_cycles[source] += cycles * current
         if self.history:
             self.history.spend(source.unit, cycles, current)
 
-    def priced(self, point: OperatingPoint) -> dict[Source, Spent]:
-        def energy(source: Source) -> float:
+    def priced(self, point: OperatingPoint) -> dict[CostCentre, Spent]:
+        def energy(source: CostCentre) -> float:
             return price_of(self.chip, self.cycles[source], self.ua_cycles[source], point).energy_nj
 
         return {

@@ -2,13 +2,12 @@
 
 import json
 import os
-from collections.abc import Sequence
 from typing import Any
 
 from sapphire_sim.errors import Location, printable
 from sapphire_sim.report.json_report import SCHEMA
 from sapphire_sim.report.text import aligned, energy_text, point_text, time_text
-from sapphire_sim.tools.profile.profiler import GROUPINGS, HOST_FILE, Profile, Spent
+from sapphire_sim.tools.profile.profiler import GROUPINGS, HOST_FILE, Profile, Spent, total_of
 
 TITLES = {
     "lines": "By line",
@@ -40,18 +39,13 @@ def groupings(*profiles: Profile) -> list[str]:
     return [name for name in GROUPINGS if has_macros or name not in ("calls", "macros")]
 
 
-def _rest(spents: Sequence[Spent]) -> Spent:
-    counts, cycles, energies = zip(*spents, strict=True)
-    return Spent(sum(counts), sum(cycles), sum(energies))
-
-
 def profile_text(profile: Profile, top: int) -> str:
     lines, total = [headline(profile)], profile.total.cycles
     for name in groupings(profile):
         groups = [(label(key), spent) for key, spent in profile.by(GROUPINGS[name]).items()]
         if len(groups) > top + 1 and top:
             rest = [spent for _, spent in groups[top:]]
-            groups[top:] = [(f"({len(rest)} more)", _rest(rest))]
+            groups[top:] = [(f"({len(rest)} more)", total_of(rest))]
         rows = [["Cycles", "%", "Energy", "Count", TITLES[name]]]
         rows += [
             [f"{cycles:,}", f"{100 * cycles / total:.1f}", energy_text(energy), f"{count:,}", text]

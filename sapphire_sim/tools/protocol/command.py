@@ -7,9 +7,9 @@ import click
 from sapphire_sim.options import (
     AS_TEXT,
     check_plot_name,
-    drawn_to,
     fmhz_option,
     histogram_option,
+    histogram_path,
     iter_option,
     jobs_option,
     json_option,
@@ -71,7 +71,7 @@ def protocol(
 ) -> int:
     """Run the scheme NAME from key generation to its end. Without NAME, list the schemes."""
 
-    chart = drawn_to(histogram)
+    chart = histogram_path(histogram)
     if table and (sampling or plot or histogram or as_json):
         raise click.UsageError(
             "--table goes with none of --sampling, --plot, --histogram and --json"

@@ -16,10 +16,10 @@ from sapphire_sim.options import (
     cdt_option,
     check_plot_name,
     define_option,
-    drawn_to,
     fmhz_option,
     free_rw_option,
     histogram_option,
+    histogram_path,
     iter_option,
     jobs_option,
     json_option,
@@ -91,7 +91,7 @@ def run(
     **settings: Any,
 ) -> int:
     """Run PROG: assembly, a .bin or .hex file from `asm`, or a bundled program's name."""
-    chart = drawn_to(histogram)
+    chart = histogram_path(histogram)
     if (prog is None) == (named_prog is None):
         raise click.UsageError(
             "name one program: a file, or one that `sapphire-sim examples` lists"

@@ -12,7 +12,7 @@ from vcd import VCDWriter
 from sapphire_sim.asm.object_code import ObjectCode
 from sapphire_sim.chip.power import OperatingPoint
 from sapphire_sim.chip.timing import Account
-from sapphire_sim.datapath.signals import IDLE, SIGNALS, SRAMS_A_BANK, WRITES, Phase, sram_of
+from sapphire_sim.datapath.signals import IDLE, SIGNALS, SRAMS_PER_BANK, WRITES, Phase, sram_of
 from sapphire_sim.datapath.switching import Switching
 from sapphire_sim.errors import InputError, RunError
 from sapphire_sim.isa.architecture import ENTRY_BITS
@@ -21,7 +21,7 @@ from sapphire_sim.support import disk
 from sapphire_sim.version import VERSION
 
 _MNEMONIC_BYTES = 24
-_SRAMS = [f"{bank}_{i}" for bank in ("left", "right") for i in range(SRAMS_A_BANK)]
+_SRAMS = [f"{bank}_{i}" for bank in ("left", "right") for i in range(SRAMS_PER_BANK)]
 _SRAM_PINS = ("enable", "write", "address", "data")
 
 
@@ -57,7 +57,7 @@ class _Waveform(Observer):
         self._clock = self._writer.register_var("sapphire", "clock", "wire", 1, init=0)
         self._power = self._writer.register_var("sapphire", "power_uw", "real", init=0.0)
         control = {"modelled": 1, "address": 16, "line": 32, "mnemonic": 8 * _MNEMONIC_BYTES}
-        address_bits = (program.chip.bank_entries // SRAMS_A_BANK - 1).bit_length()
+        address_bits = (program.chip.bank_entries // SRAMS_PER_BANK - 1).bit_length()
         pins = dict(zip(_SRAM_PINS, (1, 1, address_bits, ENTRY_BITS), strict=True))
         scopes = {"": control} | dict.fromkeys((f".cache.{sram}" for sram in _SRAMS), pins)
         for name, signal in SIGNALS.items():

@@ -5,7 +5,7 @@ from collections import Counter
 
 from sapphire_sim.errors import printable
 from sapphire_sim.report.text import aligned, energy_text, power_text, time_text
-from sapphire_sim.targets.base import spelt
+from sapphire_sim.targets.base import define_text
 from sapphire_sim.tools.sweep.grid import Defines
 from sapphire_sim.tools.sweep.points import Point, cheapest
 from sapphire_sim.tools.sweep.stored import Sweep
@@ -25,7 +25,7 @@ def subject(sweep: Sweep) -> str:
 
 
 def defines_text(defines: Defines) -> str:
-    return " ".join(spelt(*define) for define in defines.items())
+    return " ".join(define_text(*define) for define in defines.items())
 
 
 def varied_text(sweep: Sweep, point: Point) -> str:

@@ -19,7 +19,7 @@ from sapphire_sim.tools.validate.figures import (
     FMHZ,
     STEADY_SEEDS,
     VDD,
-    Figure,
+    Comparison,
     Work,
     as_measured,
     cycles_of,
@@ -33,7 +33,7 @@ class Section(NamedTuple):
     protocol: str
     step: str
     name: str
-    cycles: Figure
+    cycles: Comparison
     work: Work
 
     @property
@@ -90,5 +90,5 @@ def sections(name: str, seed: int) -> Iterator[Section]:
     for row in bundle.read_table("measurements/chip_pke_breakdown.csv"):
         for section in _SECTIONS if (row["protocol"], row["variant"]) == (name, "opt") else ():
             work = {key: n / STEADY_SEEDS for key, n in totals[row["step"], section].items()}
-            figure = Figure(cycles_of(work), int(row[section]))
+            figure = Comparison(cycles_of(work), int(row[section]))
             yield Section(name, row["step"], section, figure, work)

@@ -24,7 +24,7 @@ def cycles_of(work: Work) -> float:
     return sum(n * (1 if name == "core" else ACTIONS[name].cycles) for name, n in work.items())
 
 
-class Figure(NamedTuple):
+class Comparison(NamedTuple):
     simulated: float
     measured: float
     standard_error: float = 0.0  # This is the standard error of the simulated mean.

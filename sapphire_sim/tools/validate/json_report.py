@@ -3,12 +3,12 @@
 import json
 
 from sapphire_sim.report.json_report import SCHEMA
-from sapphire_sim.tools.validate.figures import FMHZ, VDD, Figure
+from sapphire_sim.tools.validate.figures import FMHZ, VDD, Comparison
 from sapphire_sim.tools.validate.protocol_rows import Row
 from sapphire_sim.tools.validate.validation import Validation, errors_of
 
 
-def _figure(name: str, unit: str, figure: Figure) -> dict[str, float | None]:
+def _figure(name: str, unit: str, figure: Comparison) -> dict[str, float | None]:
     return {
         name + unit: figure.simulated,
         f"measured_{name}{unit}": figure.measured,

@@ -13,7 +13,7 @@ from sapphire_sim.soc.host.driver import MeteredHost
 from sapphire_sim.storage.cdt import gaussian_cdt
 from sapphire_sim.support import bundle
 from sapphire_sim.support.distribution import Distribution
-from sapphire_sim.tools.validate.figures import Figure, measured_point
+from sapphire_sim.tools.validate.figures import Comparison, measured_point
 
 _SEEDS = 400
 _TRANSFORM_TARGET, _SAMPLER_TARGET = 0.01, 0.12
@@ -26,8 +26,8 @@ class Operation(NamedTuple):
     n: int
     q: int | None
     parameters: str
-    cycles: Figure
-    energy_nj: Figure
+    cycles: Comparison
+    energy_nj: Comparison
 
 
 def _instructions(name: str, n: int, given: dict[str, str]) -> list[Instruction]:
@@ -82,8 +82,8 @@ def _operation(row: dict[str, str], seed: int) -> Operation:
         n,
         q or None,
         row["parameters"],
-        Figure(cycles.mean, int(row["cycles"]), cycles.standard_error, target),
-        Figure(energy.mean, float(row["energy_nj"]), energy.standard_error),
+        Comparison(cycles.mean, int(row["cycles"]), cycles.standard_error, target),
+        Comparison(energy.mean, float(row["energy_nj"]), energy.standard_error),
     )
 
 

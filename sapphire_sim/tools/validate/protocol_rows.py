@@ -11,7 +11,7 @@ from sapphire_sim.support.workers import Workers
 from sapphire_sim.targets.round_trips import RoundTrips, StepSummary
 from sapphire_sim.targets.scheme import SchemeTarget
 from sapphire_sim.tools.validate import encryption
-from sapphire_sim.tools.validate.figures import CALIBRATION, STEADY_SEEDS, Figure, as_measured
+from sapphire_sim.tools.validate.figures import CALIBRATION, STEADY_SEEDS, Comparison, as_measured
 
 
 class Group(NamedTuple):
@@ -48,8 +48,8 @@ class Row(NamedTuple):
     study: Study
     step: str
     summary: StepSummary
-    cycles: Figure
-    energy_uj: Figure
+    cycles: Comparison
+    energy_uj: Comparison
     measured_power_mw: float
     saving: float | None  # This is the share of cycles that our own method saves, where it differs.
 
@@ -119,10 +119,10 @@ def rows(
             study,
             step,
             steps[step],
-            Figure(
+            Comparison(
                 cycles.mean, int(measured["cycles"]), cycles.standard_error, group.cycles_target
             ),
-            Figure(
+            Comparison(
                 energy.mean / 1000,
                 float(measured["energy_uj"]),
                 energy.standard_error / 1000,

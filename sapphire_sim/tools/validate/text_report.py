@@ -4,7 +4,7 @@ import itertools
 import textwrap
 
 from sapphire_sim.report.text import aligned, point_text
-from sapphire_sim.tools.validate.figures import Figure, measured_point
+from sapphire_sim.tools.validate.figures import Comparison, measured_point
 from sapphire_sim.tools.validate.protocol_rows import Row
 from sapphire_sim.tools.validate.validation import Errors, Validation, errors_of
 
@@ -17,7 +17,7 @@ def percent(fraction: float) -> str:
     return f"{round(100 * fraction, 1) + 0:+.1f}%"
 
 
-def _cells(figure: Figure, digits: int = 0) -> list[str]:
+def _cells(figure: Comparison, digits: int = 0) -> list[str]:
     uncertainty = figure.standard_error / figure.simulated
     spread = f" ± {uncertainty:.0%}" if uncertainty > _SHOWN_UNCERTAINTY else ""
     return [
