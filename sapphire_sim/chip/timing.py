@@ -43,6 +43,10 @@ def _applies(formula: Formula, chip: Chip, instruction: Instruction, ring: Ring 
         same = chip.same_bank(ring.n, *(values[name] for name in spec.slots))
         return same == (formula.when == "same_bank")
     operand, _, keyword = formula.when.partition("=")
+    if formula.when and operand not in spec.operand:
+        raise RuleError(
+            f"a cycle formula of {spec.name} has an unknown condition, '{formula.when}'"
+        )
     return not formula.when or str(values[operand]) == keyword
 
 

@@ -183,3 +183,18 @@ sapphire_sim.OperatingPoint()"""
     )
     before, _, after = done.stdout.partition("imported")
     assert before == "" and "cycles.csv" in after
+
+
+def test_a_formula_with_a_mistyped_condition_or_with_none_that_holds_is_named():
+    for when, message in ("other_banks", "unknown condition"), ("op=ADD", "no cycle formula"):
+        rows = (SAPPHIRE.formulas["poly_modular"][0]._replace(when=when),)
+        chip = replace(SAPPHIRE, formulas=SAPPHIRE.formulas | {"poly_modular": rows})
+        with pytest.raises(sapphire_sim.RunError, match=message):
+            sapphire_sim.run(program(chip, MUL))
+
+
+def test_a_prefix_is_loaded_once_however_many_phases_follow():
+    twice = {"inf_norm_check": SAPPHIRE.formulas["inf_norm_check"] * 2}
+    chip = replace(SAPPHIRE, formulas=SAPPHIRE.formulas | twice)
+    result = sapphire_sim.run(program(chip, "flag = inf_norm_check (poly = 0, bound = 1)"))
+    assert result.cycles == 4 + 2 + 2 * (64 + 4)

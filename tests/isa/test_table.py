@@ -19,12 +19,13 @@ from sapphire_sim.asm.program import object_code
 from sapphire_sim.chip import timing
 from sapphire_sim.chip.as_built import sapphire
 from sapphire_sim.chip.fit import check_in_ring
+from sapphire_sim.core import reference
 from sapphire_sim.core.handlers import HANDLERS
 from sapphire_sim.core.hazards import Core
 from sapphire_sim.dataflow.transfer import Transfer
 from sapphire_sim.datapath.schedules import SCHEDULES
 from sapphire_sim.datapath.signals import IDLE, WRITES
-from sapphire_sim.isa.architecture import Ring
+from sapphire_sim.isa.architecture import SEEDS, Ring
 from sapphire_sim.isa.constraints import RuleError
 from sapphire_sim.isa.rules import check_operands
 from sapphire_sim.isa.spec import Instruction, Kind
@@ -76,6 +77,10 @@ def uses(name):
     return found
 
 
+def with_effect(*effects):
+    return [name for name in ON_CHIP if SPECS[name].effect in effects]
+
+
 def random_core(seed):
     chance = np.random.default_rng(seed)
     core = Core(CHIP, CDT, lambda label, size: bytes(size), lambda notice: None)
@@ -99,13 +104,16 @@ def put(core, place, value):
 
 
 def handled(instruction, core):
-    name = instruction.spec.name
-    assert name in HANDLERS, f"add a handler for {name} to core/handlers.py"
-    return HANDLERS[name](core, *instruction.arguments())
+    return HANDLERS[instruction.spec.name](core, *instruction.arguments())
 
 
 def polys(places):
     return [place for place in places if isinstance(place, int)]
+
+
+@pytest.mark.parametrize("name", ON_CHIP)
+def test_it_has_a_handler(name):
+    assert name in HANDLERS, f"add a handler for {name} to core/handlers.py"
 
 
 def test_nothing_is_left_over_from_an_instruction_that_is_not_in_the_table():
@@ -147,7 +155,8 @@ def test_its_operands_suit_its_effect(name):
     for instruction in uses(name):
         reads, writes = polys(instruction.reads()), polys(instruction.writes())
         spec = instruction.spec
-        assert (len(reads), len(writes), len(instruction.files())) in SHAPES[spec.effect]
+        shape = len(reads), len(writes), len(instruction.files())
+        assert shape in SHAPES[spec.effect], "its effect does not suit what it reads and writes"
         assert (spec.draws is not None) == (spec.effect in (Effect.UNIFORM, Effect.NOISE))
         clobbers = instruction.clobbers()
         assert clobbers in ([], ["tmp"], polys(clobbers)[:1]), "junk is made for tmp or one slot"
@@ -210,6 +219,67 @@ def test_entries_move_as_its_effect_says(name):
                 for index, changed in sources_of_entries(instruction, slot):
                     assert set(changed) <= allowed[effect](index), "its effect is wrong"
                     assert (len(changed) > 1) == (effect is Effect.TRANSFORM), "its effect is wrong"
+
+
+@pytest.mark.parametrize("name", with_effect(Effect.ELEMENTWISE, Effect.COMBINE))
+def test_it_treats_every_position_alike(name):
+    for instruction in uses(name):
+        plain, rolled = random_core(0), random_core(0)
+        rolled.cache[:] = np.roll(rolled.cache.reshape(-1, N), 1, axis=-1).ravel()
+        handled(instruction, plain)
+        handled(instruction, rolled)
+        for slot in polys(instruction.writes()):
+            assert (np.roll(plain.poly(slot), 1) == rolled.poly(slot)).all(), "its effect is wrong"
+
+
+@pytest.mark.parametrize("name", with_effect(Effect.TWIST, Effect.UNTWIST))
+def test_it_multiplies_by_the_powers_of_psi(name):
+    psi = next(x for x in range(Q) if pow(x, N, Q) == Q - 1)
+    for instruction in uses(name):
+        (read,), (written,) = polys(instruction.reads()), polys(instruction.writes())
+        core, inverse = random_core(0), instruction.spec.effect is Effect.UNTWIST
+        expected = reference.mult_psi(core.poly(read).tolist(), psi, Q, inverse=inverse)
+        handled(instruction, core)
+        assert core.poly(written).tolist() == expected, "its effect is wrong"
+
+
+@pytest.mark.parametrize("name", [name for name in ON_CHIP if not SPECS[name].modular])
+def test_what_is_not_declared_modular_does_not_depend_on_q(name):
+    """A shift reduces only the coefficient that wraps round, and its handler warns of that one."""
+    for instruction in uses(name):
+        one, other = random_core(0), random_core(0)
+        other.configure(Ring(N, 257))
+        handled(instruction, one)
+        handled(instruction, other)
+        if instruction.spec.effect is Effect.SHIFT:
+            one.cache[::N] = other.cache[::N] = 0
+        assert contents(one) == contents(other), "declare it `modular`"
+
+
+@pytest.mark.parametrize("name", [name for name in ON_CHIP if SPECS[name].flow is Flow.NEXT])
+def test_its_handler_serves_a_batch(name):
+    for instruction in uses(name):
+        alone = [random_core(seed) for seed in range(3)]
+        batch = Core(CHIP, CDT, lambda label, size: bytes(size), print, lanes=3)
+        batch.configure(RING)
+        batch.cache[:] = [core.cache for core in alone]
+        for register in "c0", "c1":  # The lanes of a batch share their counters.
+            for core in batch, *alone:
+                core.registers[register] = 5
+        for register in "r0", "r1", "reg", "tmp", "flag":
+            values = [core.registers[register] for core in alone]
+            batch.registers[register] = values if register in SEEDS else np.array(values)[:, None]
+        handled(instruction, batch)
+        for lane, core in enumerate(alone):
+            handled(instruction, core)
+            registers = {
+                register: held[lane]
+                if register in SEEDS
+                else np.broadcast_to(held, (3, 1))[lane, 0]
+                for register, held in batch.registers.items()
+            }
+            assert registers == core.registers, "the handler is wrong in a batch"
+            assert (batch.cache[lane] == core.cache).all(), "the handler is wrong in a batch"
 
 
 @pytest.mark.parametrize("name", [name for name in ON_CHIP if SPECS[name].draws])
