@@ -168,6 +168,7 @@ def _combine(parts):
     )
 
 
+@pytest.mark.slow
 @given(st.recursive(st.integers(0, 9).map(str), _combine, max_leaves=8))
 def test_expressions_are_pythons(expression):
     try:

@@ -31,6 +31,7 @@ def outcome(program):
     return figures, dict(result.registers), saved
 
 
+@pytest.mark.slow
 @given(programs())
 def test_a_program_survives_disassembly_and_both_word_files(text):
     program = sapphire_sim.assemble(text)
@@ -76,6 +77,7 @@ EXAMPLES = [
 ]
 
 
+@pytest.mark.slow
 @given(st.randoms(use_true_random=False), st.one_of(st.sampled_from(EXAMPLES), programs()))
 def test_a_real_program_with_slips(rng, text):
     tokens = text.replace("\n", " \n ").replace(",", " ,").replace(")", " )").split(" ")
@@ -107,6 +109,7 @@ def damage(rng, data):
     return bytes(data)
 
 
+@pytest.mark.slow
 @given(st.randoms(use_true_random=False), programs(), st.sampled_from(["p.bin", "p.hex"]))
 def test_damaged_word_files(rng, text, name):
     sapphire_sim.assemble(text).save(name)
@@ -120,6 +123,7 @@ JSON = st.recursive(
 )
 
 
+@pytest.mark.slow
 @given(st.randoms(use_true_random=False), programs(), JSON)
 def test_a_side_table_that_is_wrong_under_a_right_checksum(rng, text, junk):
     sapphire_sim.assemble(text).save("p.bin")

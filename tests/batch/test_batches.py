@@ -110,6 +110,7 @@ def sound_program(seed):
 
 
 @pytest.mark.parametrize("seed", range(60))
+@pytest.mark.slow
 def test_sound_random_programs_stay_in_the_batch_and_equal_runs_alone(seed, ran_alone):
     program, slots = sound_program(seed)
     batch = run_batch(program, 11, seed=seed, keep=[*slots, *REGISTERS, "kept.npy", "seed.npy"])
@@ -122,6 +123,7 @@ def test_those_programs_do_branch_apart():
     assert statistics.median(spreads) >= 5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 def test_the_batchs_size_and_the_workers_change_nothing(seed):
     program, slots = sound_program(seed)
@@ -134,6 +136,7 @@ def test_the_batchs_size_and_the_workers_change_nothing(seed):
         assert all((record.kept[what] == records[0].kept[what]).all() for what in job.keep)
 
 
+@pytest.mark.slow
 @given(programs())
 def test_any_random_program_gives_the_same_results_warnings_or_fault(text):
     program = sapphire_sim.assemble(text.replace(")\n", ")\nrandom (r0)\nrandom (r1)\n", 1))
@@ -215,6 +218,7 @@ def test_a_rare_fault_comes_after_all_the_iterations_before_it(cli, jobs):
     assert "p.s:7:5: error: cannot read none.npy" in done.err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "body",
     [
@@ -327,6 +331,7 @@ def test_keeping_junk_warns():
     assert "0 is kept, but was clobbered" in warning
 
 
+@pytest.mark.slow
 def test_the_command_line_prints_the_same_by_every_route(cli):
     compares = "\n".join(f"encode_compare ('a', '{x}', encoding = BINARY_0RED)" for x in "ab")
     messages = "\n".join(f"random (poly = 0, encoding = BINARY_0RED, '{name}')" for name in "ab")
@@ -339,6 +344,7 @@ def test_the_command_line_prints_the_same_by_every_route(cli):
             assert cli(*common, *route) == one_at_a_time
 
 
+@pytest.mark.slow
 def test_percentiles_and_the_histogram(cli, folder):
     common = "newhope_512", "-DKEYGEN", "--no-files", "--iter", 200, "--seed", 1
     cycles = run_batch("newhope_512", 200, defines=["KEYGEN"], seed=1).cycles

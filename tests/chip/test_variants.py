@@ -163,6 +163,7 @@ def test_a_chip_is_a_frozen_value():
     assert SAPPHIRE.supply.nominal_vdd == DEFAULT_VDD
 
 
+@pytest.mark.slow
 def test_no_module_reads_a_file_when_it_is_imported():
     script = """
 import importlib, os, pkgutil, sys, sapphire_sim

@@ -159,6 +159,7 @@ def test_the_cdt_command_and_the_script_write_the_published_table(cli):
     assert Path("new/a").read_text() == Path("b").read_text() == expected
 
 
+@pytest.mark.slow
 def test_a_plain_run_loads_nothing_slow():
     done = subprocess.run(
         [sys.executable, "-X", "importtime", *COMMAND[1:], "newhope_512", "--no-files"],
@@ -187,6 +188,7 @@ def test_a_closed_pipe_is_no_error_to_report():
         assert (process.stderr.read(), process.wait()) == (b"", 141)
 
 
+@pytest.mark.slow
 @posix_only
 def test_a_long_run_shows_progress_on_a_terminal_and_stops_at_ctrl_c():
     terminal, attached = os.openpty()

@@ -51,7 +51,12 @@ def assert_as_recorded(done, expect):
         assert hashlib.sha256(saved.tobytes()).hexdigest()[:16] == recorded["sha256"], name
 
 
-@pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
+def as_parameter(case):
+    marks = [pytest.mark.slow] * ("endless loop" in case["name"])
+    return pytest.param(case, id=case["name"], marks=marks)
+
+
+@pytest.mark.parametrize("case", [as_parameter(case) for case in CASES])
 def test_case(cli, case):
     lay_out(case["files"])
     assert_as_recorded(cli(*case["args"], "--json"), case["expect"])

@@ -96,6 +96,7 @@ def test_refilling_a_polynomial_by_coefficients_cures_it():
 SLOTS = st.tuples(st.sampled_from([64, 128, 256]), st.integers(0, 255), st.integers(0, 3))
 
 
+@pytest.mark.slow
 @given(st.lists(st.tuples(st.sampled_from(["clobber", "init", "poke", "peek", "sum"]), SLOTS)))
 def test_tracking_equals_a_flag_for_every_entry_across_configs(actions):
     junk = np.zeros(256, dtype=bool)

@@ -64,6 +64,7 @@ def test_default_roots_are_the_smallest(ring):
     assert list(ntt.roots(ring)) == primitive
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ring", RINGS, ids=str)
 def test_transforms_equal_the_constant_geometry_schedule(ring):
     n, q, _ = ring

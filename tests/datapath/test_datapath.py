@@ -70,6 +70,7 @@ def viewed(statement, n, q, cache, reg=5):
 
 @pytest.mark.parametrize(("n", "q"), RINGS)
 @pytest.mark.parametrize("statement", STATEMENTS)
+@pytest.mark.slow
 def test_single_port_srams_give_the_fast_paths_result_in_its_cycles(statement, n, q):
     cache = np.random.default_rng(n).integers(q, size=8192)
     cache[n : n + 3], cache[-3:] = (0, q - 1, 2**24 - 1), (q - 1, 0, q)

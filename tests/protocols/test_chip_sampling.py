@@ -96,6 +96,7 @@ def test_ml_dsa_is_dilithium_pys_on_the_cores_streams(monkeypatch):
     assert signed.signature == theirs.sign(keys.secret_key, b"m", deterministic=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name in KEMS if name in QUICK])
 def test_key_exchange(name):
     chip, standard = (protocols.scheme(name, sampling=s, seed=1) for s in ("chip", "standard"))
@@ -109,6 +110,7 @@ def test_key_exchange(name):
     assert keys.cost.breakdown["core"] > other_keys.cost.breakdown["core"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SIGNATURES)
 def test_signing(name):
     chip = protocols.scheme(name, sampling="chip", seed=1)

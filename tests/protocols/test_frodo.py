@@ -23,6 +23,7 @@ SETS = {
     976: (16, (1024,), [5638, 15915, 23689, 28571, 31116, 32217, 32613, 32731, 32760, 32766]),
     1344: (16, (1024, 512), [9142, 23462, 30338, 32361, 32725, 32765]),
 }  # fmt: skip
+pytestmark = pytest.mark.slow
 each_size = pytest.mark.parametrize("n", SETS)
 
 
@@ -45,7 +46,6 @@ def unpacked(data, bits):
     return np.array([int(text[i : i + bits], 2) for i in range(0, len(text), bits)])
 
 
-@pytest.mark.slow
 @each_size
 def test_the_tiled_form_is_plain_matrix_arithmetic_on_the_cores_streams(n):
     (d, tiles, table), (scheme, keys, sent, _) = SETS[n], exchange(n)
@@ -89,7 +89,6 @@ def test_a_false_ciphertext_is_rejected_implicitly_at_the_same_cost():
     assert rejected.cost.cycles == true.cost.cycles
 
 
-@pytest.mark.slow
 def test_a_long_step_keeps_no_matrix():
     scheme = exchange(640)[0]
     tracemalloc.start()
@@ -99,7 +98,6 @@ def test_a_long_step_keeps_no_matrix():
     assert peak < 640 * 640 * 2
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("sampling", ["standard", "chip"])
 def test_the_products_are_the_cores(sampling, monkeypatch):
     scheme, right = protocols.scheme("Frodo-640", sampling=sampling), alu.modular

@@ -24,6 +24,7 @@ def seeded(theirs, monkeypatch):
     return theirs
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", KEMS)
 def test_key_exchange_both_ways(name, monkeypatch):
     ours, theirs = protocols.scheme(name, seed=3), seeded(KEMS[name], monkeypatch)
@@ -60,6 +61,7 @@ def test_a_secret_key_with_coefficients_above_q_is_read_modulo_q():
     assert ours.decaps(sk, sent.ciphertext).shared_secret == sent.shared_secret
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("k", "eta1", "eta2", "du", "dv"),
     [(1, 1, 1, 11, 11), (5, 3, 2, 11, 6), (6, 2, 4, 9, 7), (2, 12, 12, 8, 1)],
@@ -76,6 +78,7 @@ def test_ml_kem_variants_equal_kyber_pys(k, eta1, eta2, du, dv):
     assert received.shared_secret == theirs.decaps(keys.secret_key, sent.ciphertext)
 
 
+@pytest.mark.slow
 @LEVELS
 def test_signatures_both_ways(level, monkeypatch):
     ours = protocols.scheme(f"ML-DSA-{level}", seed=level)
@@ -110,6 +113,7 @@ def test_prehash_and_external_mu_equal_dilithium_pys(level):
     assert ours.verify_internal(pk, b"\0\0text", signature)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("level", "changes"),
     [

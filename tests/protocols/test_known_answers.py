@@ -25,6 +25,7 @@ def test_every_scheme_has_a_digest():
     assert {row["scheme"] for row in DIGESTS} == set(protocols.names())
 
 
+@pytest.mark.slow
 @each_digest
 def test_the_first_record(row):
     assert digest(row, 1) == row["count0"]
@@ -127,6 +128,7 @@ def test_the_authors_files_pass_and_are_recognised(cli, name):
     assert report["schemes"] == {name: {"passed": passed, "failed": 0, "skipped": 0}}
 
 
+@pytest.mark.slow
 @needs_vectors
 @pytest.mark.parametrize(
     "file", ["Dilithium2-r3.1", "NewHope512-CCA-v1.1", "FrodoKEM-640-SHAKE-salted"]

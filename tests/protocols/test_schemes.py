@@ -121,6 +121,7 @@ def test_a_scheme_that_cannot_be_made(name, options, message):
         protocols.scheme(name, **options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sampling", ["standard", "chip"])
 @pytest.mark.parametrize(
     ("name", "changes"),

@@ -132,6 +132,7 @@ def test_definitions_belong_to_assembly():
         sapphire_sim.run(sapphire_sim.assemble("end"), defines=["A"])
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_the_length_of_a_run():
     body = """again: config (n = 64, q = 7681)
         sha3_256_absorb (poly = 0)

@@ -198,6 +198,7 @@ def test_every_kind_has_a_case():
     assert {kind for _, kind, _ in CASES} | {"unfinished"} == set(KINDS)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "body",
     [
@@ -280,6 +281,7 @@ def test_a_counted_loop_with_a_branch_in_it_is_bounded_by_its_two_extremes():
     assert list(report(body).bounds[:2]) == runs
 
 
+@pytest.mark.slow
 @given(programs())
 def test_it_ends_on_any_program_and_bounds_its_run_and_foresees_its_junk(text):
     program = sapphire_sim.assemble(text)

@@ -81,6 +81,7 @@ def test_weak_kyber_fails_as_often_as_the_convolution_says(cli):
     assert report["bit_margin"]["mean"] == pytest.approx(q / 4 + 0.5 - sizes @ noise, abs=2)
 
 
+@pytest.mark.slow
 def test_weak_ml_kem_fails_as_often_as_the_convolution_says(cli):
     q, du, dv = 3329, 7, 3
 
@@ -163,6 +164,7 @@ def test_newhopes_margin_follows_its_own_rule_at_the_limit():
     assert scheme.decaps(bytes(896), ciphertext).shared_secret == zero_message
 
 
+@pytest.mark.slow
 def test_the_text_report_and_the_plot(cli, folder):
     done = cli("failures", "newhope_512", "--iter", 300, "--plot", "m.png")
     assert (done.status, done.err) == (0, "")

@@ -33,6 +33,7 @@ def check_rsp(cli, header, entries, *options):
     return cli("kat", write("k.rsp", f"# {header}\n\n{text_of(entries)}\n"), *options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("header", "name", "signing"),
     [
@@ -93,6 +94,7 @@ def test_ml_kem_with_d_and_z_drawn_apart(cli, monkeypatch):
     assert counts(check_rsp(cli, "ML-KEM-512", [record], "--json")) == (0, 1, 0, 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("count", [1, 2])
 @pytest.mark.parametrize(
     ("name", "field"),

@@ -54,6 +54,7 @@ def test_the_saved_inputs_are_the_ones_that_made_the_traces():
     assert ((written > written.min()) == (a * b % 7681 % 2)).all()
 
 
+@pytest.mark.slow
 def test_the_difference_of_means_has_the_papers_interval(cli):
     write("p.s", PRODUCT)
     options = "--vary=0", "--random=KEY", "--coefficient=7", "--model=weight", "--traces=400"
@@ -99,6 +100,7 @@ def test_a_trace_depends_on_the_seed_and_its_number_alone(monkeypatch):
         assert (samples(probe(), 11) == whole[:11]).all()
 
 
+@pytest.mark.slow
 def test_chance_crossings_are_not_confirmed():
     """Few traces and many samples, so that some cross."""
     program = source("\n".join(["reg = max (poly = 0)"] * 120), "config (n = 2048, q = 12289)\n")
@@ -154,6 +156,7 @@ def test_a_loops_passes_count_together():
     assert result.lines[1].leaking_samples == result.confirmed.sum() > 68
 
 
+@pytest.mark.slow
 def test_junk_is_traced_with_its_warning_and_a_fault_names_its_line():
     transform = "transform (mode = DIF_NTT, poly_dst = 64, poly_src = 0)"
     result = Probe(source(f"{transform}\nmult_psi (poly = 0)"), vary=0, seed=1).test(400)
@@ -274,6 +277,7 @@ def test_a_test_that_could_find_nothing_is_no_pass(body, options, message):
         Probe(source(body), **{"vary": "key", **options}).test(100)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("body", "options"),
     [
@@ -335,6 +339,7 @@ def statements(report):
     return [(name, line["leaks"]) for name, line in zip(names, lines, strict=True)]
 
 
+@pytest.mark.slow
 def test_unmasked_decryption_leaks_at_the_product_with_the_key(cli):
     done = cli("leakage", "newhope_1024", *DECRYPTION, "--vary=ENCRYPT", "--traces=500")
     assert (done.status, statements(done.json)[0]) == (1, ("MUL", True))

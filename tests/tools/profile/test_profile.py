@@ -82,6 +82,7 @@ def test_a_schemes_step_beside_a_program(cli):
     assert report["compared_with"]["cycles"] == 210
 
 
+@pytest.mark.slow
 def test_the_page_is_written_though_nobody_reads_the_tables():
     reading, writing = os.pipe()
     os.close(reading)

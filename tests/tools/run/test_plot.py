@@ -45,6 +45,7 @@ def test_each_kind_of_instruction_has_its_own_colour_and_height():
     assert heights == pytest.approx([1.1 * 7.335, 1.1 * 6.115, 1.1 * 1.815], rel=0.005)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "mark"), [("new/p.png", b"\x89PNG"), ("p.SVG", b"<?xml"), ("p.pdf", b"%PDF")]
 )

@@ -64,6 +64,7 @@ def test_the_whole_report(cli):
         assert write + imem + read == pytest.approx(whole, abs=8)  # each action rounds up
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name", sorted({row["protocol"] for row in MEASURED if row["protocol"][0] in "NKD"})
 )
@@ -106,6 +107,7 @@ def test_the_fit_recovers_known_constants_despite_a_wild_group():
     assert tool["solve"](equations, {"c": 7}) == {"a": 30, "b": 2}
 
 
+@pytest.mark.slow
 def test_chosen_schemes_as_text(cli):
     done = cli("validate", "kyber-v2-512", "newhope512")
     assert done.status == 0 and done.out.isascii()
