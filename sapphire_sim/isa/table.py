@@ -258,7 +258,7 @@ _SAMPLERS = (
 )
 
 _SHA3 = (
-    _spec("sha3_init", 0x60, Effect.HASH_START, "Starts a new message. So does a digest.",
+    _spec("sha3_init", 0x60, Effect.HASH_START, "Starts a new message, as a digest also does.",
           units="keccak"),
     _spec("absorb_seed_256", 0x61, Effect.ABSORB,
           "Appends a seed register's 32 bytes to the message.",

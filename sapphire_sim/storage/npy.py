@@ -47,6 +47,8 @@ def _read_array(stream: io.BytesIO, name: str) -> NDArray[Any]:
         shape, _, dtype = npy_format.read_array_header_1_0(stream)
     else:
         shape, _, dtype = npy_format.read_array_header_2_0(stream)
+    if min(shape, default=0) < 0 or not dtype.itemsize:
+        raise ValueError("NumPy lets these through, but they describe no array")
     body, count = stream.read(), math.prod(shape)
     if dtype.hasobject:
         # Only seed files need this, and pickletools is slow to import.
@@ -59,8 +61,6 @@ def _read_array(stream: io.BytesIO, name: str) -> NDArray[Any]:
     if len(body) != (size := count * dtype.itemsize):
         fault = "is cut off" if len(body) < size else "holds more than one array"
         raise InputError(f"{name} {fault}: it has {len(body)} bytes of data, not {size}")
-    if not dtype.itemsize:
-        raise InputError(f"{name} holds values of type {dtype}, not integers")
     stream.seek(0)
     array: NDArray[Any] = np.load(stream)
     return array

@@ -7,7 +7,10 @@ import charset_normalizer
 
 from sapphire_sim.errors import InputError
 
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+# The library ranks readings as prose, and then often prefers a wrong one for a few lines of code.
+# Latin-1 takes any byte, so that a comment in some other code page does no harm.
+_PREFERENCE = {"ascii": 0, "utf_8": 0, "cp1252": 1, "latin_1": 2} | dict.fromkeys(_WIDE, 3)
 _LINE_END = re.compile("\r\r\n|\r\n|[\r\n\u2028\u2029]")
 
 _TYPESET = {
@@ -37,13 +40,15 @@ PLAIN_CHARACTERS = str.maketrans(
 
 
 def decode_text(data: bytes, name: str) -> str:
-    # The default threshold suits prose, and would refuse source code for its punctuation.
-    best = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0).best()
-    if best is None:
-        raise InputError(f"{name} is not text in one encoding, or is cut off: save it as UTF-8")
-    text = str(best)
-    if "\0" in text:
-        raise InputError(f"{name} is not a text file")
+    if len(data) % 2:  # DOS appends its Ctrl-Z as one byte, even to UTF-16.
+        data = data.removesuffix(b"\x1a")
+    # This threshold rules out a reading that is full of zero bytes, but not one of punctuation.
+    readings = charset_normalizer.from_bytes(
+        data, cp_isolation=list(_PREFERENCE), threshold=2.0, preemptive_behaviour=False
+    )
+    best = min(readings, key=lambda reading: _PREFERENCE[reading.encoding], default=None)
+    if best is None or "\0" in (text := str(best)):
+        raise InputError(f"{name} is not a text file, or is cut off: save it as UTF-8")
     return text
 
 

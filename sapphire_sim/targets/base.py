@@ -111,7 +111,7 @@ class Target(ABC):
 
 
 def define_text(name: str, value: object) -> str:
-    return name if value is None else f"{name}={value}"
+    return name if value is None else f"{name}={str(value).strip()}"
 
 
 def run_task(task: Task) -> Record:

@@ -224,12 +224,12 @@ def test_windows_1252():
     assert (result.registers["reg"], list(result.saved)) == (4, ["é.npy"])
 
 
-def test_a_file_in_two_encodings_is_read_if_only_comments_differ_and_else_refused():
-    comments = b"# \xb5s\n" + source("reg = 4  # 1 µs").encode()
-    assert sapphire_sim.assemble(write("p.s", comments)).words == words("reg = 4")
-    code = b"# \xb5s \x81\n" + source("reg = 5 – 1\nsave (poly = 0, “é”)").encode()
-    with pytest.raises(sapphire_sim.InputError, match=r"one encoding.*save it as UTF-8"):
-        sapphire_sim.assemble(write("p.s", code))
+def test_comments_may_be_in_another_encoding_but_code_in_a_mixed_file_must_be_ascii():
+    for comment in b"\xb5s \x81", "多项式乘法 测试".encode("gbk"), "ノイズ".encode("shift_jis"):
+        data = b"# " + comment + b"\n" + source("reg = 4  # 1 µs").encode()
+        assert sapphire_sim.assemble(write("p.s", data)).words == words("reg = 4")
+    with pytest.raises(sapphire_sim.AssemblyError, match=r"^p\.s:3:"):
+        sapphire_sim.assemble(write("p.s", b"# \xb5s\n" + source("reg = 5 – 1").encode()))
 
 
 @pytest.mark.parametrize("name", ["prog", "p.txt", "p.bin", "p.hex", "a=b (1).s", "end"])

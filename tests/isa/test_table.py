@@ -158,6 +158,9 @@ def test_its_operands_suit_its_effect(name):
         shape = len(reads), len(writes), len(instruction.files())
         assert shape in SHAPES[spec.effect], "its effect does not suit what it reads and writes"
         assert (spec.draws is not None) == (spec.effect in (Effect.UNIFORM, Effect.NOISE))
+        if spec.effect is Effect.COMBINE and writes:
+            message = "`check` tells a sum from a product by an `op` of ADD, SUB or MUL"
+            assert instruction.operands.get("op") in ("ADD", "SUB", "MUL"), message
         clobbers = instruction.clobbers()
         assert clobbers in ([], ["tmp"], polys(clobbers)[:1]), "junk is made for tmp or one slot"
         assert (spec.flow is Flow.BRANCH) == ("target" in spec.operand)

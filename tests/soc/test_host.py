@@ -1,6 +1,9 @@
 """`Host`, its bus and its ledger."""
 
+import dataclasses
+import json
 import math
+import pickle
 
 import numpy as np
 import pytest
@@ -299,3 +302,11 @@ def test_faults_name_their_line():
 
 def test_no_rows_can_be_read_from_the_very_end_of_the_cache():
     assert loaded().read_poly(128, count=0).shape == (0, 64)
+
+
+def test_a_cost_is_plain_data():
+    host = loaded()
+    host.launch()
+    cost = host.cost()
+    assert json.loads(json.dumps(dataclasses.asdict(cost)))["cycles"] == cost.cycles
+    assert len(pickle.dumps(cost)) < 1000

@@ -114,6 +114,7 @@ REFUSED = {
         npy(POLY).replace(b"(64,), }      ", b"(999999999,),}"),
         "cut off",
     ),
+    "negative size": (LOAD_POLY, npy(POLY).replace(b"(64,)", b"(-1,)"), "header cannot be read"),
     "a seed": (LOAD_POLY, npy([NUMBER]), "load it into r0"),
     "a polynomial": (LOAD_SEED, npy(POLY), "no seed"),
     "negative seed": (LOAD_SEED, npy([-1]), "no seed"),

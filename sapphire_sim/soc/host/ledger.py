@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from sapphire_sim.chip import power
+from sapphire_sim.chip.as_built import sapphire
 from sapphire_sim.chip.description import Chip
 from sapphire_sim.chip.power import DEFAULT_VDD, OperatingPoint, operating_point
 from sapphire_sim.chip.timing import Log
@@ -54,19 +55,25 @@ class Ledger:
             cycles[action.part] += spent
             ua_cycles[action.part] += spent * action.current_ua
         entries = self._system.core.entries_written()
+        variant = None if chip is sapphire() else chip
         return Totals(
-            chip, cycles, ua_cycles, counts, self.largest_program, entries, tuple(sorted(moduli))
+            variant, cycles, ua_cycles, counts, self.largest_program, entries, tuple(sorted(moduli))
         )
 
 
 class Totals(NamedTuple):
-    chip: Chip
+    # None stands for Sapphire as built, so that a `Cost` stays small and plain data.
+    variant: Chip | None
     cycles: dict[str, int]  # by part
     ua_cycles: dict[str, float]  # by part: nominal current times cycles
     counts: dict[str, int]  # by action
     program_words: int
     cache_entries: int
     estimated_moduli: tuple[int, ...]
+
+    @property
+    def chip(self) -> Chip:
+        return self.variant or sapphire()
 
     def priced(self, point: OperatingPoint) -> Cost:
         whole = power.price_of(
@@ -103,7 +110,7 @@ class Cost:
 
     @property
     def energy_breakdown_nj(self) -> Mapping[str, float]:
-        chip, cycles, ua_cycles, *_ = self._totals
+        chip, (_, cycles, ua_cycles, *_) = self._totals.chip, self._totals
         return {
             part: power.price_of(chip, cycles[part], ua_cycles[part], self.point).energy_nj
             for part in chip.parts

@@ -19,6 +19,8 @@ from sapphire_sim.targets.program import ProgramTarget
 from sapphire_sim.tools.debug.debugger import Stop, TerminalDebugger
 
 _PROMPT = "(sapphire) "
+# In UTF-16 a line feed has a zero byte beside it, so such a script is only taken whole.
+_WHOLE_LINES = re.compile(rb".*\n(?=[^\0]|\0*\Z)\0*", re.S)
 _ROW, _LISTED = 8, 5
 HELP = {
     "step": ("s, step [N]", "Run one statement, or N"),
@@ -54,9 +56,9 @@ def _whole_lines(stream: Any) -> Iterator[bytes]:
     pending = b""
     while arrived := stream.read1(limits.SOURCE_BYTES):
         pending += arrived
-        if pending.rstrip(b"\0").endswith(b"\n"):
-            yield pending
-            pending = b""
+        if whole := _WHOLE_LINES.match(pending):
+            yield whole[0]
+            pending = pending[whole.end() :]
     yield pending
 
 

@@ -209,3 +209,21 @@ def test_at_a_terminal_ctrl_c_stops_the_program_and_enter_repeats():
         assert (process.stdout.read().count("p.s:"), process.wait(60)) == (2, 0)
     os.close(keyboard)
     os.close(terminal)
+
+
+def test_a_line_on_a_pipe_is_obeyed_before_the_next_is_whole(cli, monkeypatch):
+    pieces, answered = [b"info cost\nste", b"p\n"], []
+
+    class Pipe(io.RawIOBase):
+        def readable(self):
+            return True
+
+        def readinto(self, buffer):
+            answered.append(sys.stdout.getvalue().count("(sapphire)"))
+            data = pieces.pop(0) if pieces else b""
+            buffer[: len(data)] = data
+            return len(data)
+
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BufferedReader(Pipe())))
+    assert "(sapphire) step" in cli("debug", "newhope_512").out
+    assert answered == [0, 1, 2]
