@@ -24,7 +24,7 @@ class Port(NamedTuple):
     n: int = 0  # The slot is counted under this dimension.
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class ObjectCode:
     """An assembled program as the package works on it. `Program` is its public face."""
 

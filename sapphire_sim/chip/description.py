@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import functools
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -77,7 +77,7 @@ class Supply(NamedTuple):
         return self.leakage_scale_ua * math.exp(self.leakage_exponent_per_v * vdd)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Chip:
     """The description of a chip.
 
@@ -88,14 +88,17 @@ class Chip:
     cache_entries: int  # in two banks of equal size
     program_words: int
     units: frozenset[str]
-    formulas: immutabledict[str, tuple[Formula, ...]] = field(repr=False)  # by instruction
+    formulas: immutabledict[str, tuple[Formula, ...]]  # by instruction
     prefix_load_cycles: int
     generators: immutabledict[str, Generator]
-    moduli: immutabledict[int, Modulus] = field(repr=False)
-    currents_ua: immutabledict[str, immutabledict[int, float]] = field(repr=False)  # by class, q
-    activities: immutabledict[str, str] = field(repr=False)  # what a plot calls each power class
+    moduli: immutabledict[int, Modulus]
+    currents_ua: immutabledict[str, immutabledict[int, float]]  # by class, q
+    activities: immutabledict[str, str]  # what a plot calls each power class
     supply: Supply
     parts: immutabledict[str, str]  # Each part of a cost is "exact" or "estimated".
+
+    def __repr__(self) -> str:
+        return f"<Chip {self.name}>"
 
     def __hash__(self) -> int:
         return self._hash

@@ -225,9 +225,8 @@ _trinary_counts = _sampler(samplers.trinary_counts)
 
 
 @_handles("rej_sample")
-def _rej_sample(core: Core, *operands: Any) -> Any:
-    *stream, poly = operands
-    return _rejection(core, *stream, core.chip.rejection_bound(core.ring.q), poly)
+def _rej_sample(core: Core, prng: str, seed: str, c0: int | None, c1: int | None, poly: int) -> Any:
+    return _rejection(core, prng, seed, c0, c1, core.rejection_bound, poly)
 
 
 @_handles("cdt_sample")

@@ -78,10 +78,14 @@ class Switching:
         self._point, self._model, self.signals = point, model, selected_signals(signals)
         self._idle_uw = point.vdd * chip.supply.leakage_ua(point.vdd)
         self._chip = chip
+        self._means_uw: dict[tuple[str, int], float] = {}
         self._means: dict[tuple[Any, ...], list[float]] = {}
 
     def mean_uw(self, power_class: str, q: int) -> float:
-        return power.power_uw(self._chip, self._chip.current_ua(power_class, q), self._point)
+        if (power_class, q) not in self._means_uw:
+            current_ua = self._chip.current_ua(power_class, q)
+            self._means_uw[power_class, q] = power.power_uw(self._chip, current_ua, self._point)
+        return self._means_uw[power_class, q]
 
     def view(self, instruction: Instruction, core: Core) -> list[tuple[Phase, Powers | None]]:
         """Gives a modelled instruction's phases, each with powers of shape (lanes, cycles).

@@ -29,7 +29,7 @@ class Task(NamedTuple):
     run: Callable[[], Record]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Target(ABC):
     """Something to run, with all that its results depend on. Iteration i depends on no other."""
 

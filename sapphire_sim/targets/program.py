@@ -32,7 +32,7 @@ from sapphire_sim.support.workers import Workers
 from sapphire_sim.targets.base import Target, Task, Warn
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class ProgramTarget(Target):
     KIND, DESCRIPTION = "program", "a program"
     OPTIONS = ("cdt", "free_rw", "max_instructions")

@@ -29,7 +29,7 @@ class Trip(NamedTuple):
     outcome: Outcome
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class SchemeTarget(Target):
     KIND, DESCRIPTION = "protocol", "a scheme, such as ML-KEM-768"
     OPTIONS = ("sampling", "step")

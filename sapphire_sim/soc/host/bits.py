@@ -5,7 +5,7 @@ import functools
 import numpy as np
 from numpy.typing import NDArray
 
-from sapphire_sim.core.alu import Poly
+from sapphire_sim.core.alu import Poly, scalar_array
 
 
 def pack(values: Poly, bits: int) -> bytes:
@@ -21,10 +21,12 @@ def _field_starts(count: int, bits: int) -> tuple[NDArray[np.intp], NDArray[np.i
 
 
 def unpack(data: bytes, bits: int) -> Poly:
-    """Gives every whole field. A field of up to 25 bits lies within four bytes of its start."""
+    """Gives every whole field. Each lies within the eight bytes from where it starts."""
     offsets, shifts = _field_starts(8 * len(data) // bits, bits)
-    word_at_each_byte = np.ndarray((len(data),), "<u4", data + bytes(3), strides=(1,))
-    fields: Poly = word_at_each_byte[offsets] >> shifts & (1 << bits) - 1
+    word_at_each_byte = np.ndarray((len(data),), "<i8", data + bytes(7), strides=(1,))
+    fields: Poly = word_at_each_byte.take(offsets)
+    fields >>= shifts
+    fields &= scalar_array((1 << bits) - 1)
     return fields
 
 
