@@ -1,3 +1,3 @@
 """The release, apart from the package so that any layer can read it."""
 
-VERSION = "0.1.0"
+VERSION = "0.2.0"
