@@ -48,7 +48,7 @@ def unpacked(data, bits):
 
 @each_size
 def test_the_tiled_form_is_plain_matrix_arithmetic_on_the_cores_streams(n):
-    (d, tiles, table), (scheme, keys, sent, _) = SETS[n], exchange(n)
+    (d, tiles, table), (scheme, keys, sent) = SETS[n], exchange(n)
     size, shake = len(sent.shared_secret), hashlib.shake_128 if n == 640 else hashlib.shake_256
 
     def noise(seed, numbers, length=n, tiles=tiles):
