@@ -20,7 +20,7 @@ from pathlib import Path
 import sapphire_sim
 
 MOST_RATIO = 1.05
-SECONDS_EACH, FEWEST_TURNS = 6, 15
+SECONDS_EACH, FEWEST_TURNS = 4, 41
 PROGRAMS = (
     *("newhope_512", "newhope_1024", "kyber_v1_512", "kyber_v1_768", "kyber_v1_1024"),
     *("remblem_512", "remblem_1024", "lima_2p_1024"),

@@ -17,7 +17,7 @@ DIRECTIVES = (
 _ANY_DIRECTIVE = "|".join(DIRECTIVES)
 _DIRECTIVE = re.compile(rf"\s*`({_ANY_DIRECTIVE})\b", re.I)
 # A PDF shows a backtick as an opening quote.
-_PASTED_BACKTICK = re.compile(rf"^(\s*)[‘’´‛'](?=(?:{_ANY_DIRECTIVE}|deﬁne)\b)", re.I)
+_PASTED_BACKTICK = rf"(?i)^(\s*)[‘’´‛'](?=(?:{_ANY_DIRECTIVE}|deﬁne)\b)"
 _C_DIRECTIVE = re.compile(r"\s*#((define|ifdef|ifndef|include)\s+\S+(\s+[0-9]\S*)?|else)\s*$")
 _CARET_AS_POWER = re.compile(r"\b(2|10)\^")
 _COMMENT_OR_STRING = re.compile(
@@ -97,7 +97,7 @@ def comment_of(raw: str) -> str:
 
 def _repair_paste(raw: str) -> str:
     # A soft hyphen is invisible, so it is a hyphen only where one must be.
-    return _PASTED_BACKTICK.sub(r"\1`", re.sub("(?i)(?<=shake)\u00ad", "-", raw))
+    return re.sub(_PASTED_BACKTICK, r"\1`", re.sub("(?i)(?<=shake)\u00ad", "-", raw))
 
 
 def _likely_mistake(raw: str, bare: str) -> str | None:

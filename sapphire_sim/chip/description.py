@@ -137,8 +137,7 @@ class Chip:
 
     def rejection_bound(self, q: int) -> int:
         """Gives the multiple of q below which `rej_sample` accepts a candidate."""
-        modulus = self.moduli.get(q)
-        return q * modulus.rejection_scale if modulus else q
+        return q * self.moduli[q].rejection_scale if q in self.moduli else q
 
     def is_measured(self, power_class: str, q: int) -> bool:
         measured = self.currents_ua[power_class]

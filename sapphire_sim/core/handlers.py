@@ -5,6 +5,7 @@ are already checked, and what is read, written or clobbered is tracked before a 
 Each serves one run and a batch alike: state.py says how a batch is held.
 """
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -33,11 +34,15 @@ def _register(value: Any) -> Any:
     return value.astype(np.int64)[:, None] if value.ndim else int(value)
 
 
+# A tiled product changes ring thousands of times, and a named tuple is slow to make.
+_ring = functools.lru_cache(maxsize=64)(Ring)
+
+
 @_handles("config")
 def _config(core: Core, n: int, q: int, psi: int | None) -> None:
     if q < core.ring.q:
         core.mark_all_unchecked()
-    core.configure(Ring(n, q, psi))
+    core.configure(_ring(n, q, psi))
 
 
 @_handles("clock_config")
@@ -226,7 +231,7 @@ _trinary_counts = _sampler(samplers.trinary_counts)
 
 @_handles("rej_sample")
 def _rej_sample(core: Core, prng: str, seed: str, c0: int | None, c1: int | None, poly: int) -> Any:
-    return _rejection(core, prng, seed, c0, c1, core.rejection_bound, poly)
+    return _rejection(core, prng, seed, c0, c1, core.chip.rejection_bound(core.ring.q), poly)
 
 
 @_handles("cdt_sample")

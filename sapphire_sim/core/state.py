@@ -79,7 +79,7 @@ class State:
         return self._slots[slot]  # type: ignore[no-any-return]
 
     def configure(self, ring: Ring) -> None:
-        self.ring, self.rejection_bound = ring, self.chip.rejection_bound(ring.q)
+        self.ring = ring
         if self.lanes:
             self._slots = self.cache.reshape(self.lanes, -1, ring.n).swapaxes(0, 1)
         else:
