@@ -72,7 +72,7 @@ def _operation(row: dict[str, str], seed: int) -> Operation:
         host.launch()
         (log,) = host.ledger.logs
         price = power.price(
-            sapphire(), {key: log[key] for key in log if key.power_class in counted}, point
+            chip, {key: log[key] for key in log if key.power_class in counted}, point
         )
         cycles.add(price.cycles)
         energy.add(price.energy_nj)
