@@ -1,6 +1,6 @@
 # The core's part of ntru.py, which chooses a routine and defines N, Q and ETA.
 
-`define RIGHT 4096 / N      # An instruction on two polynomials takes one from each bank.
+`define RIGHT cache_entries() / 2 / N      # An instruction on two polynomials takes one from each bank.
 
 `define F         0
 `define H         1

@@ -10,7 +10,9 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
+from sapphire_sim.chip.description import Chip
 from sapphire_sim.chip.power import DEFAULT_VDD
+from sapphire_sim.chip.reading import chip_from, names_a_file
 from sapphire_sim.errors import InputError
 from sapphire_sim.support import disk, limits, streams
 from sapphire_sim.targets.base import Target
@@ -94,6 +96,26 @@ jobs_option = click.option(
 )
 scheduler_option = click.option(
     "--scheduler", metavar="ADDRESS", help="Use the workers of this dask scheduler."
+)
+_CHIP_FILES = "sapphire_sim.chip_files"  # This is a key of the context's `meta`.
+
+
+def note_chip_files(items: Iterable[str]) -> None:
+    """Keeps the files among the items of --chip from being replaced by an output."""
+    click.get_current_context().meta.setdefault(_CHIP_FILES, []).extend(filter(names_a_file, items))
+
+
+def _chip(context: click.Context, option: click.Parameter, items: tuple[str, ...]) -> Chip:
+    note_chip_files(items)
+    return chip_from(items, warn)
+
+
+chip_option = click.option(
+    "--chip",
+    multiple=True,
+    metavar="FILE|KEY=VALUE",
+    callback=_chip,
+    help="A variant of Sapphire: a TOML file, or one key. `sapphire-sim chip` describes it.",
 )
 AS_TEXT = "-"
 histogram_option = click.option(
@@ -219,7 +241,7 @@ def check_plot_name(path: str | None) -> None:
 def claim_outputs(outputs: Mapping[str, str | None], inputs: Iterable[str] = ()) -> None:
     """Checks the files that a command's options name, before the work that they wait for."""
     options: dict[str, str] = {}  # by file
-    inputs = list(inputs)
+    inputs = [*inputs, *click.get_current_context().meta.get(_CHIP_FILES, ())]
     for option, path in outputs.items():
         if path and "\0" not in path:  # A write refuses such a name.
             if (other := options.setdefault(os.path.realpath(path), option)) != option:

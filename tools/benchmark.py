@@ -32,7 +32,7 @@ import benchmark_protocols
 
 import sapphire_sim
 from sapphire_sim.cli.dispatch import execute
-from sapphire_sim.core import samplers
+from sapphire_sim.core import generators
 
 STEPS = ("KEYGEN", "ENCRYPT", "DECRYPT")
 POINT = ("--vdd", "1.1", "--fmhz", "72")
@@ -145,7 +145,7 @@ def shake_calls(work: Callable[[], object]) -> list[tuple[Any, int]]:
 
         return lambda data: SimpleNamespace(digest=functools.partial(digest, data))
 
-    with mock.patch.dict(samplers.SHAKES, {k: watch(v) for k, v in samplers.SHAKES.items()}):
+    with mock.patch.dict(generators.SHAKES, {k: watch(v) for k, v in generators.SHAKES.items()}):
         work()
     return calls
 

@@ -35,7 +35,7 @@ def built(scheme: str) -> Build:
         return build(
             [os.path.relpath(source) for source in sources],
             chip=chip,
-            memory_kb=(chip.processor.code_kb, chip.processor.data_kb),
+            memory_kb=chip.memory_kb,
             defines=defines,
             cflags=standards.CFLAGS,
             cc=CC,

@@ -13,7 +13,7 @@ from doc_tables import table
 
 import sapphire_sim
 from sapphire_sim.chip.as_built import sapphire
-from sapphire_sim.chip.description import Formula
+from sapphire_sim.chip.description import Terms
 from sapphire_sim.datapath.signals import SIGNALS, Signal
 from sapphire_sim.isa import codec
 from sapphire_sim.isa.rules import describe_allowed
@@ -31,7 +31,7 @@ _GENERATED = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.S)
 _CONDITIONS = {"even_stages": "then, when L is even,", "same_bank": "within one bank"}
 
 
-def formula_text(formula: Formula) -> str:
+def formula_text(formula: Terms) -> str:
     terms = [
         (formula.per_butterfly, "(n/2)·L"),
         (formula.per_stage, "L"),
@@ -54,7 +54,7 @@ def cycles_text(spec: InstructionSpec) -> str:
     extras += [str(sapphire().prefix_load_cycles) for prefix in prefixes if prefix and prefix.loads]
     classes: dict[str, dict[str, None]] = {}
     for formula in sapphire().formulas[spec.name]:
-        cycles = " + ".join([formula_text(formula), *extras])
+        cycles = " + ".join([formula_text(formula.terms), *extras])
         text = f"{_CONDITIONS.get(formula.when, '')} {cycles}".strip()
         classes.setdefault(text, {})[formula.power_class] = None
     if list(classes) == ["0"]:
@@ -190,6 +190,7 @@ def host_actions() -> str:
             constants[action.power]["value"],
         ]
         for name, action in ACTIONS.items()
+        if action.priced_as in constants  # The others are of variants.
     ]
     return table(("Action", "One of them is", "Part", "Cycles", "Standing", "mW (fitted)"), rows)
 
@@ -233,8 +234,7 @@ def regenerated(text: str) -> str:
 
 
 def kit_files() -> dict[Path, str]:
-    processor = sapphire().processor
-    texts = kit.generated(sapphire(), (processor.code_kb, processor.data_kb))
+    texts = kit.generated(sapphire(), sapphire().memory_kb)
     return {kit.FOLDER / name: text for name, text in texts.items()}
 
 

@@ -13,7 +13,7 @@
 # The first slot of each bank. An instruction on two polynomials takes one from each bank,
 # so every slot below is named by its bank.
 `define LEFT  0
-`define RIGHT 4096 / N
+`define RIGHT cache_entries() / 2 / N
 
 # One fresh seed becomes two: a public one in r0, and a secret one for noise in r1.
 `macro draw_key_seeds
@@ -30,6 +30,8 @@
 `endmacro
 
 `include "polynomials.s"
+
+require_bank (4 * N, NAME)
 
 # The last step of decryption: v minus the product with the key is the message, plus noise.
 `macro unmask_and_compare (product, v)

@@ -17,3 +17,11 @@
 `macro add (dst, src)
     poly_op (op = ADD, poly_dst = dst, poly_src = src)
 `endmacro
+
+# Refuses a chip whose banks are too small for a layout of slots.
+`macro require_bank (entries, user)
+    `define HELD cache_entries() / 2
+    `if entries > HELD
+        `error f"{user} needs {entries} entries in one bank of the cache, which holds {HELD}"
+    `endif
+`endmacro

@@ -37,16 +37,14 @@
 `define ROW        0                # L slots, and at least two
 `define S2_HAT     max(L, 2)        # K slots
 `define T1         S2_HAT
-`define C_HAT      15
+`define C_HAT      cache_entries() / 512 - 1
 # ---- The right bank ----
-`define VECTOR_HAT 16               # L slots
+`define VECTOR_HAT C_HAT + 1        # L slots
 `define W          VECTOR_HAT + L   # K slots
 `define ERROR      W
-`define WORK       31
+`define WORK       2 * VECTOR_HAT - 1
 
-`if S2_HAT + K > C_HAT
-    `error f"k = {K} and l = {L} need {512 * (S2_HAT + K + 1)} entries of the cache, which holds 8192"
-`endif
+require_bank (256 * (S2_HAT + K + 1), f"a matrix of k = {K} and l = {L}")
 
 `macro ring
     config (n = 256, q = Q, psi = 1753)

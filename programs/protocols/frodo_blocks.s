@@ -18,7 +18,7 @@
 
 # ---- Four vectors lie in each bank, beside a copy of the row for the other four. ----
 `define SPACING     512 / TILE
-`define RIGHT       8 * SPACING
+`define RIGHT       cache_entries() / 2 / TILE
 `define VECTORS     0
 `define ROW         4 * SPACING
 `define TERM        5 * SPACING
@@ -27,6 +27,8 @@
 # The same, in slots of 64
 `define ROW_START   ROW * TILE / 64
 `define TABLE_START TABLE * TILE / 64
+
+require_bank (4096, "Frodo")
 
 config (n = TILE, q = Q)
 

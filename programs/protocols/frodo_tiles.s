@@ -23,15 +23,17 @@
 `define STRIDE  BIG * TILES     # the power of two that holds a vector
 `define SPACING STRIDE / 64
 
-# ---- Slots of 64 entries: 0 to 63 are the left bank. A product takes one vector from each. ----
+# ---- Slots of 64 entries: ROW starts the right bank. A product takes one vector from each. ----
 `define SECRET      0
 `define TERM        SPACING
 `define RESULT      63
-`define ROW         64
-`define OUTPUT      64 + SPACING
+`define ROW         cache_entries() / 128
+`define OUTPUT      ROW + SPACING
 # A pass's second vectors
 `define NEXT_OUTPUT OUTPUT + SPACING
 `define SECOND      OUTPUT + 2 * SPACING
+
+require_bank (4096, "Frodo")
 
 # It also defines what the slots of a tile need: vector v's is at v * 64 / SIZE + TILE.
 `macro select (t)

@@ -28,27 +28,25 @@
 # followed by its odd ones, and each half is transformed alone, at n = 128.
 `define HALVES Q % 512 != 1
 
-# ---- Slots of 256 entries: 0 to 15 are the left bank. Slot p is the halves 2p and 2p + 1. ----
+# ---- Slots of 256 entries, ACROSS of them in each bank. Slot p is the halves 2p and 2p + 1. ----
 #
 # ROW straddles the banks, so that its first product can gather the others. Entry j of VECTOR
 # faces entry j of ROW, at (ROW + j) ^ ACROSS.
-`define ACROSS       16
-`define ROW          15
-`define VECTOR_FIRST 31
+`define ACROSS       cache_entries() / 512
+`define ROW          ACROSS - 1
+`define VECTOR_FIRST 2 * ACROSS - 1
 `define VECTOR_REST  0
 `define CIPHERTEXT   K - 1      # u and v, still compressed
-`define SCRATCH      13
-`define NOISE        28
-`define MESSAGE      29
-`define SUM          30
+`define SCRATCH      ROW - 2
+`define NOISE        VECTOR_FIRST - 3
+`define MESSAGE      NOISE + 1
+`define SUM          NOISE + 2
 # Halves
-`define GAMMAS       28         # the constants of the base-case products
-`define SLOPE_FIRST  29         # of each entry of VECTOR: its odd half minus its even half
+`define GAMMAS       2 * (ROW - 1)  # the constants of the base-case products
+`define SLOPE_FIRST  GAMMAS + 1     # of each entry of VECTOR: its odd half minus its even half
 `define SLOPE_REST   2 * (ROW + K)
 
-`if CIPHERTEXT + K >= SCRATCH
-    `error f"k = {K} needs {256 * (2 * K + 3)} entries in one bank of the cache, which holds 4096"
-`endif
+require_bank (256 * (2 * K + 3), f"k = {K}")
 
 `include "kyber_products.s"
 

@@ -20,20 +20,21 @@
 
 `include "kyber_products.s"
 
-# ---- Slots of 256 entries: 0 to 15 are the left bank. Slot p is the halves 2p and 2p + 1. ----
+# ---- Slots of 256 entries: SUM starts the right bank. Slot p is the halves 2p and 2p + 1. ----
 `define TERM    0
 `define KEY     2           # K slots
 `define U       6           # K slots
-`define SUM     16
-`define MESSAGE 17
-`define COPY    18
-`define OUTPUT  19          # K + 1 slots
-`define VECTOR  24          # K slots
+`define SUM     cache_entries() / 512
+`define MESSAGE SUM + 1
+`define COPY    SUM + 2
+`define OUTPUT  SUM + 3     # K + 1 slots
+`define VECTOR  SUM + 8     # K slots
 # Halves, K of each
 `define EVEN    2 * VECTOR
 `define ODD     20
 `define SHIFTED 24          # the odd half, times x^2
 
+require_bank (4096, "the paper's method")
 `if K > 4
     `error "the paper's ranks are 2 to 4"
 `endif

@@ -17,7 +17,7 @@
 
 `include "operations.s"
 
-`define RIGHT      4096 / N
+`define RIGHT      cache_entries() / 2 / N
 `define A          0
 `define B          1
 `define SECRET     2
@@ -27,7 +27,9 @@
 `define ERROR_HAT  RIGHT + 1
 `define LAST_ERROR RIGHT + 2
 `define RESULT     ERROR_HAT
-`define MESSAGE    31           # in slots of 256: one copy of the encoded message
+`define MESSAGE    cache_entries() / 256 - 1    # in slots of 256: one copy of the encoded message
+
+require_bank (4 * N, f"n = {N}")
 
 `macro reverse (dst, src)
     poly_op (op = BITREV, poly_dst = dst, poly_src = src)

@@ -24,7 +24,7 @@
 
 `include "operations.s"
 
-`define RIGHT   4096 / N
+`define RIGHT   cache_entries() / 2 / N
 `define Y       0
 `define C_HAT   1               # also a product, in the NTT domain
 `define S_HAT   2
@@ -34,6 +34,8 @@
 `define V       RIGHT + 1
 `define A_HAT   RIGHT + 2
 `define E_HAT   RIGHT + 3
+
+require_bank (4 * N, f"n = {N}")
 
 `macro ring
     config (n = N, q = Q, psi = PSI)

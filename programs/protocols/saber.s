@@ -29,20 +29,20 @@
 `define H1   4                  # the specification's constants for rounding
 `define H2   (1 << 8) - (1 << (9 - ET)) + H1
 
-# ---- The left bank ----
-`define VECTOR     0            # L slots
-`define ROW        6            # L slots
-`define PRODUCTS   14
-`define SUM        15
-# ---- The right bank ----
-`define CIPHERTEXT 16           # L + 1 slots
-`define SMALL      23           # L slots
-`define MESSAGE    30
-`define TERM       31
+`define RIGHT cache_entries() / 512
 
-`if L > ROW
-    `error f"l = {L} needs {256 * (2 * L + 4)} entries in one bank of the cache, which holds 4096"
-`endif
+# ---- The left bank ----
+`define VECTOR     0                # L slots
+`define ROW        RIGHT / 2 - 2    # L slots
+`define PRODUCTS   RIGHT - 2
+`define SUM        RIGHT - 1
+# ---- The right bank ----
+`define CIPHERTEXT RIGHT            # L + 1 slots
+`define SMALL      RIGHT + ROW + 1  # L slots
+`define MESSAGE    2 * RIGHT - 2
+`define TERM       2 * RIGHT - 1
+
+require_bank (256 * (2 * L + 4), f"l = {L}")
 
 # TERM = so many entries of ROW . VECTOR, modulo P
 `macro inner_product (first, count)

@@ -50,7 +50,7 @@ def _is_instruction(source: Node, scope: Scope) -> bool:
         name, named = source.value.lower(), any(argument.value for argument in source.children)
         if name in FUNCTIONS and name in MNEMONICS:
             return named or len(source.children) < 2
-        return name not in (*FUNCTIONS, "defined")
+        return name not in (*FUNCTIONS, "defined", "cache_entries")
     if source.kind != "name" or scope.owner(source.value):
         return False
     return source.value.lower() in MNEMONICS or source.value.lower().startswith(_BARE_STEMS)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -10,8 +11,8 @@ from sapphire_sim.asm import c_header, word_files
 from sapphire_sim.asm.disassembler import disassemble
 from sapphire_sim.asm.loader import CdtOption, DefinesOption, Source, load
 from sapphire_sim.asm.object_code import ObjectCode
-from sapphire_sim.chip.as_built import sapphire
-from sapphire_sim.chip.description import Chip
+from sapphire_sim.asm.on_chip import for_chip
+from sapphire_sim.chip.reading import ChipOption, chip_from
 from sapphire_sim.errors import InputError, one_of
 from sapphire_sim.support import disk
 
@@ -59,30 +60,33 @@ class Program:
         disk.write_bytes(path, writer(self._code, Path(path).name))
 
 
-def assemble(source: Source, *, defines: DefinesOption = None, cdt: CdtOption = None) -> Program:
+def assemble(
+    source: Source, *, defines: DefinesOption = None, cdt: CdtOption = None, chip: ChipOption = None
+) -> Program:
     """Assembles source text, a source file or a bundled program, or reads a .bin or .hex file.
 
     `defines` maps names to values, or lists NAME and NAME=VALUE. `cdt` is a file or a table's
-    entries, and overrides the program's own.
+    entries, and overrides the program's own. With `chip`, the program is for that variant.
     """
-    return Program(load(source, defines, cdt, sapphire()))
+    return Program(load(source, defines, cdt, chip_from(chip)))
 
 
 def object_code(
     program: Program | Source,
     defines: DefinesOption = None,
     cdt: CdtOption = None,
-    chip: Chip | None = None,
+    chip: ChipOption = None,
     snapshot: disk.Snapshot | None = None,
 ) -> ObjectCode:
-    """Resolves a `program` argument. Without `chip`, source is assembled for Sapphire as built."""
+    """Resolves a `program` argument. Without `chip`, a `Program` keeps the chip that it has."""
     if not isinstance(program, Program):
-        return load(program, defines, cdt, chip or sapphire(), snapshot)
+        return load(program, defines, cdt, chip_from(chip), snapshot)
     if defines is not None or cdt is not None:
         raise InputError(
             "this program is already assembled: give `defines` and `cdt` to assemble()"
         )
-    code = program._code
-    if chip and code.chip is not chip and code.chip != chip:
-        raise InputError(f"this program is assembled for {code.chip.name}, and not {chip.name}")
-    return code
+    return program._code if chip is None else _for_chip(program._code, chip_from(chip))
+
+
+# A host loads the same program again and again, and what it prepares belongs to one object.
+_for_chip = functools.lru_cache(maxsize=64)(for_chip)

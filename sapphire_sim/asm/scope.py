@@ -50,8 +50,9 @@ Binding = int | str | Deferred | None  # None means defined, with no value.
 class Scope:
     """The names and labels of a program, of one call of a macro, or of one pass of a loop."""
 
-    def __init__(self, parent: Scope | None = None) -> None:
+    def __init__(self, parent: Scope | None = None, *, cache_entries: int = 0) -> None:
         self.parent = parent
+        self.cache_entries: int = parent.cache_entries if parent else cache_entries
         self.names: dict[str, Binding] = {}
         self.labels: dict[str, int] = {}  # positions
         self.consulted: set[str] = parent.consulted if parent else set()
@@ -116,6 +117,8 @@ class Scope:
             if [argument.children[0].kind for argument in node.children] != ["name"]:
                 raise LineError("expected defined(NAME)", node.offset)
             result = int(self.is_defined(node.children[0].children[0].value.lstrip("`")))
+        elif kind == "call" and node.value.lower() == "cache_entries" and not node.children:
+            result = self.cache_entries
         elif kind == "call" and node.value.lower() in FUNCTIONS:
             result = self._call(node)
         else:

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from typing import Any, TypeVar
 
 from sapphire_sim.asm.object_code import ObjectCode
+from sapphire_sim.asm.on_chip import require_cache
+from sapphire_sim.chip.as_built import sapphire
 from sapphire_sim.chip.description import Chip
 from sapphire_sim.errors import InputError, Location
 from sapphire_sim.isa import rules
@@ -44,6 +46,7 @@ def dump(code: ObjectCode) -> str:
         "lines": list(lines),
         "places": list(places),
         "statements": statements,
+        **{key: value for key, value in code.chip.changes.items() if key == "cache_entries"},
     }
     return json.dumps(table, separators=(",", ":"))
 
@@ -82,6 +85,8 @@ def load(text: str, words: tuple[int, ...], name: str, chip: Chip) -> tuple[Obje
     """Gives the object code, and whether its words are those that the table was written for."""
     try:
         table = json.loads(text)
+        cache_entries = _typed(table, dict).get("cache_entries", sapphire().cache_entries)
+        require_cache(name, _typed(cache_entries, int), chip)
         debug = tuple(
             (_typed(address, int), _debug_instruction(spec, values))
             for address, spec, values in table["debug"]

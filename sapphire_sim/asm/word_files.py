@@ -6,16 +6,18 @@ import zlib
 from dataclasses import replace
 from typing import NamedTuple
 
-from sapphire_sim.asm import flow, side_table
+from sapphire_sim.asm import side_table
 from sapphire_sim.asm.object_code import ObjectCode
+from sapphire_sim.asm.on_chip import check_fit
 from sapphire_sim.chip.description import Chip
-from sapphire_sim.errors import AssemblyError, Diagnostic, InputError, Location
+from sapphire_sim.errors import Diagnostic, InputError, Location
 from sapphire_sim.isa.codec import DecodeError
 from sapphire_sim.isa.image import Image
 from sapphire_sim.support import limits
 from sapphire_sim.support.text import split_lines
 
-FORMAT_VERSION = 1
+# Version 2 names its cache. Sapphire's own cache keeps version 1, which every release reads.
+FORMAT_VERSIONS = (1, 2)
 
 # Neither half is an instruction, so a file that is cut off within it does not pass for words.
 _MARK = b"SAP\xffHIR\xff"
@@ -34,11 +36,15 @@ class _Table(NamedTuple):
     data: bytes
 
 
+def _version(program: ObjectCode) -> int:
+    return 2 if "cache_entries" in program.chip.changes else 1
+
+
 def to_bin(program: ObjectCode) -> bytes:
     words = program.image.words
     table = side_table.dump(program).encode()
     table += b" " * (-len(table) % 4)
-    trailer = _TRAILER.pack(FORMAT_VERSION, len(words), len(table), zlib.crc32(table))
+    trailer = _TRAILER.pack(_version(program), len(words), len(table), zlib.crc32(table))
     return struct.pack(f"<{len(words)}I", *words) + _MARK + trailer + table
 
 
@@ -47,7 +53,7 @@ def to_hex(program: ObjectCode) -> bytes:
     # Spaces are escaped, so that an editor that trims lines changes nothing.
     table = side_table.dump(program).replace(" ", "\\u0020")
     lines = [
-        f"// sapphire-sim format {FORMAT_VERSION}, {len(words)} words, "
+        f"// sapphire-sim format {_version(program)}, {len(words)} words, "
         f"table crc32 {zlib.crc32(table.encode()):08x}",
         *(f"{word:08x}" for word in words),
         *(_TABLE_MARK + table[i : i + _TABLE_WIDTH] for i in range(0, len(table), _TABLE_WIDTH)),
@@ -75,10 +81,10 @@ def looks_like_hex(text: str, name: str) -> bool:
 
 
 def _check_version(version: int, name: str) -> None:
-    if version != FORMAT_VERSION:
+    if version not in FORMAT_VERSIONS:
         raise InputError(
-            f"{name} has format version {version}, and this sapphire-sim reads version "
-            f"{FORMAT_VERSION}: upgrade it, or assemble the source again"
+            f"{name} has format version {version}, and this sapphire-sim reads versions "
+            f"up to {FORMAT_VERSIONS[-1]}: upgrade it, or assemble the source again"
         )
 
 
@@ -159,6 +165,5 @@ def _object_code(words: tuple[int, ...], table: _Table | None, name: str, chip: 
             Location(f"{name}, word {s.address}", text=s.instruction.spell()) for s in statements
         )
         program = replace(program, locations=tuple(locations), labels={}, warnings=(warning,))
-    for position, fault in flow.find_faults(statements, chip):
-        raise AssemblyError(str(fault), program.locations[position])
+    check_fit(program)
     return program

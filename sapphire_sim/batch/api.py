@@ -12,6 +12,7 @@ from sapphire_sim.batch.record import Record
 from sapphire_sim.batch.result import BatchResult, batch_result
 from sapphire_sim.batch.sharing import records_of
 from sapphire_sim.chip.power import DEFAULT_VDD
+from sapphire_sim.chip.reading import ChipOption
 from sapphire_sim.errors import InputError
 from sapphire_sim.runner.api import checked_options
 from sapphire_sim.runner.arguments import run_data
@@ -40,6 +41,7 @@ def run_batch(
     max_instructions: int = limits.DEFAULT_MAX_INSTRUCTIONS,
     jobs: int = 1,
     scheduler: str | None = None,
+    chip: ChipOption = None,
 ) -> BatchResult:
     """Runs many iterations at once. Entry i is exactly `run(..., seed=seed, iteration=i)`.
 
@@ -49,7 +51,7 @@ def run_batch(
     """
     count = whole_number("iterations", iterations, 1, limits.BATCH_ITERATIONS)
     code, options = checked_options(
-        program, defines, cdt, vdd, fmhz, seed, free_rw, max_instructions
+        program, defines, cdt, vdd, fmhz, seed, free_rw, max_instructions, chip
     )
     presets, given, cautions = run_data(code, polys, registers, inputs, count)
     job = Job(

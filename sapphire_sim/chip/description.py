@@ -5,22 +5,60 @@ from __future__ import annotations
 import dataclasses
 import functools
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from immutabledict import immutabledict
 
+from sapphire_sim.isa.architecture import UNITS
+
 ANY_MODULUS = 0  # This stands in place of q for a current that does not depend on it.
 # Reduction modulo 2**16 + 1 is one addition and one subtraction: nearly free, and untypical.
 FOLDING_MODULUS = 65537
 
+Setting = int | float | str  # the value of one of a description's keys
+Currents = immutabledict[str, immutabledict[int, float]]  # by power class, and then by q
 
-class Formula(NamedTuple):
-    """A row of data/model/cycles.csv: cycles as a sum of terms."""
 
-    when: str  # It is empty, or a condition that `timing.formulas` knows.
-    power_class: str
+class Design(NamedTuple):
+    """A designer's choices. keys.py says what each means, and which values it may have."""
+
+    butterflies: int
+    cache_entries: int
+    srams_per_bank: int
+    sram_ports: int
+    entry_bits: int
+    ntt_max_n: int
+    compressed_constants: bool
+    program_words: int
+    multiplier: str
+    modulus: int
+    generator: str
+    keccak: bool
+    dma: bool
+    host_code_kb: int
+    host_data_kb: int
+
+    @property
+    def ports_per_bank(self) -> int:
+        return self.srams_per_bank * self.sram_ports
+
+    @property
+    def butterfly_rate(self) -> float:
+        """The butterflies of a cycle. Each reads two entries of a bank, and writes two."""
+        return min(self.butterflies, self.ports_per_bank / 2)
+
+    @property
+    def copy_rate(self) -> int:
+        """The entries that cross from one bank to the other in a cycle."""
+        return min(self.ports_per_bank, 4 * self.butterflies)
+
+
+class Terms(NamedTuple):
+    """Cycles as a sum of terms."""
+
     fixed: float
     per_coefficient: float
     per_stage: float
@@ -36,17 +74,30 @@ class Formula(NamedTuple):
         blocks = math.ceil(n / self.block_words) if self.per_block else 0
         return int(
             self.fixed
-            + (self.per_coefficient + self.per_table_entry * table_entries) * n
-            + (self.per_stage + self.per_butterfly * n / 2) * stages
+            + math.ceil((self.per_coefficient + self.per_table_entry * table_entries) * n)
+            + (self.per_stage + math.ceil(self.per_butterfly * n / 2)) * stages
             + self.per_block * blocks
         )
 
 
-class Generator(NamedTuple):
-    """The speed of a generator that feeds the samplers."""
+class Formula(NamedTuple):
+    """A row of data/model/cycles.csv."""
 
+    when: str  # It is empty, or a condition that `timing.formulas` knows.
+    power_class: str
+    limited_by: str  # It is "butterflies" or "srams" if more of those would speed it up.
+    terms: Terms
+    as_built: Terms  # The current was measured over these cycles.
+
+
+class Generator(NamedTuple):
+    """A row of data/model/generators.csv: a generator that can feed the samplers."""
+
+    name: str
     block_cycles: int
     block_words: int
+    pj_per_bit: float
+    area_kge: float
 
 
 class Modulus(NamedTuple):
@@ -54,6 +105,7 @@ class Modulus(NamedTuple):
 
     barrett: tuple[int, int] | None  # m and k
     rejection_scale: int
+    is_dedicated: bool  # The pseudo-configurable multiplier has a reduction for it.
 
 
 class Supply(NamedTuple):
@@ -62,26 +114,40 @@ class Supply(NamedTuple):
     nominal_vdd: float
     nominal_fmhz: float
     nominal_leakage_ua: float
-    min_vdd: float
-    min_vdd_fmhz: float
     max_vdd: float
     leakage_scale_ua: float
     leakage_exponent_per_v: float
+    clocks: tuple[tuple[float, float], ...]  # the highest clock at each of some supplies
+    leakage_factors: tuple[tuple[float, float], ...] = ()  # a measured leakage over the curve's
+
+    @property
+    def min_vdd(self) -> float:
+        return self.clocks[0][0]
 
     def max_fmhz(self, vdd: float) -> float:
-        share = (vdd - self.min_vdd) / (self.nominal_vdd - self.min_vdd)
         # Rounding only sheds the float's error, so that 0.89 V allows exactly 42 MHz.
-        return round(self.min_vdd_fmhz + (self.nominal_fmhz - self.min_vdd_fmhz) * share, 12)
+        return round(_on_line(self.clocks, vdd), 12)
 
     def leakage_ua(self, vdd: float) -> float:
-        return self.leakage_scale_ua * math.exp(self.leakage_exponent_per_v * vdd)
+        curve = self.leakage_scale_ua * math.exp(self.leakage_exponent_per_v * vdd)
+        if not (factors := self.leakage_factors):
+            return curve
+        # Beyond the measured supplies, the nearest one's factor holds.
+        level = (0.0, factors[0][1]), *factors, (math.inf, factors[-1][1])
+        return curve * _on_line(level, vdd)
+
+
+def _on_line(points: Sequence[tuple[float, float]], x: float) -> float:
+    """Joins the points with straight lines, of which the first and the last go on."""
+    last = len(points) - 1
+    right = next((index for index in range(1, last) if x <= points[index][0]), last)
+    (x0, y0), (x1, y1) = points[right - 1], points[right]
+    return y0 + (y1 - y0) * ((x - x0) / (x1 - x0))
 
 
 class Processor(NamedTuple):
     """The RISC-V host. Every instruction that is not named here takes one cycle."""
 
-    code_kb: int
-    data_kb: int
     store_cycles: int
     divide_cycles: int
     permutation_cycles: int  # It waits so long for the Keccak core.
@@ -90,24 +156,22 @@ class Processor(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Chip:
-    """The description of a chip.
-
-    `as_built.sapphire()` gives the real one, and `dataclasses.replace` makes a variant.
-    """
+    """The description of a chip. `as_built.sapphire()` is the real one; see also variants.py."""
 
     name: str
-    cache_entries: int  # in two banks of equal size
-    program_words: int
-    units: frozenset[str]
+    changes: immutabledict[str, Setting]  # These keys differ from Sapphire's.
+    design: Design
     formulas: immutabledict[str, tuple[Formula, ...]]  # by instruction
     prefix_load_cycles: int
-    generators: immutabledict[str, Generator]
+    generators: immutabledict[str, Generator]  # by the `prng` that a sampler names
     moduli: immutabledict[int, Modulus]
-    currents_ua: immutabledict[str, immutabledict[int, float]]  # by class, q
+    currents_ua: Currents  # These were measured on Sapphire.
+    given_currents_ua: Currents  # These are of this chip, but with Sapphire's leakage.
     activities: immutabledict[str, str]  # what a plot calls each power class
     supply: Supply
     processor: Processor
-    parts: immutabledict[str, str]  # Each part of a cost is "exact" or "estimated".
+    host_cycles: immutabledict[str, float]  # the Python host's prices
+    parts: immutabledict[str, str]  # The core's cycles are "exact" or "assumed".
 
     def __repr__(self) -> str:
         return f"<Chip {self.name}>"
@@ -126,6 +190,23 @@ class Chip:
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickled, (self._fields(),)
 
+    @cached_property
+    def cache_entries(self) -> int:
+        return self.design.cache_entries
+
+    @property
+    def program_words(self) -> int:
+        return self.design.program_words
+
+    @property
+    def memory_kb(self) -> tuple[int, int]:
+        return self.design.host_code_kb, self.design.host_data_kb
+
+    @property
+    def units(self) -> tuple[str, ...]:
+        """The units that the chip has. The samplers go with the Keccak core."""
+        return UNITS if self.design.keccak else ("ntt",)
+
     @property
     def bank_entries(self) -> int:
         return self.cache_entries // 2
@@ -137,38 +218,24 @@ class Chip:
     def same_bank(self, n: int, slot: int, other: int) -> bool:
         return (slot * n < self.bank_entries) == (other * n < self.bank_entries)
 
+    def has_dedicated_reduction(self, q: int) -> bool:
+        """Says whether q is one that a pseudo-configurable multiplier takes."""
+        return q.bit_count() == 1 or (q in self.moduli and self.moduli[q].is_dedicated)
+
     def barrett_constants(self, q: int) -> tuple[int, int] | None:
         """Gives m and k, or None where a mask or folding reduces instead.
 
         The host supplies them for a modulus that the chip does not hold, and that choice is ours.
         """
-        if q in self.moduli:
-            return self.moduli[q].barrett
+        held = self.moduli[q].barrett if q in self.moduli else None
+        if held or (self.has_dedicated_reduction(q) and self.design.multiplier != "configurable"):
+            return held
         k = 2 * q.bit_length()
-        return None if q.bit_count() == 1 or q == FOLDING_MODULUS else ((1 << k) // q, k)
+        return (1 << k) // q, k
 
     def rejection_bound(self, q: int) -> int:
         """Gives the multiple of q below which `rej_sample` accepts a candidate."""
         return q * self.moduli[q].rejection_scale if q in self.moduli else q
-
-    def is_measured(self, power_class: str, q: int) -> bool:
-        measured = self.currents_ua[power_class]
-        return ANY_MODULUS in measured or q in measured
-
-    def current_ua(self, power_class: str, q: int) -> float:
-        """Gives the measured current, or our estimate from the moduli nearest to q in width."""
-        measured = self.currents_ua[power_class]
-        if self.is_measured(power_class, q):
-            return measured.get(q) or measured[ANY_MODULUS]
-        width = (q - 1).bit_length()
-        distance = {m: abs(m.bit_length() - width) for m in measured if m != FOLDING_MODULUS}
-        nearest = [measured[m] for m in distance if distance[m] == min(distance.values())]
-        estimate = sum(nearest) / len(nearest)
-        return (
-            min(estimate, measured.get(FOLDING_MODULUS, estimate))
-            if q.bit_count() == 1
-            else estimate
-        )
 
 
 @functools.lru_cache(maxsize=256)

@@ -8,8 +8,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from sapphire_sim.chip.as_built import sapphire
+from sapphire_sim.chip.currents import current_ua, is_measured
 from sapphire_sim.chip.description import Chip
+from sapphire_sim.chip.reading import ChipOption, chip_from
 from sapphire_sim.chip.timing import Account, Log
 from sapphire_sim.errors import InputError
 
@@ -26,8 +27,10 @@ class OperatingPoint:
     vdd: float
     fmhz: float
 
-    def __init__(self, *, vdd: float = DEFAULT_VDD, fmhz: float | None = None) -> None:
-        vars(self).update(vars(operating_point(sapphire(), vdd, fmhz)))
+    def __init__(
+        self, *, vdd: float = DEFAULT_VDD, fmhz: float | None = None, chip: ChipOption = None
+    ) -> None:
+        vars(self).update(vars(operating_point(chip_from(chip), vdd, fmhz)))
 
 
 def operating_point(chip: Chip, vdd: float, fmhz: float | None) -> OperatingPoint:
@@ -87,7 +90,7 @@ class _Currents(dict[Account, float]):
     def __missing__(self, account: Account) -> float:
         if len(self) > _MOST_ACCOUNTS_KEPT:
             self.clear()
-        return self.setdefault(account, self._chip.current_ua(account.power_class, account.q))
+        return self.setdefault(account, current_ua(self._chip, *account[1:]))
 
 
 @functools.lru_cache(maxsize=16)
@@ -119,4 +122,4 @@ def price_of(chip: Chip, cycles: Any, ua_cycles: Any, point: OperatingPoint) -> 
 def estimated_moduli(chip: Chip, log: Log) -> set[int]:
     """Gives the moduli for which the log's price rests on an estimated current."""
     kinds = set(map(_CLASS_AND_MODULUS, log))
-    return {q for kind, q in kinds if not chip.is_measured(kind, q)}
+    return {q for kind, q in kinds if not is_measured(chip, kind, q)}

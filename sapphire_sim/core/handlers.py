@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from sapphire_sim.core import alu, ntt, samplers
+from sapphire_sim.core.generators import stream_of
 from sapphire_sim.core.hazards import Core
 from sapphire_sim.core.sha3 import Message
 from sapphire_sim.core.state import DivergenceError, Notice
@@ -212,7 +213,8 @@ def _sampler(kernel: Callable[..., samplers.Sampled]) -> Handler:
         registers = core.registers
         if c0 is not None:
             registers["c0"], registers["c1"] = c0, c1
-        stream = samplers.shake_stream(prng, registers[seed], registers["c0"], registers["c1"])
+        generator = core.chip.generators[prng].name
+        stream = stream_of(generator, registers[seed], registers["c0"], registers["c1"])
         *parameters, poly = rest
         core.poly(poly)[...], words_used = kernel(stream, core.ring.n, core.ring.q, *parameters)
         return words_used if isinstance(words_used, int) or words_used.ndim else int(words_used)

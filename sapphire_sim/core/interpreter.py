@@ -1,5 +1,6 @@
 """The interpreter, which prepares each statement once and then runs the prepared steps."""
 
+import functools
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
@@ -12,7 +13,7 @@ from sapphire_sim.core.handlers import HANDLERS, Handler
 from sapphire_sim.core.hazards import Core, footprint_of
 from sapphire_sim.core.state import DivergenceError
 from sapphire_sim.isa import rules
-from sapphire_sim.isa.architecture import Ring
+from sapphire_sim.isa.architecture import ENTRY_BITS, Ring
 from sapphire_sim.isa.constraints import RuleError
 from sapphire_sim.isa.image import Statement
 from sapphire_sim.isa.traits import Flow
@@ -41,6 +42,17 @@ class _Step(NamedTuple):
     detail: Any  # a branch's target, or a sampler's stream cost
 
 
+def _on_narrow_entries(handler: Handler, core: Core, *arguments: Any) -> Any:
+    """Faults where an entry would lose bits, so that no value differs from Sapphire's."""
+    outcome, bits = handler(core, *arguments), core.chip.design.entry_bits
+    if (largest := int(core.cache.max())) >> bits:
+        raise RuleError(
+            f"the cache would hold {largest}, which needs {largest.bit_length()} bits, "
+            f"but the chip has entry_bits = {bits}"
+        )
+    return outcome
+
+
 class _Steps(dict[int, tuple[Any, ...]]):
     """The steps for one ring and gate setting by position, each prepared when first reached.
 
@@ -64,18 +76,17 @@ class _Steps(dict[int, tuple[Any, ...]]):
                 )
         stream_cost = timing.stream_cost(self._chip, instruction, ring)
         footprint = footprint_of(instruction, self._ring.n)
+        accounts = timing.accounts(self._chip, position, instruction, ring, self._cdt)
+        cycles = timing.fixed_cycles(self._chip, instruction, ring, self._cdt)
+        handler = None if spec.is_debug else HANDLERS[spec.name]
+        if handler and self._chip.design.entry_bits < ENTRY_BITS:
+            handler = functools.partial(_on_narrow_entries, handler)
         step = _Step(
             spec.name,
-            None if spec.is_debug else HANDLERS[spec.name],
+            handler,
             instruction.arguments(),
             tuple(footprint) if footprint else None,
-            tuple(
-                (Account(position, power_class, self._ring.q), cycles)
-                for power_class, cycles in timing.fixed_cycles(
-                    self._chip, instruction, ring, self._cdt
-                )
-                if cycles
-            ),
+            tuple(phase for phase in zip(accounts, cycles, strict=True) if phase[1]),
             _SAMPLE if stream_cost else _FLOWS[spec.flow],
             stream_cost or target,
         )

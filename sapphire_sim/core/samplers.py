@@ -5,36 +5,19 @@ one used. A stream may stand for one seed or for many.
 """
 
 import functools
-import hashlib
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sapphire_sim.core.alu import Poly, residue, scalar_array
-from sapphire_sim.core.sha3 import Seeds
+from sapphire_sim.core.generators import Stream, Words
 
-Words = NDArray[np.uint32]
-Stream = Callable[[int], Words]  # It gives the first `count` words, with shape (..., count).
 Sampled = tuple[Poly, Any]
 
-_WORD = np.dtype(">u4")
 _TABULATED_BITS = 16  # Up to this precision, every outcome of a CDT is worked out beforehand.
-SHAKES = {"SHAKE-128": hashlib.shake_128, "SHAKE-256": hashlib.shake_256}
-
-
-def shake_stream(prng: str, seeds: Seeds, c0: int, c1: int) -> Stream:
-    shake, counters = SHAKES[prng], (c0 << 16 | c1).to_bytes(4, "big")
-
-    def words(count: int) -> Words:
-        if isinstance(seeds, bytes):
-            return np.frombuffer(shake(seeds + counters).digest(4 * count), _WORD).astype(np.uint32)
-        data = b"".join([shake(seed + counters).digest(4 * count) for seed in seeds])
-        return np.frombuffer(data, _WORD).astype(np.uint32).reshape(-1, count)
-
-    return words
 
 
 def _low_bits(count: int) -> int:

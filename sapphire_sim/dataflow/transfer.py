@@ -227,7 +227,8 @@ class Transfer:
             state.origin_of(name, self._position) if value is None else value
             for name, value in constants.items()
         )
-        stream = Stream(state.origin_of(values["seed"], self._position), values["prng"], c0, c1)
+        generator = self._chip.generators[values["prng"]].name
+        stream = Stream(state.origin_of(values["seed"], self._position), generator, c0, c1)
         counted = None not in constants.values()
         result = result._replace(draws=result.writers)
         if stream in state.drawn and (is_noise or state.drawn[stream][1]):

@@ -11,7 +11,8 @@ from collections.abc import Callable
 import numpy as np
 
 from sapphire_sim.chip import timing
-from sapphire_sim.core import alu, ntt, samplers
+from sapphire_sim.core import alu, ntt
+from sapphire_sim.core.generators import stream_of
 from sapphire_sim.core.state import State
 from sapphire_sim.datapath import arithmetic
 from sapphire_sim.datapath.signals import READS, WRITES, Entries, Phase, Values
@@ -185,12 +186,13 @@ def _sampling(
         timing.formulas(core.chip, instruction, core.ring)[0],
     )
     assert cost is not None
-    set_up = int(formula.fixed) + core.chip.prefix_load_cycles * len(instruction.loads())
+    set_up = int(formula.terms.fixed) + core.chip.prefix_load_cycles * len(instruction.loads())
     blocks = -(-(np.arange(n) + 1) * words_each // cost.block_words)
     waits = cost.cycles(np.minimum(blocks * cost.block_words, n * words_each))
     starts = set_up - 1 + waits + np.arange(n) * cycles_each
     counters = (operands.get(name, registers[name]) for name in ("c0", "c1"))
-    words = samplers.shake_stream(operands["prng"], registers[operands["seed"]], *counters)
+    generator = core.chip.generators[operands["prng"]].name
+    words = stream_of(generator, registers[operands["seed"]], *counters)
     phase = Phase(formula.power_class, int(starts[-1]) + cycles_each + 1)
     drawn = words(n * words_each)
     return phase, starts, drawn.reshape(*drawn.shape[:-1], n, words_each)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from sapphire_sim.chip import power, timing
 from sapphire_sim.chip.description import Chip
 from sapphire_sim.chip.power import OperatingPoint
+from sapphire_sim.chip.timing import Account
 from sapphire_sim.core.hazards import Core
 from sapphire_sim.core.state import State
 from sapphire_sim.datapath.scaling_data import ScalingData
@@ -79,14 +80,10 @@ class Switching:
         self._point, self._model, self.signals = point, model, selected_signals(signals)
         self._idle_uw = point.vdd * chip.supply.leakage_ua(point.vdd)
         self._chip = chip
-        self._means_uw: dict[tuple[str, int], float] = {}
         self._means: dict[tuple[Any, ...], list[float]] = {}
 
-    def mean_uw(self, power_class: str, q: int) -> float:
-        if (power_class, q) not in self._means_uw:
-            current_ua = self._chip.current_ua(power_class, q)
-            self._means_uw[power_class, q] = power.power_uw(self._chip, current_ua, self._point)
-        return self._means_uw[power_class, q]
+    def mean_uw(self, account: Account) -> float:
+        return power.power_uw(self._chip, power.currents_ua(self._chip)[account], self._point)
 
     def view(self, instruction: Instruction, core: Core) -> list[tuple[Phase, Powers | None]]:
         """Gives a modelled instruction's phases, each with powers of shape (lanes, cycles).
@@ -98,18 +95,20 @@ class Switching:
         for place in instruction.reads():
             core.reveal(place)
         schedule = SCHEDULES[instruction.spec.schedule]
-        phases = zip(
-            schedule(instruction, core), self._mean_activities(instruction, core), strict=True
-        )
-        return [(phase, self._powers(phase, mean, core)) for phase, mean in phases]
+        means = self._mean_activities(instruction, core)
+        accounts = timing.accounts(self._chip, 0, instruction, core.ring, core.cdt)
+        phases = zip(schedule(instruction, core), means, accounts, strict=True)
+        return [(phase, self._powers(phase, mean, own, core)) for phase, mean, own in phases]
 
-    def _powers(self, phase: Phase, mean_activity: float, core: State) -> Powers | None:
+    def _powers(
+        self, phase: Phase, mean_activity: float, account: Account, core: State
+    ) -> Powers | None:
         activity = self._activity(phase, core.lanes or 1)
         if not mean_activity:
             if activity[:, phase.modelled].any():
                 raise InputError("this model is 0 on random data and not here, so it has no scale")
             return None
-        mean_uw = self.mean_uw(phase.power_class, core.ring.q)
+        mean_uw = self.mean_uw(account)
         powers = activity.astype(np.float32)
         powers *= (mean_uw - self._idle_uw) / mean_activity
         powers += self._idle_uw

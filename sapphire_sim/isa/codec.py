@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from sapphire_sim.isa.constraints import RuleError
 from sapphire_sim.isa.operands import PREFIXES
 from sapphire_sim.isa.rules import check_operands
-from sapphire_sim.isa.spec import Instruction, InstructionSpec, Prefix
+from sapphire_sim.isa.spec import SLOT_PREFIX, Instruction, InstructionSpec, Prefix
 from sapphire_sim.isa.table import SPECS
 
 _OPCODE_SHIFT = 24
@@ -41,7 +41,10 @@ def encode(instruction: Instruction) -> list[int]:
         operand = spec.operand[name]
         assert operand.field is not None
         code = value if isinstance(operand.allowed, range) else operand.allowed.index(value)
-        words[operand.field.prefix] |= code << operand.field.lsb
+        high, low = divmod(code, 1 << operand.field.width)
+        words[operand.field.prefix] |= low << operand.field.lsb
+        if high and operand.field.high_lsb is not None:
+            words[SLOT_PREFIX] |= high << operand.field.high_lsb
     return list(words.values())
 
 
@@ -70,6 +73,9 @@ def _decode_one(words: list[int]) -> Instruction:
         field = operand.field
         assert field is not None
         code = (carriers.get(field.prefix, 0) & field.mask) >> field.lsb
+        if field.high_lsb is not None:
+            high = carriers.get(SLOT_PREFIX, 0) >> field.high_lsb & (1 << field.width) - 1
+            code |= high << field.width
         present = field.prefix in carriers if field.prefix else code or not operand.optional
         if not present:
             if not operand.optional:

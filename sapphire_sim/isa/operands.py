@@ -1,13 +1,14 @@
 """The operands that the instruction table's rows share, with their bit fields."""
 
-from sapphire_sim.isa.architecture import COUNTER_BITS, ENTRY_BITS
-from sapphire_sim.isa.spec import Field, Kind, Operand, Prefix
+from sapphire_sim.isa.architecture import BLOCK, COUNTER_BITS, ENTRY_BITS
+from sapphire_sim.isa.spec import SLOT_PREFIX, Field, Kind, Operand, Prefix
+from sapphire_sim.support import limits
 
 C0_PREFIX = Prefix(0xF0, loads="c0")
 C1_PREFIX = Prefix(0xF1, loads="c1")
 REG_PREFIX = Prefix(0xF2, loads="reg")
 PSI_PREFIX = Prefix(0xF3, loads=None)
-PREFIXES = (C0_PREFIX, C1_PREFIX, REG_PREFIX, PSI_PREFIX)
+PREFIXES = (C0_PREFIX, C1_PREFIX, REG_PREFIX, PSI_PREFIX, SLOT_PREFIX)
 
 PRNGS = ("SHAKE-128", "SHAKE-256")
 MESSAGE_ENCODINGS = (
@@ -38,7 +39,9 @@ def keyword(name: str, lsb: int | None, *choices: str, named: bool = True) -> Op
 
 
 def slot(name: str, lsb: int) -> Operand:
-    return Operand(name, Kind.SLOT, Field(lsb, 7), range(1 << 7))
+    return Operand(
+        name, Kind.SLOT, Field(lsb, 8, high_lsb=lsb), range(limits.CACHE_ENTRIES // BLOCK)
+    )
 
 
 def file(name: str) -> Operand:

@@ -21,12 +21,17 @@ class Prefix(NamedTuple):
     loads: str | None  # the register that the chip passes these bits through
 
 
+# Only a cache of more than 256 polynomials needs this word. It takes no cycles.
+SLOT_PREFIX = Prefix(0xF4, loads=None)
+
+
 class Field(NamedTuple):
     """Where an operand's bits are: in the instruction's own word, or in a prefix word."""
 
     lsb: int
     width: int
     prefix: Prefix | None = None
+    high_lsb: int | None = None  # Any bits beyond the width stand here in `SLOT_PREFIX`.
 
     @property
     def mask(self) -> int:
@@ -74,6 +79,7 @@ class InstructionSpec:
     clobbers: tuple[str, ...] = ()
     units: tuple[str, ...] = ()  # These must be present and ungated.
     modular: bool = False  # It is defined only on values below q, and gives values below q.
+    multiplies: bool | str = False  # It uses the multiplier, always or with this `op`.
     opposite_banks: bool = False
     flow: Flow = Flow.NEXT
     draws: DrawRule | None = None  # Only a sampler has this.
@@ -167,6 +173,10 @@ class Instruction(NamedTuple):
         """The word that best says what the instruction does: its mode, `op` or mnemonic."""
         return str(self.operands.get("mode") or self.kind.split()[-1])
 
+    @property
+    def multiplies(self) -> bool:
+        return self.spec.multiplies in (True, self.operands.get("op"))
+
     def arguments(self) -> tuple[Any, ...]:
         """Gives the operands as a handler takes them: in the table's order, and None if absent."""
         return tuple(self.operands.get(operand.name) for operand in self.spec.operands)
@@ -177,8 +187,13 @@ class Instruction(NamedTuple):
 
     def prefixes(self) -> list[Prefix]:
         """Gives the prefix words that this instruction takes, in order."""
-        fields = (self.spec.operand[name].field for name in self.operands)
-        return sorted({field.prefix for field in fields if field and field.prefix})
+        prefixes = set()
+        for name, value in self.operands.items():
+            if (field := self.spec.operand[name].field) and field.prefix:
+                prefixes.add(field.prefix)
+            elif field and field.high_lsb is not None and value >> field.width > 0:
+                prefixes.add(SLOT_PREFIX)
+        return sorted(prefixes)
 
     def word_count(self) -> int:
         return 0 if self.spec.is_debug else 1 + len(self.prefixes())

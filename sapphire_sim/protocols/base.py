@@ -93,9 +93,8 @@ class Scheme(ThreeSteps, Generic[P]):
     def firmware(self) -> "Shipped | None":
         return None
 
-    @property
-    def basis(self) -> str:
-        return basis_of(self.method, self.host, is_variant=bool(self.changes))
+    def basis_on(self, chip: Chip) -> str:
+        return basis_of(self.method, self.host, is_variant=bool(self.changes or chip.changes))
 
     def power_up(
         self,
@@ -124,8 +123,14 @@ class Scheme(ThreeSteps, Generic[P]):
         """Runs each step on a host of its own. A signature scheme signs the message."""
 
     def check_fit(self, chip: Chip) -> None:
-        """Refuses a variant that the chip's cache cannot hold, before any step runs."""
-        if self.changes:  # The published sets are known to fit, and the check runs the assembler.
+        """Refuses a scheme that the chip cannot hold, before any step runs."""
+        if self.sampling == "chip" and not chip.design.keccak:
+            raise InputError(
+                "chip sampling needs the samplers, but the chip has keccak = false: "
+                "use standard sampling"
+            )
+        # The published sets are known to fit Sapphire, and the check runs the assembler.
+        if self.changes or chip.changes:
             self._check_fit(chip)
 
     def _check_fit(self, chip: Chip) -> None:

@@ -6,8 +6,8 @@ import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from sapphire_sim.chip.as_built import sapphire
 from sapphire_sim.chip.power import DEFAULT_VDD, operating_point
+from sapphire_sim.chip.reading import ChipOption, chip_from
 from sapphire_sim.errors import InputError, did_you_mean, one_of, shown
 from sapphire_sim.protocols import (
     definitions,
@@ -214,6 +214,7 @@ def scheme(
     fmhz: float | None = None,
     seed: int | None = None,
     randombytes: RandomBytes | None = None,
+    chip: ChipOption = None,
     **changes: int,
 ) -> Any:
     """Gives a scheme with `keygen`, and `encaps` and `decaps` or `sign` and `verify`.
@@ -221,10 +222,10 @@ def scheme(
     It is built in, or your own: a subclass of `Kem` or `SignatureScheme`, or a .py file with one.
     `sampling` is "standard" (byte for byte) or "chip" (the core's own samplers). `method`
     "paper" runs it as the chip paper did, with chip sampling. `host` "firmware" runs a standard as
-    C on the processor, and `constant_time` then checks each step that has a secret. Any further
-    keyword changes one of its `parameters`, and makes a variant.
+    C on the processor, and `constant_time` then checks each step that has a secret. `chip`
+    describes a variant of Sapphire. Any further keyword changes one of the scheme's `parameters`.
     """
-    chip = sapphire()
+    chip = chip_from(chip)
     point, random = operating_point(chip, vdd, fmhz), random_source(seed, randombytes)
     given, snapshot = None if isinstance(sampling, _Default) else sampling, Snapshot()
     if own := find_own(name, snapshot):

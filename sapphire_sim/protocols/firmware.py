@@ -127,8 +127,8 @@ class MlDsaFirmware(_OnFirmware[Any], MlDsa):
             return RunError(error.message, error.location)
         return NoRoomError(
             f"a message of {len(message.data):,} bytes leaves the firmware of {self.name} too "
-            f"little of its {host.chip.processor.data_kb} KB of data memory: use the Python host, "
-            "or external mu"
+            f"little of its {host.chip.design.host_data_kb} KB of data memory: use the Python "
+            "host, or external mu"
         )
 
 

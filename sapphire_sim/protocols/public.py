@@ -72,7 +72,7 @@ class PublicScheme(Generic[S]):
     def __init__(self, scheme: S, chip: Chip, point: OperatingPoint, random: RandomBytes) -> None:
         self._scheme, self._chip, self._point, self._random = scheme, chip, point, random
         self.name, self.sampling = scheme.name, scheme.sampling
-        self.host, self.method, self.basis = scheme.host, scheme.method, scheme.basis
+        self.host, self.method, self.basis = scheme.host, scheme.method, scheme.basis_on(chip)
         self.STEPS, self.SETS, self.VARIABLE = scheme.STEPS, scheme.SETS, scheme.VARIABLE
 
     def __repr__(self) -> str:

@@ -1,8 +1,10 @@
 """Figures with their units, tables and histograms, as text."""
 
+import textwrap
 from collections.abc import Callable, Iterable, Sequence
 
 from sapphire_sim.chip.power import OperatingPoint
+from sapphire_sim.errors import printable
 from sapphire_sim.report.json_report import HISTOGRAM_BINS
 from sapphire_sim.support.distribution import Distribution
 
@@ -62,6 +64,14 @@ def histogram_text(
         for low, high, count in bins
     ]
     return "\n".join(["", title, *(f"    {line}" for line in aligned(rows, left=(2,)))])
+
+
+def wrapped(paragraphs: Iterable[str]) -> list[str]:
+    return [
+        line
+        for paragraph in paragraphs
+        for line in textwrap.wrap(printable(paragraph), 100, break_on_hyphens=False)
+    ]
 
 
 def aligned(rows: Iterable[Sequence[str]], left: Sequence[int] = (0,)) -> list[str]:

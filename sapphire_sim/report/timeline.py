@@ -2,6 +2,7 @@
 
 from array import array
 
+from sapphire_sim.chip.currents import current_ua
 from sapphire_sim.chip.description import Chip
 from sapphire_sim.chip.timing import Account
 from sapphire_sim.core.hazards import Core
@@ -41,7 +42,7 @@ class Timeline(Observer):
 
     def on_cycles(self, account: Account, cycles: int) -> None:
         if (key := account[1:]) not in self._numbers:
-            kind = self.chip.activities[account.power_class], self.chip.current_ua(*key)
+            kind = self.chip.activities[account.power_class], current_ua(self.chip, *key)
             self._numbers[key] = self.kinds.setdefault(kind, len(self.kinds))
         self._add(self._numbers[key], cycles)
 

@@ -7,6 +7,7 @@ from sapphire_sim.asm.loader import CdtOption, DefinesOption, Source
 from sapphire_sim.asm.object_code import ObjectCode
 from sapphire_sim.asm.program import Program, object_code
 from sapphire_sim.chip.power import DEFAULT_VDD, operating_point
+from sapphire_sim.chip.reading import ChipOption
 from sapphire_sim.runner.arguments import run_data
 from sapphire_sim.runner.entropy import choose_seed
 from sapphire_sim.runner.events import Event, ignore
@@ -32,6 +33,7 @@ def run(
     write_files: bool = False,
     free_rw: bool = False,
     max_instructions: int = limits.DEFAULT_MAX_INSTRUCTIONS,
+    chip: ChipOption = None,
 ) -> Result:
     """Runs a `Program`, or anything that `assemble` takes, once.
 
@@ -39,9 +41,10 @@ def run(
     the run, at no cost. `load` takes what this run has saved, else `inputs` (by file name),
     else the file. `save` writes a file only under `write_files`; `Result.saved` has it all.
     With `iteration`, the run is that one of a batch: its randomness, and its own files.
+    `chip` describes a variant of Sapphire: a TOML file, KEY=VALUE, a dictionary, or a list of them.
     """
     code, options = checked_options(
-        program, defines, cdt, vdd, fmhz, seed, free_rw, max_instructions
+        program, defines, cdt, vdd, fmhz, seed, free_rw, max_instructions, chip
     )
     runner, number = runner_for(code, options, iteration, polys, registers, inputs, write_files)
     return runner.run(number)
@@ -73,7 +76,8 @@ def checked_options(
     seed: int | None,
     free_rw: bool,
     max_instructions: int,
+    chip: ChipOption,
 ) -> tuple[ObjectCode, Options]:
-    code = object_code(program, defines, cdt)
+    code = object_code(program, defines, cdt, chip)
     point, most = operating_point(code.chip, vdd, fmhz), instruction_limit(max_instructions)
     return code, Options(point, choose_seed(seed), free_rw, False, most)

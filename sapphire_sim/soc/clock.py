@@ -4,6 +4,7 @@ from collections import Counter
 
 from sapphire_sim.chip import power
 from sapphire_sim.chip.as_built import sapphire
+from sapphire_sim.chip.currents import current_ua, switching_ua
 from sapphire_sim.chip.description import Chip
 from sapphire_sim.chip.timing import Log
 from sapphire_sim.soc.firmware_system import FirmwareSystem
@@ -13,12 +14,12 @@ from sapphire_sim.soc.host.ledger import Totals
 
 def host_switching_ua(chip: Chip) -> float:
     """Gives the nominal current that the processor adds while it is awake."""
-    return chip.processor.awake_pj * chip.supply.nominal_fmhz / chip.supply.nominal_vdd
+    return switching_ua(chip, chip.processor.awake_pj)
 
 
 def highest_switching_ua(chip: Chip) -> float:
     """Gives the most that it may add: the highest host power that was fitted, less the leakage."""
-    fitted = max(action.current_ua for action in ACTIONS.values())
+    fitted = max(action.current_ua(chip) for action in ACTIONS.values())
     return max(fitted - chip.supply.nominal_leakage_ua, host_switching_ua(chip))
 
 
@@ -31,7 +32,7 @@ def awake_range_pj(chip: Chip) -> tuple[float, float]:
 def part_currents_ua(chip: Chip) -> dict[str, float]:
     """Gives the chip's nominal current in a cycle of each part but the core, with its leakage."""
     awake = host_switching_ua(chip) + chip.supply.nominal_leakage_ua
-    permuting = host_switching_ua(chip) + chip.current_ua("sha3", 0)
+    permuting = host_switching_ua(chip) + current_ua(chip, "sha3", 0)
     return {"host": awake, "bus": awake, "keccak": permuting}
 
 

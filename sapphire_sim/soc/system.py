@@ -34,10 +34,8 @@ class System:
         self.bus = Bus(devices | self._masters_own_devices())
 
     def _masters_own_devices(self) -> dict[int, Device]:
-        """Gives the Python host's sponge, which stands for the software that would feed Keccak."""
+        """Gives the Python host's sponge, which stands for its software, with or without Keccak."""
         at, sponge = self.addresses, self.keccak
-        if "keccak" not in self.chip.units:
-            return {}
         return {
             at.keccak_mode: sponge,
             at.keccak_data: keccak.DataPort(sponge),

@@ -16,7 +16,12 @@ ARRAY_FILE_BYTES = 1 << 20
 CDT_FILE_BYTES = 1 << 20
 KAT_FILE_BYTES = 256 << 20
 STEP_FILE_BYTES = 64 << 20
+CHIP_FILE_BYTES = 1 << 20
 CDT_ENTRIES = 64
+# These three bound a chip's description.
+CACHE_ENTRIES = 65_536
+BUTTERFLIES = 64
+CHIP_CONSTANT = 1_000_000  # a given count of cycles, current or clock
 # This bounds the words expected for one polynomial. Only a large `bitlen` comes near it.
 SAMPLER_WORDS = 1 << 22
 HOST_OUTPUT_BYTES = 64 << 20  # of SHAKE or random bytes, in one call

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeVar
 from sapphire_sim.asm.loader import DefinesOption, definitions
 from sapphire_sim.batch.record import Record
 from sapphire_sim.batch.sharing import gathered
-from sapphire_sim.chip.as_built import sapphire
 from sapphire_sim.chip.description import Chip
 from sapphire_sim.chip.power import DEFAULT_VDD, OperatingPoint, operating_point
+from sapphire_sim.chip.reading import ChipOption, chip_from
 from sapphire_sim.errors import Diagnostic, InputError
 from sapphire_sim.runner.entropy import choose_seed
 from sapphire_sim.runner.observer import Observer
@@ -71,7 +71,7 @@ class Target(ABC):
         cls: type[T],
         name: str,
         *,
-        chip: Chip | None = None,
+        chip: ChipOption = None,
         vdd: float = DEFAULT_VDD,
         fmhz: float | None = None,
         seed: int | None = None,
@@ -79,7 +79,7 @@ class Target(ABC):
         **options: Any,
     ) -> T:
         """Checks a user's settings. An option that is None keeps its default."""
-        chip = chip or sapphire()
+        chip = chip_from(chip)
         return cls(
             name=name,
             chip=chip,
@@ -113,9 +113,9 @@ class Target(ABC):
 
     @property
     def parts(self) -> Mapping[str, str]:
-        """Says of each part of a cost whether its cycles are "exact", "counted" or "estimated"."""
-        hosts = "counted" if self.basis == "counted" else "estimated"
-        return {part: each if each == "exact" else hosts for part, each in self.chip.parts.items()}
+        """Says of each part of a cost if it is "exact", "assumed", "counted" or "estimated"."""
+        counted = {"estimated": "counted"} if self.basis == "counted" else {}
+        return {part: counted.get(each, each) for part, each in self.chip.parts.items()}
 
     @property
     @abstractmethod

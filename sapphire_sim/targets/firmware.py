@@ -66,7 +66,7 @@ class FirmwareTarget(Target):
 
     @cached_property
     def sizes_kb(self) -> tuple[int, int]:
-        sizes = self.memory_kb or (self.chip.processor.code_kb, self.chip.processor.data_kb)
+        sizes = self.memory_kb or self.chip.memory_kb
         if not isinstance(sizes, Sequence) or len(sizes) != 2:
             raise InputError(f"memory_kb is a pair, such as (32, 64); not {shown(sizes)}")
         code, data = (whole_number("a memory's KB", kb, 1, limits.HOST_MEMORY_KB) for kb in sizes)

@@ -45,10 +45,10 @@ class ProgramTarget(Target):
     @staticmethod
     def from_python(program: Program | Source, **settings: Any) -> ProgramTarget:
         """Makes a target from the arguments that `run` takes. A `Program` brings its own chip."""
-        chip = None
         if not isinstance(program, (str, os.PathLike)):
-            chip = object_code(program, settings.get("defines"), settings.get("cdt")).chip
-        return ProgramTarget.create("", source=program, chip=chip, **settings)
+            given = (settings.get(name) for name in ("defines", "cdt", "chip"))
+            settings["chip"] = object_code(program, *given).chip
+        return ProgramTarget.create("", source=program, **settings)
 
     @cached_property
     def program(self) -> ObjectCode:

@@ -6,6 +6,7 @@ from typing import Any
 
 from sapphire_sim.asm.loader import Source, is_source_text
 from sapphire_sim.asm.program import Program
+from sapphire_sim.chip.reading import chip_from
 from sapphire_sim.errors import InputError, did_you_mean, one_of, shown
 from sapphire_sim.protocols import catalogue
 from sapphire_sim.protocols.definitions import names_a_file
@@ -25,7 +26,7 @@ KINDS: tuple[type[Target], ...] = (ProgramTarget, SchemeTarget, UserSchemeTarget
 TargetOption = Program | Source | type[ThreeSteps]
 
 _KINDS_OWN = {option for kind in KINDS for option in kind.OPTIONS}
-_SHARED = ("vdd", "fmhz", "seed", "defines")
+_SHARED = ("vdd", "fmhz", "seed", "defines", "chip")
 
 
 def kind_of(name: str) -> type[Target]:
@@ -80,6 +81,8 @@ def from_python(targets: Sequence[TargetOption], settings: Mapping[str, Any]) ->
         given["cflags"] = compiler_flags(given["cflags"])
     if given.get("beside"):
         given["beside"] = texts("`beside`", given["beside"])
+    if "chip" in given:
+        given["chip"] = chip_from(given["chip"])
     given["seed"] = choose_seed(given.get("seed"))
     found = [_from_python(target, given) for target in targets]
     refuse_idle_options(found, {name: f"`{name}`" for name in given})

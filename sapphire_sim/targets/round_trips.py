@@ -96,7 +96,7 @@ class RoundTrips:
         self.constant_time: Verdict | None = None
         published = _cortex_m4_cycles() if self.scheme.is_as_published else {}
         name = self.scheme.name
-        measured = _measured_cycles() if self.scheme.basis == "validated" else {}
+        measured = _measured_cycles() if target.basis == "validated" else {}
         self.steps = {
             step: StepSummary(target.chip, published.get((name, step)), measured.get((name, step)))
             for step in self.scheme.STEPS

@@ -112,7 +112,7 @@ class SchemeTarget(Target):
 
     @property
     def basis(self) -> str:
-        return self.scheme.basis
+        return self.scheme.basis_on(self.chip)
 
     def prepare(self) -> Sequence[Diagnostic]:
         self.scheme.check_fit(self.chip)

@@ -116,10 +116,10 @@ def test_a_hex_file_survives_an_editor(assembled, encoding):
 
 
 def test_a_later_format_is_refused_by_its_version(cli, assembled):
-    write("p.hex", Path("p.hex").read_text().replace("format 1,", "format 2;"))
-    write("p.bin", Path("p.bin").read_bytes().replace(b"HIR\xff\x01", b"HIR\xff\x02"))
+    write("p.hex", Path("p.hex").read_text().replace("format 1,", "format 3;"))
+    write("p.bin", Path("p.bin").read_bytes().replace(b"HIR\xff\x01", b"HIR\xff\x03"))
     for name in "p.bin", "p.hex":
-        assert "format version 2" in cli(name).err
+        assert "format version 3" in cli(name).err
 
 
 @both_formats

@@ -5,6 +5,7 @@ from helpers import run, table
 
 from sapphire_sim import InputError, OperatingPoint
 from sapphire_sim.chip.as_built import sapphire
+from sapphire_sim.chip.currents import current_ua
 
 MUL = "poly_op (op = MUL, poly_dst = 0, poly_src = 64)"
 
@@ -56,7 +57,7 @@ def test_impossible_points_are_refused(value):
     ],
 )
 def test_an_unmeasured_modulus_is_estimated_by_the_stated_rule(q, current):
-    assert sapphire().current_ua("mul", q) == current
+    assert current_ua(sapphire(), "mul", q) == current
     assert run(MUL, f"config (n = 64, q = {q})\n").estimated_moduli == (q,)
 
 

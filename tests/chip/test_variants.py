@@ -11,13 +11,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from helpers import source
-from immutabledict import immutabledict
 
 import sapphire_sim
 from sapphire_sim import AssemblyError, Debugger, InputError, Probe, run_batch
 from sapphire_sim.asm.program import Program, object_code
 from sapphire_sim.chip.as_built import sapphire
 from sapphire_sim.chip.power import DEFAULT_VDD, operating_point
+from sapphire_sim.chip.reading import chip_from
 from sapphire_sim.soc.host.driver import MeteredHost
 from sapphire_sim.support.pools import open_workers
 from sapphire_sim.targets.program import ProgramTarget
@@ -26,22 +26,13 @@ from sapphire_sim.tools.check.checker import check
 from sapphire_sim.tools.profile.profiler import profile_of
 
 SAPPHIRE = sapphire()
-LARGE = replace(SAPPHIRE, name="Large", cache_entries=16384, program_words=512)
+LARGE = chip_from({"name": "Large", "cache_entries": 16384, "program_words": 512})
 MUL = "poly_op (op = MUL, poly_dst = 0, poly_src = 64)"
 # Its products take two cycles a coefficient at 9 mA, and its clock reaches 100 MHz at 1.1 V.
-OTHER = replace(
-    SAPPHIRE,
-    name="Other",
-    formulas=SAPPHIRE.formulas
-    | {
-        "poly_modular": tuple(
-            each._replace(per_coefficient=2) if each.when == "op=MUL" else each
-            for each in SAPPHIRE.formulas["poly_modular"]
-        )
-    },
-    currents_ua=SAPPHIRE.currents_ua | {"mul": immutabledict({0: 9000.0})},
-    supply=SAPPHIRE.supply._replace(nominal_fmhz=100),
-)
+OTHER = chip_from(
+    ["name=Other", "cycles.poly_modular.mul.per_coefficient=2", "current_ua.mul=9000",
+     "max_fmhz.1.1=100"]
+)  # fmt: skip
 WIDE = "config (n = 1024, q = 12289)\n"
 RAMP = np.arange(1024)
 
@@ -90,17 +81,17 @@ def test_each_chip_has_its_own_program_memory():
 
 
 def test_each_chip_has_its_own_cycles_currents_and_voltage_curve():
-    def energy_nj(cycles, current, nominal_fmhz, vdd, fmhz):
+    def energy_nj(cycles, current, vdd, fmhz):
         def power_uw(ua):
             leak = 11.728 * math.exp(3.0933 * vdd)
-            return vdd * (leak + (ua - 355.7) * (fmhz / nominal_fmhz) * (vdd / 1.1))
+            return vdd * (leak + (ua - 355.7) * (fmhz / 72) * (vdd / 1.1))
 
         return (4 * power_uw(1815) + cycles * power_uw(current)) / fmhz / 1000
 
     for chip, cycles, current, fmhz in [(SAPPHIRE, 68, 7347, 72), (OTHER, 132, 9000, 100)] * 2:
         result, batch = sapphire_sim.run(program(chip, MUL)), run_batch(program(chip, MUL), 4)
         assert (result.cycles, result.point.fmhz) == (cycles + 4, fmhz)
-        nominal, low = (energy_nj(cycles, current, fmhz, *at) for at in ((1.1, fmhz), (0.68, 12)))
+        nominal, low = (energy_nj(cycles, current, *at) for at in ((1.1, fmhz), (0.68, 12)))
         assert [result.energy_nj, *batch.energy_nj] == pytest.approx([nominal] * 5)
         assert [result.at(vdd=0.68).energy_nj, *batch.at(vdd=0.68).energy_nj] == pytest.approx(
             [low] * 5
@@ -125,7 +116,7 @@ def test_the_same_words_on_two_hosts():
     assert (hosts[1].read_poly(15) == RAMP).all()
     with pytest.raises(InputError, match="holds 8,192"):
         hosts[0].write_poly(15, RAMP)
-    with pytest.raises(InputError, match="assembled for Large, and not Sapphire"):
+    with pytest.raises(InputError, match="for a chip with cache_entries = 16384, and this one"):
         hosts[0].load(program(LARGE, "nop"))
 
 
@@ -143,11 +134,8 @@ def test_a_scheme_on_two_chips(jobs):
 
 
 def test_what_a_chip_lacks_is_refused_by_its_name():
-    bare = replace(SAPPHIRE, name="Bare", units=frozenset({"ntt"}))
-    with pytest.raises(AssemblyError, match="needs the keccak unit, and Bare has none"):
-        program(bare, "sha3_init")
-    with pytest.raises(InputError, match="Bare has no Keccak core"):
-        MeteredHost(bare, operating_point(bare, 1.1, None), bytes).sha3(256, b"")
+    with pytest.raises(AssemblyError, match="keccak unit, but the chip has keccak = false"):
+        program("keccak=false", "sha3_init")
     with pytest.raises(
         sapphire_sim.RunError, match="does not know how Other does poly_op MUL in 132 cycles"
     ):
@@ -158,7 +146,7 @@ def test_a_chip_is_a_frozen_value():
     assert replace(LARGE) == LARGE != SAPPHIRE and hash(replace(LARGE)) == hash(LARGE)
     assert pickle.loads(pickle.dumps(SAPPHIRE)) is SAPPHIRE
     with pytest.raises(dataclasses.FrozenInstanceError):
-        SAPPHIRE.cache_entries = 1
+        SAPPHIRE.name = "Ruby"
     with pytest.raises(TypeError):
         SAPPHIRE.currents_ua["mul"][7681] = 0
     assert SAPPHIRE.supply.nominal_vdd == DEFAULT_VDD

@@ -59,7 +59,7 @@ def test_the_json_keys(cli):
     """Once released, a key stays."""
     report = cli(write("p.s", source("nop")), "--json").json
     assert list(report) == [
-        *("schema", "seed", "vdd", "fmhz", "iterations"),
+        *("schema", "chip", "seed", "vdd", "fmhz", "iterations"),
         *("instructions", "cycles", "time_us", "power_uw", "energy_nj", "spread"),
         *("registers", "matches", "mismatches", "estimated_moduli"),
     ]

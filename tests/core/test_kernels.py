@@ -9,6 +9,7 @@ from helpers import table
 
 from sapphire_sim.chip.as_built import sapphire
 from sapphire_sim.core import alu, ntt, reference, samplers
+from sapphire_sim.core.generators import stream_of
 from sapphire_sim.isa.architecture import DIMENSIONS, Ring
 
 MEASURED = [int(row["q"]) for row in table("measurements/barrett.csv")]
@@ -170,7 +171,7 @@ def test_samplers_equal_the_word_at_a_time_hardware(name, q, parameters, prng):
     hardware = [reference.Prng(*key) for key in keys]
     expected = [getattr(reference, name)(each, 64, q, *parameters) for each in hardware]
     used = [each.words_used for each in hardware]
-    streams = [samplers.shake_stream(*key) for key in keys]
+    streams = [stream_of(*key) for key in keys]
     kernel = getattr(samplers, name)
 
     alone = [kernel(stream, 64, q, *parameters) for stream in streams]

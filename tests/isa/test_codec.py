@@ -22,4 +22,4 @@ def test_fields_and_opcodes_do_not_overlap(spec):
         largest = (
             operand.allowed[-1] if isinstance(operand.allowed, range) else len(operand.allowed) - 1
         )
-        assert largest < 1 << field.width
+        assert largest < 1 << field.width * (1 if field.high_lsb is None else 2)

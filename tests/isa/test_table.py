@@ -289,7 +289,8 @@ def test_its_handler_serves_a_batch(name):
 def test_a_sampler_draws_as_many_words_as_its_bound_says(name):
     for seed, instruction in enumerate(uses(name)):
         words = handled(instruction, random_core(seed))
-        fewest, may_reject = timing.stream_words(CHIP, instruction, RING)
+        draws = timing.stream_words(CHIP, instruction, RING)
+        fewest, may_reject = draws.fewest, draws.may_reject
         assert words == fewest or (may_reject and words > fewest), "correct `draws`"
 
 

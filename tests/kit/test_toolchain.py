@@ -6,7 +6,6 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 
 import gen_docs
@@ -17,6 +16,7 @@ from toolchains import GCC, require_compiler
 
 from sapphire_sim import AssemblyError, Firmware, InputError
 from sapphire_sim.chip.as_built import sapphire
+from sapphire_sim.chip.reading import chip_from
 from sapphire_sim.kit import files, toolchain
 from sapphire_sim.kit.compilers import find_compiler
 
@@ -52,7 +52,7 @@ def test_the_header_follows_the_chip_and_hides_the_python_hosts_ports():
         header = files.generated(chip, (32, 64))[files.HEADER]
         return {name: int(at, 16) for name, at in re.findall(r"SAPPHIRE_(\w+) +(0x\w+)", header)}
 
-    built, larger = addresses(sapphire()), addresses(replace(sapphire(), cache_entries=16384))
+    built, larger = addresses(sapphire()), addresses(chip_from("cache_entries=16384"))
     assert (built["CACHE"], built["PROGRAM"]) == (0x2000_0000, 0x2000_8000)
     assert larger["PROGRAM"] == 0x2001_0000
     assert "KECCAK_STATE" in built and "KECCAK_DATA" not in built

@@ -111,7 +111,7 @@ def test_names_as_people_type_them(typed):
         ("ML-KEM-768", {"du": 12}, "du must be 1 to 11"),
         ("ML-KEM-768", {"k": 2.5}, "k must be"),
         ("ML-KEM-768", {"k": 7}, "4352 entries in one bank of the cache, which holds 4096"),
-        ("ML-DSA-87", {"k": 9}, "8704 entries of the cache, which holds 8192"),
+        ("ML-DSA-87", {"k": 9}, "4352 entries in one bank of the cache, which holds 4096"),
         ("ML-KEM-768", {"seed": 1, "randombytes": bytes}, "excludes `seed`"),
         ("ML-KEM-768", {"vdd": 3}, "vdd must be"),
     ],

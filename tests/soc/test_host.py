@@ -109,7 +109,8 @@ def test_every_constant_is_marked_and_used():
     rows = table("model/host.csv")
     assert {row["kind"] for row in rows} == {"measured", "fitted", "assumed"}
     used = {name for action in ACTIONS.values() for name in (action.priced_as, action.power)}
-    assert {row["name"] for row in rows if row["source"]} == used
+    of_variants = {"software_permutation", "awake"}
+    assert {row["name"] for row in rows if row["source"]} == used - of_variants
 
 
 def test_a_program_that_is_there_is_not_loaded_again_and_the_cache_is_kept():

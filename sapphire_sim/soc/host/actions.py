@@ -1,41 +1,39 @@
 """What the Python host's actions cost. data/model/host.csv gives each constant's source."""
 
-import functools
 import math
 import numbers
-from collections.abc import Mapping
 from typing import NamedTuple
 
-from sapphire_sim.chip.as_built import sapphire
+from sapphire_sim.chip.as_built import constants, sapphire
+from sapphire_sim.chip.currents import switching_ua
+from sapphire_sim.chip.description import Chip
 from sapphire_sim.errors import InputError, shown
-from sapphire_sim.support import bundle, limits
+from sapphire_sim.support import limits
 
 # The constants are fitted to these alone. Every other scheme's cost is a prediction.
 CALIBRATION = ("NewHope-512", "Kyber-v1-512", "Frodo-640", "Dilithium-I", "qTESLA-I")
-
-
-@functools.cache
-def host_constants() -> Mapping[str, float]:
-    return {row["name"]: float(row["value"]) for row in bundle.read_table("model/host.csv")}
+AWAKE = "awake"  # This is the processor's published power.
 
 
 class Action(NamedTuple):
     part: str
     priced_as: str  # This is the action's own name, or that of the constant which it borrows.
-    power: str
+    power: str  # This names a fitted power, or is AWAKE.
     meaning: str
 
     @property
     def cycles(self) -> float:
-        return host_constants()[self.priced_as]
+        """The price on Sapphire as built."""
+        return sapphire().host_cycles[self.priced_as]
 
-    def cycles_for(self, count: int) -> int:
-        return math.ceil(count * self.cycles)
+    def cycles_for(self, chip: Chip, count: int) -> int:
+        return math.ceil(count * chip.host_cycles[self.priced_as])
 
-    @property
-    def current_ua(self) -> float:
-        """The current at the nominal operating point, where the powers were fitted."""
-        return host_constants()[self.power] * 1000 / sapphire().supply.nominal_vdd
+    def current_ua(self, chip: Chip) -> float:
+        """Gives the current at the nominal operating point, where the powers were fitted."""
+        if self.power == AWAKE:
+            return chip.supply.nominal_leakage_ua + switching_ua(chip, chip.processor.awake_pj)
+        return constants("host")[self.power] * 1000 / chip.supply.nominal_vdd
 
 
 _TRANSFER, _HASHING, _SORTING = "transfer_power", "hashing_power", "sorting_power"
@@ -44,6 +42,9 @@ _TRANSFER, _HASHING, _SORTING = "transfer_power", "hashing_power", "sorting_powe
 ACTIONS = {
     "keccak_block": Action(
         "keccak", "keccak_block", _HASHING, "A permutation, with the software that feeds it"
+    ),
+    "software_permutation": Action(
+        "keccak", "software_permutation", AWAKE, "What a permutation adds without the Keccak core"
     ),
     "bus_word": Action("bus", "bus_word", _TRANSFER, "A coefficient or a register's word, moved"),
     "program_word": Action("bus", "program_word", _TRANSFER, "A program's word, loaded"),

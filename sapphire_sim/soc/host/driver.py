@@ -1,5 +1,6 @@
 """`Host`: the RISC-V's software, written in Python."""
 
+import hashlib
 import numbers
 import warnings
 from collections.abc import Iterator
@@ -10,9 +11,9 @@ import numpy as np
 from sapphire_sim.asm.loader import CdtOption, DefinesOption, Source
 from sapphire_sim.asm.object_code import ObjectCode
 from sapphire_sim.asm.program import Program
-from sapphire_sim.chip.as_built import sapphire
 from sapphire_sim.chip.description import Chip
 from sapphire_sim.chip.power import DEFAULT_VDD, OperatingPoint, operating_point
+from sapphire_sim.chip.reading import ChipOption, chip_from
 from sapphire_sim.core.alu import Poly
 from sapphire_sim.core.state import EARLIER_PROGRAM, Notice
 from sapphire_sim.errors import (
@@ -65,6 +66,7 @@ class Host:
     """The host of a chip just powered up. Its methods use the bus, and their work is charged.
 
     `seed` makes `random_bytes` repeatable; `randombytes(count)` replaces its source.
+    `chip` describes a variant of Sapphire.
     """
 
     _sources = Sources()
@@ -77,8 +79,9 @@ class Host:
         seed: int | None = None,
         randombytes: RandomBytes | None = None,
         max_instructions: int = limits.DEFAULT_MAX_INSTRUCTIONS,
+        chip: ChipOption = None,
     ) -> None:
-        chip = sapphire()
+        chip = chip_from(chip)
         point, random = operating_point(chip, vdd, fmhz), random_source(seed, randombytes)
         self._power_up(chip, point, random, choose_seed(seed), instruction_limit(max_instructions))
 
@@ -214,6 +217,11 @@ class Host:
                 f"the core hashes 32 or 64 bytes to 256 or 512 bits, and not {len(data):,} to "
                 f"{bits}: leave out `on_core`"
             )
+        if not self._chip.design.keccak:
+            # The paper's figure for software is what it adds, so the feeding stays this route's.
+            self._count("software_permutation", 1)
+            self._count("pack", len(data) + bits // 8)
+            return hashlib.new(f"sha3_{bits}", data).digest()
         defines = ("WIDTH", bits), ("BOTH", len(data) // SEED_BYTES - 1)
         routine = loadable(assembled(Routine(ROUTINES, "sha3.s", defines, None), self._chip))
         self._put_in_core(routine)
@@ -240,8 +248,6 @@ class Host:
         """Hashes on the Keccak core. A block's price covers its bus accesses, so none counts."""
         data, length = as_bytes(data, "the data to hash"), _length(length)
         customization = as_bytes(customization, "the customization")
-        if "keccak" not in self._chip.units:
-            raise InputError(f"{self._chip.name} has no Keccak core to hash with")
         self._bus.write_word(self._at.keccak_mode, MODE_NUMBERS[mode])
         if customization:
             self._bus.write(self._at.keccak_customization, customization)

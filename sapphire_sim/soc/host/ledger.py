@@ -39,7 +39,10 @@ class Ledger:
         """Gives the counts that are not 0. The host feeds each of the Keccak core's blocks."""
         permutations = self._system.keccak.permutations - self._uncounted_permutations
         blocks = self.counts["keccak_block"] + permutations
-        return {name: n for name, n in (self.counts | {"keccak_block": blocks}).items() if n}
+        counts = self.counts | {"keccak_block": blocks}
+        if not self._system.chip.design.keccak:
+            counts["software_permutation"] += blocks
+        return {name: n for name, n in counts.items() if n}
 
     def add_own(self, name: str, count: int, cycles: float) -> None:
         earlier, spent = self._own.get(name, (0, 0))
@@ -48,14 +51,17 @@ class Ledger:
 
     def spending(self) -> dict[str, Spending]:
         """Prices each action that has been taken, with those that the user has named."""
+        chip = self._system.chip
         spent = {
-            name: Spending(action.part, count, action.cycles_for(count), action.current_ua)
+            name: Spending(
+                action.part, count, action.cycles_for(chip, count), action.current_ua(chip)
+            )
             for name, count in self.actions().items()
             for action in [ACTIONS[name]]
         }
         for name, (count, cycles) in self._own.items():
             if count:
-                spent[name] = Spending(OWN.part, count, math.ceil(cycles), OWN.current_ua)
+                spent[name] = Spending(OWN.part, count, math.ceil(cycles), OWN.current_ua(chip))
         return spent
 
     def reset(self, program_words: int) -> None:

@@ -11,7 +11,7 @@ from sapphire_sim.tools.debug.places import Places, Subject
 from sapphire_sim.tools.debug.runs import Run
 
 _COUNTS = ("cycles", "launch")
-_FUNCTIONS = (*FUNCTIONS, "centred")
+_FUNCTIONS = (*FUNCTIONS, "cache_entries", "centred")
 _KINDS = ("number", "name", "unary", "binary", "call", "argument", "coefficient")
 # The assembler writes a coefficient as (poly = S)[3], and `print` takes S[3] or (S + 1)[3].
 _SHORT_COEFFICIENT = re.compile(r"(\w+|\([^()=]*\))\s*\[")
@@ -64,7 +64,7 @@ def evaluate(node: Node, run: Run) -> int:
 
 class _RunScope(Scope):
     def __init__(self, run: Run) -> None:
-        super().__init__()
+        super().__init__(cache_entries=run.core.chip.cache_entries)
         self._run, self._places = run, Places(run)
 
     def value(self, node: Node) -> int | str:

@@ -64,8 +64,8 @@ def firmware_text(target: FirmwareTarget, result: FirmwareResult) -> str:
         notes.append(
             f"The core was not measured at q = {', '.join(map(str, cost.estimated_moduli))}."
         )
-    if (code_kb, data_kb) != (timing.code_kb, timing.data_kb):
-        notes.append(f"The chip's own memories have {timing.code_kb} and {timing.data_kb} KB.")
+    if (code_kb, data_kb) != (own := target.chip.memory_kb):
+        notes.append(f"The chip's own memories have {own[0]} and {own[1]} KB.")
     compiler = ", with ".join(filter(None, (target.built.compiler, _flags(target))))
     lines = [
         f"{target.name} exits with {result.exit_code}, at {point_text(cost.point)}",

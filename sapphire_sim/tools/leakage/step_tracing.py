@@ -217,11 +217,11 @@ class StepTracer(Tracer):
                 run, left_out = self._aligned(self._recorded(self.inputs.values(rows, row), reads))
                 runs.append(run)
                 sampled.cycles[row, :-1] = [cycles for each in run for _, cycles in each.spent]
-                for (_, power_class, q), cycles in itertools.chain(*(x.spent for x in left_out)):
+                for account, cycles in itertools.chain(*(x.spent for x in left_out)):
                     sampled.cycles[row, -1] += cycles
-                    sampled.left_out_uw[row] += cycles * self.switching.mean_uw(power_class, q)
-        for (_, power_class, q), start, stop in layout.windows:
-            sampled.powers_uw[:, start:stop] = self.switching.mean_uw(power_class, q)
+                    sampled.left_out_uw[row] += cycles * self.switching.mean_uw(account)
+        for account, start, stop in layout.windows:
+            sampled.powers_uw[:, start:stop] = self.switching.mean_uw(account)
         cores: dict[int, Core] = {}
         for first_window, lanes in zip(layout.first_windows, zip(*runs, strict=True), strict=True):
             if lanes[0].operands is not None:

@@ -52,7 +52,7 @@ class Study:
         self._lines, self._owners = len(columns), np.array([*owners, len(columns)])
         self._starts, stops = np.array([window[1:] for window in windows]).T
         self._lengths = stops - self._starts
-        self._means_uw = np.array([switching.mean_uw(*window.account[1:]) for window in windows])
+        self._means_uw = np.array([switching.mean_uw(window.account) for window in windows])
         self.cycles = [Distribution() for _ in range(self._lines + 2)]
         self.energies_nj = [Distribution() for _ in self.cycles]
         self._quanta = self._by_line(np.append(self._means_uw * self._lengths, 0)[None])

@@ -97,7 +97,7 @@ class _Sampler(Observer):
         index, self._windows = self._windows, self._windows + 1
         _, start, stop = self._layout.windows[index]
         powers = self._waiting.pop(0) if self._waiting else None
-        mean_uw = self._switching.mean_uw(account.power_class, account.q)
+        mean_uw = self._switching.mean_uw(account)
         self._into.powers_uw[:, start:stop] = mean_uw if powers is None else powers
         self._into.cycles[:, index] = cycles
         self._into.modelled[index] = powers is not None

@@ -8,6 +8,7 @@ import click
 from sapphire_sim.options import (
     AS_TEXT,
     check_plot_name,
+    chip_option,
     claim_outputs,
     constant_time_option,
     fmhz_option,
@@ -60,6 +61,7 @@ from sapphire_sim.tools.protocol.text_report import round_trips_text
 @jobs_option
 @scheduler_option
 @histogram_option
+@chip_option
 @vdd_option
 @fmhz_option
 @click.option("--plot", metavar="FILE", help="Draw each step's breakdown, as PNG, SVG or PDF.")
@@ -86,7 +88,7 @@ def protocol(*, names: tuple[str, ...], **options: Any) -> int:
     histogram_path(options["histogram"])
     own_options.check_combination(names, given_options(), options["iterations"])
     way = {name: options[name] for name in ("sampling", "method", "host", "constant_time")}
-    settings = {name: options[name] for name in ("vdd", "fmhz", "seed")}
+    settings = {name: options[name] for name in ("chip", "vdd", "fmhz", "seed")}
     if options["step"] is not None:
         return _one_step(names[0], way | settings, options)
     if names or options["table"]:

@@ -14,12 +14,13 @@ from sapphire_sim.report.text import (
     point_text,
     power_text,
     time_text,
+    wrapped,
 )
 from sapphire_sim.targets.round_trips import RoundTrips
 from sapphire_sim.tools.protocol import duty_cycle
 from sapphire_sim.tools.protocol.duty_cycle import Budget, Duty
 from sapphire_sim.tools.protocol.table import mean_cycles
-from sapphire_sim.tools.protocol.text_report import caveats, moduli_notes, verdict, wrapped
+from sapphire_sim.tools.protocol.text_report import caveats, moduli_notes, verdict
 
 _DAYS_IN_A_YEAR = 365.25
 # A page has room for these columns of the CSV, each with its key in LaTeX and its divisor.
@@ -87,7 +88,7 @@ class Comparison(NamedTuple):
             for name, step in study.steps.items():
                 cycles = mean_cycles(step), f"{step.cycles_by_part['core'].mean:,.0f}"
                 energy = _energy(step.mean("energy_nj"), step.energy_range_nj)
-                cells = *cycles, time_text(step.mean("time_us")), energy, study.scheme.basis
+                cells = *cycles, time_text(step.mean("time_us")), energy, study.target.basis
                 rows.append([label * (name == "keygen"), name, *cells])
         verdicts = self._failures() or ["MATCH: every round trip succeeds."]
         error = ", and ± is a standard error" * any("±" in row[2] for row in rows)
@@ -128,7 +129,7 @@ class Comparison(NamedTuple):
             handshake = [_handshake_row(next(budgets))] if self.duty else []
             for row in *_step_rows(study), *handshake:
                 yield label, {
-                    "scheme": title, "step": row["step"], "basis": scheme.basis,
+                    "scheme": title, "step": row["step"], "basis": study.target.basis,
                     "sampling": scheme.sampling, "method": scheme.method, "host": scheme.host,
                     "vdd": target.point.vdd, "fmhz": target.point.fmhz,
                     "iterations": study.iterations, "mismatches": study.mismatches,

@@ -1,5 +1,6 @@
 """A scheme's round trips as JSON. Keys may be added, but none ever changes or goes."""
 
+from sapphire_sim.report.chip import chip_json
 from sapphire_sim.report.constant_time import constant_time_json
 from sapphire_sim.report.json_report import SCHEMA, histogram_json, spread_json
 from sapphire_sim.targets.round_trips import RoundTrips, StepSummary
@@ -45,10 +46,11 @@ def round_trips_json(study: RoundTrips, *, histogram: bool = False) -> dict[str,
     return {
         "schema": SCHEMA,
         "protocol": scheme.name,
+        "chip": chip_json(target.chip),
         "sampling": scheme.sampling,
         "method": scheme.method,
         "host": scheme.host,
-        "basis": scheme.basis,
+        "basis": study.target.basis,
         **_firmware(study),
         "parameters": scheme.parameters,
         "sizes": scheme.sizes,

@@ -96,7 +96,7 @@ def protocol_figure(comparison: Comparison) -> Figure:
     inches = 4 if is_alone else min(1.6 + 1.05 * len(studies), _MOST_INCHES)
     figure = Figure(figsize=(11, inches), layout="constrained")
     cycles, energy = figure.subplots(1, 2, sharey=True)
-    bases = dict.fromkeys(study.scheme.basis for study in studies)
+    bases = dict.fromkeys(study.target.basis for study in studies)
     ticks: dict[float, str] = {}
     for index, (study, label) in enumerate(zip(studies, comparison.labels, strict=True)):
         rows = index * _ROWS_A_SCHEME + np.arange(len(study.steps), dtype=np.float64)
@@ -105,7 +105,7 @@ def protocol_figure(comparison: Comparison) -> Figure:
         labels = _draw_published(cycles, study, rows) if is_alone else list(study.steps)
         ticks |= zip(rows, labels, strict=True)
         if not is_alone:
-            name = title_text(label, 60) + f" ({study.scheme.basis})" * (len(bases) > 1)
+            name = title_text(label, 60) + f" ({study.target.basis})" * (len(bases) > 1)
             cycles.annotate(
                 name, (0, rows[0] - 0.85), (4, 0), textcoords="offset points",
                 va="center", weight="bold", parse_math=False,

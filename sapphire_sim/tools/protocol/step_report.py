@@ -2,11 +2,11 @@
 
 from sapphire_sim.errors import printable
 from sapphire_sim.report.constant_time import constant_time_lines
-from sapphire_sim.report.text import energy_range_text, energy_text
+from sapphire_sim.report.text import energy_range_text, energy_text, wrapped
 from sapphire_sim.tools.protocol.json_report import round_trips_json
 from sapphire_sim.tools.protocol.key_files import words
 from sapphire_sim.tools.protocol.one_step import OneStep, StepFile
-from sapphire_sim.tools.protocol.text_report import caveats, cost_lines, moduli_notes, wrapped
+from sapphire_sim.tools.protocol.text_report import caveats, cost_lines, moduli_notes
 
 _FORM_NAMES = {"raw": "raw", "hex": "hexadecimal", "der": "DER", "pem": "PEM"}
 _KEY_FORM_NAMES = {"seed": "as a seed", "expanded": "expanded", "both": "as a seed and expanded"}

@@ -1,10 +1,10 @@
 """A scheme's round trips as text."""
 
-import textwrap
 from collections.abc import Callable, Iterable
 
 from sapphire_sim.errors import printable
 from sapphire_sim.report.basis import basis_text, own_prices_notes
+from sapphire_sim.report.chip import chip_notes
 from sapphire_sim.report.constant_time import constant_time_lines
 from sapphire_sim.report.text import (
     aligned,
@@ -14,6 +14,7 @@ from sapphire_sim.report.text import (
     point_text,
     power_text,
     time_text,
+    wrapped,
 )
 from sapphire_sim.soc.riscv.memory import KB
 from sapphire_sim.targets.round_trips import RoundTrips, StepSummary
@@ -52,7 +53,7 @@ def _error(step: StepSummary) -> str:
 def _rows(study: RoundTrips) -> list[tuple[str, Cell]]:
     chip, is_firmware = study.target.chip, study.scheme.firmware is not None
     rows: list[tuple[str, Cell]] = [
-        (f"Cycles ({study.scheme.basis})", lambda s: f"{s.mean('cycles'):,.0f}")
+        (f"Cycles ({study.target.basis})", lambda s: f"{s.mean('cycles'):,.0f}")
     ]
     labels = [f"  {label}" for label in part_labels(study).values()]
     rows += zip(labels, _part_rows(chip.parts, "cycles_by_part", "{:,.0f}".format), strict=True)
@@ -86,13 +87,13 @@ def _rows(study: RoundTrips) -> list[tuple[str, Cell]]:
         ),
     ]
     if is_firmware:
-        code, data = (KB * size for size in (chip.processor.code_kb, chip.processor.data_kb))
+        code, data = (KB * size for size in chip.memory_kb)
         rows += [
             (f"Code bytes (of {code:,})", lambda s: f"{s.memory_bytes['code_bytes']:,}"),
             (f"Data bytes (of {data:,})", lambda s: f"{s.memory_bytes['data_bytes']:,}"),
             ("  stack", lambda s: f"{s.memory_bytes['stack_bytes']:,}"),
         ]
-    if study.scheme.basis == "validated":
+    if study.target.basis == "validated":
         rows += [("Measured cycles", _measured), ("  error of these", _error)]
     if all(step.cortex_m4_ratio for step in study.steps.values()):
         rows += [
@@ -108,14 +109,6 @@ def verdict(study: RoundTrips) -> str:
     return f"{'NO MATCH' if study.mismatches else 'MATCH'}: {counts}."
 
 
-def wrapped(paragraphs: Iterable[str]) -> list[str]:
-    return [
-        line
-        for paragraph in paragraphs
-        for line in textwrap.wrap(printable(paragraph), 100, break_on_hyphens=False)
-    ]
-
-
 def cost_lines(study: RoundTrips) -> list[str]:
     cells = [[label, *map(cell, study.steps.values())] for label, cell in _rows(study)]
     return [heading(study), "", *aligned([["", *study.steps], *cells])]
@@ -123,7 +116,7 @@ def cost_lines(study: RoundTrips) -> list[str]:
 
 def caveats(study: RoundTrips) -> list[str]:
     """Gives what a reader of the figures must know, starting with their kind."""
-    notes = [basis_text(study.scheme.basis, study.target.chip)]
+    notes = [basis_text(study.target.basis, study.target.chip), *chip_notes(study.target.chip)]
     notes += own_prices_notes(name for step in study.steps.values() for name in step.action_totals)
     if firmware := study.scheme.firmware:
         notes.append(f"Built by {firmware.compiler}, with {firmware.flags}")

@@ -14,6 +14,7 @@ from sapphire_sim.options import (
     AS_TEXT,
     cdt_option,
     check_plot_name,
+    chip_option,
     claim_outputs,
     define_option,
     fmhz_option,
@@ -46,6 +47,7 @@ from sapphire_sim.tools.run.summary import Summary
 @click.command(short_help="Run a program, and report cycles, time, power and energy.")
 @click.argument("prog", required=False)
 @click.option("--prog", "named_prog", metavar="PROG", help="The program, as an option.")
+@chip_option
 @vdd_option
 @fmhz_option
 @define_option
@@ -117,7 +119,7 @@ def run(
     if plot_power or (iterations == 1 and job.write and files_saved(program)):
         streams.outlast_the_reader()
     summary, timeline = (
-        Summary(options.point, options.seed),
+        Summary(target.chip, options.point, options.seed),
         Timeline(target.chip) if plot or plot_power else None,
     )
     first: Result | None

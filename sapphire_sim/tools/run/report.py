@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from sapphire_sim.batch.record import Record
 from sapphire_sim.chip.power import OperatingPoint
+from sapphire_sim.report.chip import chip_json, chip_notes
 from sapphire_sim.report.json_report import SCHEMA, histogram_json, spread_json
 from sapphire_sim.report.text import (
     energy_text,
@@ -15,6 +16,7 @@ from sapphire_sim.report.text import (
     point_text,
     power_text,
     time_text,
+    wrapped,
 )
 from sapphire_sim.runner.events import Compared, Printed, Traced
 from sapphire_sim.runner.result import Result
@@ -85,6 +87,7 @@ def closing(summary: Summary, *, histogram: bool = False) -> str:
     if summary.estimated_moduli:
         moduli = ", ".join(map(str, sorted(summary.estimated_moduli)))
         lines.append(f"Power and energy are estimates: the chip was not measured at q = {moduli}.")
+    lines += wrapped(chip_notes(summary.chip))
     lines.append(f"Seed: {summary.seed}")
     return "\n".join(lines)
 
@@ -106,6 +109,7 @@ def event_text(event: Traced | Printed | Compared, *, verbose: bool) -> str:
 def run_json(summary: Summary, *, histogram: bool = False) -> str:
     report = {
         "schema": SCHEMA,
+        "chip": chip_json(summary.chip),
         "seed": summary.seed,
         "vdd": summary.point.vdd,
         "fmhz": summary.point.fmhz,

@@ -4,14 +4,15 @@ from collections.abc import Mapping
 from typing import Any
 
 from sapphire_sim.batch.record import FIGURES, Record
+from sapphire_sim.chip.description import Chip
 from sapphire_sim.chip.power import OperatingPoint
 from sapphire_sim.runner.result import Result
 from sapphire_sim.support.distribution import Distribution
 
 
 class Summary:
-    def __init__(self, point: OperatingPoint, seed: int) -> None:
-        self.point, self.seed = point, seed
+    def __init__(self, chip: Chip, point: OperatingPoint, seed: int) -> None:
+        self.chip, self.point, self.seed = chip, point, seed
         self.figures = {name: Distribution() for name in FIGURES}
         self.iterations = self.matches = self.mismatches = 0
         self.estimated_moduli: set[int] = set()

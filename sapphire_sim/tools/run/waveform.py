@@ -83,7 +83,7 @@ class _Waveform(Observer):
         self._set("line", self._locations[account.position].chain()[-1].line)
         self._set("mnemonic", int.from_bytes(instruction.operation.encode(), "big"))
         phase, powers = next(self._phases, (None, None))
-        mean_uw = self._switching.mean_uw(account.power_class, account.q)
+        mean_uw = self._switching.mean_uw(account)
         columns = {self._power: np.full(cycles, mean_uw) if powers is None else powers[0]}
         if phase:
             columns |= {self._wires[key]: column for key, column in self._columns(phase)}

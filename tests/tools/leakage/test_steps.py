@@ -113,7 +113,7 @@ class Direct(Observer):
         self.waiting = [powers[0] for _, powers in phases]
 
     def on_cycles(self, account, cycles):
-        mean = self.switching.mean_uw(account.power_class, account.q)
+        mean = self.switching.mean_uw(account)
         self.powers.append(self.waiting.pop(0) if self.waiting else np.full(cycles, mean))
 
 

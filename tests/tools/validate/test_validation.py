@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 from helpers import ROOT, table
 
+from sapphire_sim.chip.as_built import constants
 from sapphire_sim.runner.entropy import RandomStream
-from sapphire_sim.soc.host.actions import host_constants
 from sapphire_sim.soc.host.driver import Host
 from sapphire_sim.targets.scheme import SchemeTarget
 
@@ -105,7 +105,7 @@ def test_the_constants_are_the_fits_and_it_sees_five_schemes_alone():
     assert {row.study.protocol for row in results.rows} == CALIBRATION
     assert {section.protocol for section in results.sections} <= CALIBRATION
     fitted = [row["name"] for row in table("model/host.csv") if row["kind"] == "fitted"]
-    assert tool["fitted"](results) == {name: host_constants()[name] for name in fitted}
+    assert tool["fitted"](results) == {name: constants("host")[name] for name in fitted}
     assert len(fitted) <= 12
 
 

@@ -1,0 +1,79 @@
+"""What a variant's cycles and energy rest on. The area's basis is with each of its parts."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from sapphire_sim.chip.area import area_of
+from sapphire_sim.chip.as_built import constants, sapphire
+from sapphire_sim.chip.description import Chip
+
+FIGURES = ("cycles", "energy")
+# A figure is only as sure as the weakest rule behind it. "given" is the user's own measurement.
+BASES = ("published", "given", "derived", "assumed")
+
+
+class Rule(NamedTuple):
+    figure: str
+    basis: str
+    text: str
+
+
+def rules_of(chip: Chip) -> list[Rule]:
+    """Gives the rules by which this chip's figures differ from Sapphire's."""
+    rules = [*_rates(chip), *_units(chip), *_leakage(chip), *_given(chip)]
+    return sorted(rules, key=lambda rule: FIGURES.index(rule.figure))
+
+
+def weakest(rules: list[Rule], figure: str) -> str:
+    return max((BASES[0], *(r.basis for r in rules if r.figure == figure)), key=BASES.index)
+
+
+def _rates(chip: Chip) -> Iterator[Rule]:
+    design, built = chip.design, sapphire().design
+    rate, copies = design.butterfly_rate, design.copy_rate
+    if rate != built.butterfly_rate:
+        yield Rule("cycles", "derived", f"a transform does {rate:g} butterflies a cycle")
+        yield Rule("cycles", "assumed", f"other arithmetic does {rate:g} coefficients a cycle")
+    if copies != built.copy_rate:
+        yield Rule("cycles", "assumed", f"a copy across banks moves {copies} entries a cycle")
+    if any(row.terms != row.as_built for rows in chip.formulas.values() for row in rows):
+        text = "an instruction's work is Sapphire's, and only its idle current follows its cycles"
+        yield Rule("energy", "assumed", text)
+
+
+def _units(chip: Chip) -> Iterator[Rule]:
+    design, prices = chip.design, chip.host_cycles
+    if design.multiplier == "configurable":
+        per_bit = constants("variants")["configurable_ua_per_bit"]
+        yield Rule("energy", "assumed", f"the multiplier draws {per_bit:g} uA for each bit of q")
+    if design.multiplier == "fixed":
+        yield Rule("energy", "assumed", "the fixed multiplier draws what Sapphire's does")
+    if design.generator != "shake":
+        name, cycles, words, pj, _ = chip.generators["SHAKE-128"]
+        text = f"{name} gives {words} words in {cycles} cycle{'s' * (cycles > 1)}"
+        yield Rule("cycles", "assumed", f"{text}, while the sampler waits")
+        yield Rule("energy", "assumed", f"a sampler's bits cost the paper's {pj:.2f} pJ each")
+    if not design.keccak:
+        cycles_each = f"{prices['software_permutation']:,.0f} more cycles"
+        yield Rule("cycles", "derived", f"the Python host's permutations take {cycles_each}")
+        yield Rule("energy", "assumed", "permutations in software draw the processor's own power")
+    if design.dma:
+        text = f"DMA moves a word in {prices['bus_word']:g} cycle(s) at no area, as a best case"
+        yield Rule("cycles", "assumed", text)
+        yield Rule("energy", "assumed", "DMA draws the power of the software that it replaces")
+
+
+def _leakage(chip: Chip) -> Iterator[Rule]:
+    factor = area_of(chip.design).leakage_factor
+    if factor != 1 and not chip.supply.leakage_factors:
+        text = f"leakage follows each part's area, and is {factor:.3f} times Sapphire's"
+        yield Rule("energy", "assumed", text)
+
+
+def _given(chip: Chip) -> Iterator[Rule]:
+    measured = [key for key in chip.changes if key not in chip.design._fields]
+    for figure in FIGURES:
+        keys = [key for key in measured if key.startswith("cycles.") == (figure == "cycles")]
+        if keys:
+            more = f", and {len(keys) - 3} more" * (len(keys) > 3)
+            yield Rule(figure, "given", f"the description states {', '.join(keys[:3])}{more}")

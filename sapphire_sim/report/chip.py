@@ -1,0 +1,42 @@
+"""How every report names its chip, and says what a variant's figures rest on."""
+
+from typing import Any
+
+from sapphire_sim.chip.as_built import sapphire
+from sapphire_sim.chip.description import Chip
+
+
+def chip_json(chip: Chip) -> dict[str, Any]:
+    """Gives a report's `chip`. Its `changes`, as a `chip` argument, make the same chip again."""
+    from sapphire_sim.chip.basis import FIGURES, rules_of, weakest
+
+    rules = rules_of(chip) if chip.changes else []
+    return {
+        "name": chip.name,
+        "changes": dict(chip.changes),
+        "basis": {figure: weakest(rules, figure) for figure in FIGURES},
+        "rules": [rule._asdict() for rule in rules],
+    }
+
+
+def on_chip(chip: Chip) -> str:
+    """Gives the words to add to a title. A title that names no chip is of Sapphire as built."""
+    return "" if chip == sapphire() else f", on {chip.name}"
+
+
+def chip_notes(chip: Chip) -> list[str]:
+    """Gives sentences that name a variant, and say what its figures rest on."""
+    if chip == sapphire():
+        return []
+    from sapphire_sim.chip.basis import rules_of
+    from sapphire_sim.chip.variants import changes_text, settings_of
+
+    is_named = "name" in settings_of(chip)
+    what = f"Sapphire with {changes_text(chip.changes)}" if chip.changes else "Sapphire as built"
+    texts: dict[str, list[str]] = {}
+    for rule in rules_of(chip):
+        texts.setdefault(f"{rule.figure.capitalize()}, {rule.basis}", []).append(rule.text)
+    return [
+        f"Chip: {chip.name}{f', which is {what}' * is_named}.",
+        *(f"{heading}: {'; '.join(said)}." for heading, said in texts.items()),
+    ]
