@@ -12,6 +12,7 @@ import doc_schemes
 from doc_tables import table
 
 import sapphire_sim
+from sapphire_sim.chip import keys
 from sapphire_sim.chip.as_built import sapphire
 from sapphire_sim.chip.description import Terms
 from sapphire_sim.datapath.signals import SIGNALS, Signal
@@ -215,12 +216,21 @@ def signal_table() -> str:
     return table(("Group", "Signal", "Bits", "Value"), rows)
 
 
+def chip_keys() -> str:
+    built = sapphire().design._asdict()
+    rows = (
+        [f"`{key}`", f"`{keys.value_text(built[key])}`", keys.describe_allowed(allowed), meaning]
+        for key, (allowed, meaning) in keys.DESIGN_KEYS.items()
+    )
+    return table(("Key", "Sapphire's", "Allowed", "Meaning"), rows)
+
+
 _PARTS: dict[str, Callable[[], str]] = (
     {
         part.__name__: part
         for part in (
             *(instructions, encoding, limit_table, table_1, host_actions),
-            *(finding_kinds, debugger_commands, signal_table),
+            *(finding_kinds, debugger_commands, signal_table, chip_keys),
         )
     }
     | doc_accuracy.PARTS
