@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from sapphire_sim.runner.result import Result
     from sapphire_sim.soc.host.driver import Host
     from sapphire_sim.tools.check.api import check
+    from sapphire_sim.tools.chip.api import describe_chip
     from sapphire_sim.tools.debug.debugger import Debugger
     from sapphire_sim.tools.failures.api import failures
     from sapphire_sim.tools.firmware.api import Firmware
@@ -45,6 +46,7 @@ __all__ = [
     "SapphireError",
     "assemble",
     "check",
+    "describe_chip",
     "failures",
     "kat",
     "profile",
@@ -66,6 +68,7 @@ _HOMES = {
     "Report": "report.result",
     "Result": "runner.result",
     "assemble": "asm.program",
+    "describe_chip": "tools.chip.api",
     "run": "runner.api",
     "run_batch": "batch.api",
     **{tool: f"tools.{tool}.api" for tool in ("check", "failures", "kat", "profile", "sweep")},

@@ -19,7 +19,7 @@ _TOOLS = {
     name: name
     for name in (
         *("run", "protocol", "kat", "sweep", "failures", "validate", "leakage"),
-        *("firmware", "check", "profile", "debug", "asm", "examples", "cdt"),
+        *("firmware", "check", "profile", "debug", "asm", "examples", "cdt", "chip"),
     )
 } | {"disasm": "asm"}
 
