@@ -15,7 +15,7 @@ import sapphire_sim
 from sapphire_sim.chip import keys
 from sapphire_sim.chip.as_built import sapphire
 from sapphire_sim.chip.description import Terms
-from sapphire_sim.datapath.signals import SIGNALS, Signal
+from sapphire_sim.datapath.signals import Signal, signals_of
 from sapphire_sim.isa import codec
 from sapphire_sim.isa.rules import describe_allowed
 from sapphire_sim.isa.spec import InstructionSpec, Kind, Operand
@@ -207,7 +207,7 @@ def debugger_commands() -> str:
 
 def signal_table() -> str:
     names: dict[Signal, list[str]] = {}
-    for name, signal in SIGNALS.items():
+    for name, signal in signals_of(sapphire().design).items():
         names.setdefault(signal, []).append(f"`{name}`")
     rows = (
         [f"`{group}`", " to ".join(dict.fromkeys((each[0], each[-1]))), str(bits), meaning]

@@ -14,8 +14,8 @@ from sapphire_sim.chip import timing
 from sapphire_sim.core import alu, ntt
 from sapphire_sim.core.generators import stream_of
 from sapphire_sim.core.state import State
-from sapphire_sim.datapath import arithmetic
-from sapphire_sim.datapath.signals import READS, WRITES, Entries, Phase, Values
+from sapphire_sim.datapath import arithmetic, memory
+from sapphire_sim.datapath.signals import Entries, Phase, Values, When, of_butterfly
 from sapphire_sim.isa.architecture import Ring
 from sapphire_sim.isa.spec import Instruction
 from sapphire_sim.isa.traits import Schedule
@@ -41,16 +41,34 @@ def _class_of(instruction: Instruction, core: State) -> str:
     return timing.formulas(core.chip, instruction, core.ring)[0].power_class
 
 
+def _shares(order: memory.Order, at_once: int) -> list[slice | Entries]:
+    """Deals an order out to units that work side by side."""
+    turns = (slice(unit, None, at_once) for unit in range(at_once))
+    return [turn if order is None else order[turn] for turn in turns]
+
+
+def _drive_butterfly(
+    phase: Phase, now: slice, number: int, own: When, inner: dict[str, Values], core: State
+) -> None:
+    design = core.chip.design
+    phase.drive(now, **{of_butterfly(k, number, design): v[..., own] for k, v in inner.items()})
+
+
 def _each_coefficient(
     instruction: Instruction, core: State, sources: list[int], dst: int, **inner: Values
 ) -> list[Phase]:
-    """Schedules a coefficient a cycle. `inner` has the arithmetic's signals, the result last."""
-    n = core.ring.n
-    phase, now = Phase(_class_of(instruction, core), _SET_UP + n + 1), slice(_SET_UP, _SET_UP + n)
-    for port, slot in zip(READS, sources, strict=False):
-        phase.access(now, port, _entries(core, slot), _stored(core, slot))
-    phase.drive(now, **inner)
-    phase.access(slice(_SET_UP + 1, None), WRITES[0], _entries(core, dst), [*inner.values()][-1])
+    """Gives each butterfly a coefficient a cycle. `inner` has their signals, the result last."""
+    n, design = core.ring.n, core.chip.design
+    at_once = min(int(design.butterfly_rate), n)
+    phase = Phase(_class_of(instruction, core), _SET_UP + n // at_once + 1)
+    now, after = slice(_SET_UP, -1), slice(_SET_UP + 1, None)
+    operands = [(_entries(core, slot), _stored(core, slot)) for slot in sources]
+    *_, results = inner.values()
+    for number, own in enumerate(_shares(memory.arithmetic_order(n, design), at_once)):
+        for port, (entries, values) in enumerate(operands, 2 * number):
+            phase.access(now, f"read_{port}", entries[own], values[..., own])
+        _drive_butterfly(phase, now, number, own, inner, core)
+        phase.access(after, f"write_{2 * number}", _entries(core, dst)[own], results[..., own])
     return [phase]
 
 
@@ -77,7 +95,8 @@ def _with_constant(instruction: Instruction, core: State) -> list[Phase]:
     if instruction.spec.modular:
         inner = _modular(op, source, constant, core)
     else:
-        inner = {"logic": alu.bitwise(op, source, constant)}
+        entry_mask = (1 << core.chip.design.entry_bits) - 1
+        inner = {"logic": alu.bitwise(op, source, constant) & entry_mask}
     return _each_coefficient(instruction, core, [src], dst, constant=constant, **inner)
 
 
@@ -88,20 +107,22 @@ def _psi_powers(instruction: Instruction, core: State, *, inverse: bool) -> list
     return _each_coefficient(instruction, core, [slot], slot, constant=factors, **inner)
 
 
-def _four_at_a_time(
-    power_class: str, values: Values, sources: Entries, destinations: Entries
+def _across_banks(
+    power_class: str,
+    core: State,
+    values: Values,
+    sources: Entries,
+    destinations: Entries,
+    order_for: Callable[[int, int], Entries] = memory.copy_order,
 ) -> Phase:
-    """Moves a coefficient from each SRAM of a bank in every cycle.
-
-    This serves bit reversal too, which swaps two SRAMs and never sends two to the same one.
-    """
-    n = len(sources)
-    phase = Phase(power_class, _SET_UP + n // 4 + 1)
-    for sram, (read, write) in enumerate(zip(READS, WRITES, strict=True)):
-        half, parity = divmod(sram, 2)
-        own = slice(half * n // 2 + parity, (half + 1) * n // 2, 2)
-        phase.access(slice(_SET_UP, -1), read, sources[own], values[..., own])
-        phase.access(slice(_SET_UP + 1, None), write, destinations[own], values[..., own])
+    """Moves a coefficient through each port in every cycle."""
+    n, design = core.ring.n, core.chip.design
+    at_once = min(design.copy_rate, n)
+    phase = Phase(power_class, _SET_UP + n // at_once + 1)
+    for port, own in enumerate(_shares(order_for(n, design.srams_per_bank), at_once)):
+        moved = values[..., own]
+        phase.access(slice(_SET_UP, -1), f"read_{port}", sources[own], moved)
+        phase.access(slice(_SET_UP + 1, None), f"write_{port}", destinations[own], moved)
     return phase
 
 
@@ -112,11 +133,12 @@ def _move(instruction: Instruction, core: State, *, reverse: bool) -> list[Phase
     if reverse:
         destinations = destinations[ntt.bit_reversal(n)]
     if not core.chip.same_bank(n, dst, src):
-        return [_four_at_a_time(power_class, values, sources, destinations)]
+        order_for = memory.reversal_order if reverse else memory.copy_order
+        return [_across_banks(power_class, core, values, sources, destinations, order_for)]
     phase = Phase(power_class, _SET_UP + _SAME_BANK_STEP * n + 1)
     phase.drive(slice(_SET_UP, None))
-    phase.access(slice(_SET_UP, -1, _SAME_BANK_STEP), READS[0], sources, values)
-    phase.access(slice(_SET_UP + 2, None, _SAME_BANK_STEP), WRITES[0], destinations, values)
+    phase.access(slice(_SET_UP, -1, _SAME_BANK_STEP), "read_0", sources, values)
+    phase.access(slice(_SET_UP + 2, None, _SAME_BANK_STEP), "write_0", destinations, values)
     return [phase]
 
 
@@ -152,25 +174,29 @@ def _transform(instruction: Instruction, core: State) -> list[Phase]:
     classes = [each.power_class for each in timing.formulas(core.chip, instruction, core.ring)]
     neighbours, halves = (slice(0, n, 2), slice(1, n, 2)), (slice(n // 2), slice(n // 2, n))
     taken, given = (neighbours, halves) if in_time else (halves, neighbours)
-    phase = Phase(classes[0], _SET_UP + core.ring.stages * (n // 2 + 1))
+    at_once = min(int(core.chip.design.butterfly_rate), n // 2)
+    shares, busy = _shares(memory.butterfly_order(n, at_once), at_once), n // 2 // at_once
+    phase = Phase(classes[0], _SET_UP + core.ring.stages * (busy + 1))
     values, here, there = _stored(core, src), _entries(core, src), _entries(core, dst)
     for stage, twiddles in enumerate(_twiddles(core.ring, mode)):
-        start = _SET_UP + stage * (n // 2 + 1)  # The spare cycle is the last butterfly's write.
-        now, after = slice(start, start + n // 2), slice(start + 1, start + n // 2 + 1)
-        for port, part in zip(READS, taken, strict=False):
-            phase.access(now, port, here[part], values[..., part])
+        start = _SET_UP + stage * (busy + 1)  # The spare cycle is the last butterfly's write.
+        now, after = slice(start, start + busy), slice(start + 1, start + busy + 1)
         operands = values if stage else _reduced(values, q)
         a, b = (np.ascontiguousarray(operands[..., part]) for part in taken)
         inner, outputs = _butterflies(a, b, twiddles, core, multiply_first=in_time)
-        phase.drive(now, **inner)
+        for number, own in enumerate(shares):
+            for port, part in enumerate(taken, 2 * number):
+                phase.access(now, f"read_{port}", here[part][own], values[..., part][..., own])
+            _drive_butterfly(phase, now, number, own, inner, core)
+            for port, (part, output) in enumerate(zip(given, outputs, strict=True), 2 * number):
+                phase.access(after, f"write_{port}", there[part][own], output[..., own])
         values = np.empty_like(values)
-        for port, part, output in zip(WRITES, given, outputs, strict=False):
-            phase.access(after, port, there[part], output)
+        for part, output in zip(given, outputs, strict=True):
             values[..., part] = output
         here, there = there, here
     if core.ring.stages % 2:
         return [phase]
-    return [phase, _four_at_a_time(classes[-1], values, here, there)]
+    return [phase, _across_banks(classes[-1], core, values, here, there)]
 
 
 def _sampling(
@@ -178,7 +204,7 @@ def _sampling(
 ) -> tuple[Phase, Entries, Values]:
     """Gives the phase, each sample's first cycle, and the words, of shape (..., n, words_each).
 
-    The sampler waits for Keccak before each block of words. Keccak itself is not modelled.
+    The sampler waits for the generator before each block of words. That itself is not modelled.
     """
     n, operands, registers = core.ring.n, instruction.operands, core.registers
     cost, formula = (
@@ -212,7 +238,7 @@ def _binomial(instruction: Instruction, core: State) -> list[Phase]:
     if k > 16:
         phase.drive(starts, random_1=words[..., 1])
     entries = _entries(core, instruction.operands["poly"])
-    phase.access(starts + 1, WRITES[0], entries, _signed(plus, minus, core.ring.q))
+    phase.access(starts + 1, "write_0", entries, _signed(plus, minus, core.ring.q))
     return [phase]
 
 
@@ -231,7 +257,7 @@ def _cumulative(instruction: Instruction, core: State) -> list[Phase]:
     phase.drive(starts + len(table) + 1, count_0=size)
     samples = _signed(size * (1 - negative), size * negative, core.ring.q)
     entries = _entries(core, instruction.operands["poly"])
-    phase.access(starts + len(table) + 2, WRITES[0], entries, samples)
+    phase.access(starts + len(table) + 2, "write_0", entries, samples)
     return [phase]
 
 

@@ -1,11 +1,14 @@
 """The datapath's signals, and their values over the cycles of a phase."""
 
+import functools
+import math
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sapphire_sim.chip.description import Chip
+from sapphire_sim.chip.description import Design
 from sapphire_sim.isa.architecture import ENTRY_BITS
 
 Values = NDArray[np.unsignedinteger[Any]]  # of shape (..., cycles)
@@ -13,7 +16,7 @@ Entries = NDArray[np.intp]  # places in the cache
 When = slice | NDArray[np.intp]  # cycles of a phase
 
 IDLE = -1  # This stands in place of an entry when a port is idle.
-SRAMS_PER_BANK = 4
+GROUPS = ("memory", "butterfly", "multiplier", "sampler")
 
 
 class Signal(NamedTuple):
@@ -22,24 +25,46 @@ class Signal(NamedTuple):
     meaning: str
 
 
-READS, WRITES = ([f"{verb}_{i}" for i in range(SRAMS_PER_BANK)] for verb in ("read", "write"))
-SIGNALS = {
-    **dict.fromkeys(READS, Signal("memory", ENTRY_BITS, "A coefficient that is read")),
-    **dict.fromkeys(WRITES, Signal("memory", ENTRY_BITS, "A coefficient that is written")),
-    "constant": Signal("butterfly", ENTRY_BITS, "The twiddle factor, the power of ψ, or `reg`"),
-    "sum": Signal("butterfly", ENTRY_BITS, "The modular adder's output"),
-    "difference": Signal("butterfly", ENTRY_BITS, "The modular subtractor's output"),
-    "logic": Signal("butterfly", ENTRY_BITS, "The result of a bitwise operation"),
-    "product": Signal("multiplier", 2 * ENTRY_BITS, "z, the whole product"),
-    "quotient": Signal("multiplier", ENTRY_BITS, "Barrett's estimate t = z·m ≫ k"),
-    "remainder": Signal("multiplier", ENTRY_BITS + 1, "z − t·q, before the last subtraction"),
-    "reduced": Signal("multiplier", ENTRY_BITS, "z mod q"),
-    **dict.fromkeys(("random_0", "random_1"), Signal("sampler", 32, "A word from Keccak")),
-    "table_entry": Signal("sampler", 32, "The entry of the CDT that is compared"),
-    **dict.fromkeys(
-        ("count_0", "count_1"), Signal("sampler", 7, "A Hamming weight, or the entries passed")
-    ),
-}
+@functools.lru_cache(maxsize=64)
+def signals_of(design: Design) -> Mapping[str, Signal]:
+    bits = design.entry_bits
+    ports = range(max(math.ceil(2 * design.butterfly_rate), design.copy_rate))
+    memory = {
+        f"{verb}_{port}": Signal("memory", bits, f"A coefficient that is {done}")
+        for verb, done in (("read", "read"), ("write", "written"))
+        for port in ports
+    }
+    one = {
+        # `reg` keeps its width however narrow the entries are.
+        "constant": Signal("butterfly", ENTRY_BITS, "The twiddle factor, the power of ψ, or `reg`"),
+        "sum": Signal("butterfly", bits, "The modular adder's output"),
+        "difference": Signal("butterfly", bits, "The modular subtractor's output"),
+        "logic": Signal("butterfly", bits, "The result of a bitwise operation"),
+        "product": Signal("multiplier", 2 * bits, "z, the whole product"),
+        "quotient": Signal("multiplier", bits, "Barrett's estimate t = z·m ≫ k"),
+        "remainder": Signal("multiplier", bits + 1, "z − t·q, before the last subtraction"),
+        "reduced": Signal("multiplier", bits, "z mod q"),
+    }
+    butterflies = {
+        of_butterfly(name, number, design): signal
+        for name, signal in one.items()
+        for number in range(design.butterflies)
+    }
+    sampler = {
+        **dict.fromkeys(
+            ("random_0", "random_1"), Signal("sampler", 32, "A word from the generator")
+        ),
+        "table_entry": Signal("sampler", 32, "The entry of the CDT that is compared"),
+        **dict.fromkeys(
+            ("count_0", "count_1"), Signal("sampler", 7, "A Hamming weight, or the entries passed")
+        ),
+    }
+    return memory | butterflies | (sampler if design.keccak else {})
+
+
+def of_butterfly(name: str, number: int, design: Design) -> str:
+    """Names a butterfly's signal. Of several, each has a number, so none passes for them all."""
+    return name if design.butterflies == 1 else f"{name}_{number}"
 
 
 class Phase:
@@ -64,15 +89,3 @@ class Phase:
         if port not in self.entries:
             self.entries[port] = np.full(self.cycles, IDLE)
         self.entries[port][when] = entries
-
-
-def sram_of(entries: Entries, n: int, chip: Chip) -> tuple[Entries, Entries]:
-    """Gives each entry's SRAM, from 0 to 7, and its address in that SRAM.
-
-    As in the chip paper's section 3.3, the highest and the lowest bit of a coefficient's index
-    choose among the four of its bank.
-    """
-    bank, place = np.divmod(entries, chip.bank_entries)
-    slot, index = np.divmod(place, n)
-    highest, rest = np.divmod(index, n // 2)
-    return SRAMS_PER_BANK * bank + 2 * highest + rest % 2, slot * (n // 4) + rest // 2

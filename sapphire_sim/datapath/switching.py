@@ -1,6 +1,7 @@
 """Power in each cycle: a model of switching, scaled so that its mean is the measured power."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -8,13 +9,14 @@ from numpy.typing import NDArray
 
 from sapphire_sim.chip import power, timing
 from sapphire_sim.chip.description import Chip
+from sapphire_sim.chip.keys import formula_key, value_text
 from sapphire_sim.chip.power import OperatingPoint
 from sapphire_sim.chip.timing import Account
 from sapphire_sim.core.hazards import Core
 from sapphire_sim.core.state import State
 from sapphire_sim.datapath.scaling_data import ScalingData
 from sapphire_sim.datapath.schedules import SCHEDULES
-from sapphire_sim.datapath.signals import SIGNALS, Phase, Values
+from sapphire_sim.datapath.signals import GROUPS, Phase, Values, signals_of
 from sapphire_sim.errors import InputError, did_you_mean, one_of, shown
 from sapphire_sim.isa.architecture import SEED_BYTES
 from sapphire_sim.isa.spec import Instruction
@@ -24,45 +26,55 @@ Model = str | Callable[[Mapping[str, Values]], Any]
 Powers = NDArray[np.float32]
 
 MODELS = ("distance", "weight")
-GROUPS = tuple(dict.fromkeys(signal.group for signal in SIGNALS.values()))
 _SCALING_COEFFICIENTS = 1 << 16  # Each kind of instruction is scaled on this much random data.
 _SCALING_LANES = 16
 # Instructions that differ only in these operands, or in their slots, switch alike on random data.
 _STREAM_OPERANDS = ("seed", "c0", "c1")
 
 
-def selected_signals(names: Iterable[str] | str | None) -> frozenset[str]:
-    """Gives the signals that are named, singly or by group. The default is all of them."""
+def _stem(name: str) -> str:
+    return re.sub(r"_[0-9]+$", "", name)
+
+
+def selected_signals(names: Iterable[str] | str | None, chip: Chip) -> frozenset[str]:
+    """Gives the signals that are named: singly, without their number, or by group, or else all."""
+    signals = signals_of(chip.design)
+    if names is None:
+        return frozenset(signals)
     lone = isinstance(names, str) or not isinstance(names, Iterable)
-    given: list[Any] = list(GROUPS if names is None else [names] if lone else names)
+    given: list[Any] = [names] if lone else list(names)
     if not given:
         raise InputError(f"name at least one signal, or a group of them: {one_of(GROUPS)}")
+    spellings = {name: {name, _stem(name), signal.group} for name, signal in signals.items()}
+    known = sorted(set().union(*spellings.values()))
     for name in given:
-        if not isinstance(name, str) or name.lower() not in (*SIGNALS, *GROUPS):
-            nearest = did_you_mean(str(name), [*SIGNALS, *GROUPS])
-            nearest = nearest or f": the groups are {', '.join(GROUPS)}"
-            raise InputError(f"there is no signal {shown(name)}{nearest}")
+        if not isinstance(name, str) or name.lower() not in known:
+            groups = ", ".join(group for group in GROUPS if group in known)
+            nearest = did_you_mean(str(name), known) or f": the groups are {groups}"
+            where = f" on {chip.name}" * bool(chip.changes)
+            raise InputError(f"there is no signal {shown(name)}{where}{nearest}")
     wanted = {name.lower() for name in given}
-    return frozenset(name for name, signal in SIGNALS.items() if wanted & {name, signal.group})
+    return frozenset(name for name in signals if wanted & spellings[name])
 
 
 class _AllSignals(Mapping[str, Values]):
     """Every signal of a phase, broadcast to one shape for a user's model."""
 
-    def __init__(self, phase: Phase, shape: tuple[int, ...]) -> None:
-        self._phase, self._shape = phase, shape
+    def __init__(self, phase: Phase, shape: tuple[int, ...], names: Collection[str]) -> None:
+        self._phase, self._shape, self._names = phase, shape, names
 
     def __getitem__(self, name: str) -> Values:
-        if name not in SIGNALS:
-            raise KeyError(name)
+        if name not in self._names:
+            several = ", ".join(each for each in self._names if _stem(each) == name)
+            raise KeyError(f"{name}: this chip has {several}" if several else name)
         values = self._phase.signals.get(name, np.zeros(1, np.uint32))
         return np.broadcast_to(values, self._shape)
 
     def __iter__(self) -> Iterator[str]:
-        return iter(SIGNALS)
+        return iter(self._names)
 
     def __len__(self) -> int:
-        return len(SIGNALS)
+        return len(self._names)
 
 
 class Switching:
@@ -77,7 +89,7 @@ class Switching:
             raise InputError(f"a model is {one_of(MODELS)} or a function, not {shown(model)}")
         if callable(model) and signals is not None:
             raise InputError("a function of your own chooses its signals: leave `signals` out")
-        self._point, self._model, self.signals = point, model, selected_signals(signals)
+        self._point, self._model, self.signals = point, model, selected_signals(signals, chip)
         self._idle_uw = point.vdd * chip.supply.leakage_ua(point.vdd)
         self._chip = chip
         self._means: dict[tuple[Any, ...], list[float]] = {}
@@ -118,7 +130,8 @@ class Switching:
     def _activity(self, phase: Phase, lanes: int) -> NDArray[Any]:
         shape = lanes, phase.cycles
         if callable(self._model):
-            return _checked(self._model(_AllSignals(phase, shape)), shape)
+            signals = _AllSignals(phase, shape, signals_of(self._chip.design))
+            return _checked(self._model(signals), shape)
         activity = np.zeros(shape, np.uint16)
         for name in self.signals.intersection(phase.signals):
             values = phase.signals[name]
@@ -139,6 +152,7 @@ class Switching:
             core.cdt if spec.uses_cdt else None,  # A host may load routines with several tables.
         )
         if key not in self._means:
+            _require_even_shares(instruction, core)
             rounds = []
             for trial in _random_states(instruction, core):
                 phases = SCHEDULES[spec.schedule](instruction, trial)
@@ -150,14 +164,36 @@ class Switching:
         return self._means[key]
 
 
+def _no_schedule(instruction: Instruction, chip: Chip, what: str, keys: list[str]) -> InputError:
+    settings = chip.design._asdict() | dict(chip.changes)
+    causes = " and ".join(f"{key} = {value_text(settings[key])}" for key in keys)
+    return InputError(
+        f"the datapath view cannot follow {causes}: it has no schedule for {instruction.kind} "
+        f"{what}, so this chip's signals are not known"
+    )
+
+
+def _require_even_shares(instruction: Instruction, core: State) -> None:
+    """Refuses a rate among whose units the schedules cannot share a polynomial."""
+    design = core.chip.design
+    rates = {"butterflies": design.butterfly_rate, "srams": design.copy_rate}
+    for formula in timing.formulas(core.chip, instruction, core.ring):
+        rate = rates.get(formula.limited_by, 1)
+        if rate < 1 or int(rate).bit_count() > 1:
+            keys = ["srams_per_bank", "sram_ports"] if rate < 1 else ["butterflies"]
+            raise _no_schedule(instruction, core.chip, f"at a rate of {rate:g} a cycle", keys)
+
+
 def _require_the_chips_cycles(instruction: Instruction, core: State, phases: list[Phase]) -> None:
     """Refuses a schedule whose cycles are not the formula's, since it shows the wrong chip."""
-    cycles = timing.fewest_cycles(core.chip, instruction, core.ring, core.cdt)
-    if [phase.cycles for phase in phases] != cycles:
-        raise InputError(
-            f"the datapath view does not know how {core.chip.name} does {instruction.kind} "
-            f"in {sum(cycles):,} cycles"
-        )
+    chip = core.chip
+    cycles = timing.fewest_cycles(chip, instruction, core.ring, core.cdt)
+    formulas = timing.formulas(chip, instruction, core.ring)
+    for phase, own, formula in zip(phases, cycles, formulas, strict=True):
+        if phase.cycles != own:
+            table = formula_key(instruction.spec.name, formula)
+            keys = [key for key in chip.changes if key.rpartition(".")[0] == table]
+            raise _no_schedule(instruction, chip, f"in {sum(cycles):,} cycles", keys)
 
 
 def _checked(activity: Any, shape: tuple[int, int]) -> NDArray[Any]:
@@ -175,7 +211,7 @@ def _checked(activity: Any, shape: tuple[int, int]) -> NDArray[Any]:
 def _random_states(instruction: Instruction, like: State) -> Iterator[State]:
     """Yields the same random states every time, so that the scale depends on no run's seed."""
     (n, q, _), op = like.ring, instruction.operands.get("op", "")
-    data = ScalingData()
+    data, q = ScalingData(), min(q, 1 << like.chip.design.entry_bits)
     # `reg` has one value for a whole polynomial, so its mean needs many more of them.
     lanes = _SCALING_LANES * (32 if op.startswith("CONST") else 1)
     state = State(like.chip, like.cdt, lambda notice: None, lanes)

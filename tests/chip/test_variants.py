@@ -137,7 +137,8 @@ def test_what_a_chip_lacks_is_refused_by_its_name():
     with pytest.raises(AssemblyError, match="keccak unit, but the chip has keccak = false"):
         program("keccak=false", "sha3_init")
     with pytest.raises(
-        sapphire_sim.RunError, match="does not know how Other does poly_op MUL in 132 cycles"
+        sapphire_sim.RunError,
+        match="cannot follow cycles.poly_modular.mul.per_coefficient = 2: .* MUL in 132 cycles",
     ):
         Probe(program(OTHER, MUL), vary=0).test(100)
 

@@ -15,10 +15,12 @@ from sapphire_sim.chip.as_built import sapphire
 from sapphire_sim.core import reference
 from sapphire_sim.core.state import State
 from sapphire_sim.datapath import arithmetic
+from sapphire_sim.datapath.memory import sram_of
 from sapphire_sim.datapath.schedules import SCHEDULES
-from sapphire_sim.datapath.signals import IDLE, SIGNALS, sram_of
+from sapphire_sim.datapath.signals import IDLE, signals_of
 from sapphire_sim.isa.architecture import Ring
 
+SIGNALS = signals_of(sapphire().design)
 CDT = (100, 300, 300, 480, 511)
 SEED = bytes(range(32))
 OPERATIONS = {

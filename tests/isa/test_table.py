@@ -24,7 +24,7 @@ from sapphire_sim.core.handlers import HANDLERS
 from sapphire_sim.core.hazards import Core
 from sapphire_sim.dataflow.transfer import Transfer
 from sapphire_sim.datapath.schedules import SCHEDULES
-from sapphire_sim.datapath.signals import IDLE, WRITES
+from sapphire_sim.datapath.signals import IDLE
 from sapphire_sim.isa.architecture import SEEDS, Ring
 from sapphire_sim.isa.constraints import RuleError
 from sapphire_sim.isa.rules import check_operands
@@ -302,7 +302,7 @@ def test_its_schedule_writes_the_handlers_result_in_the_formulas_cycles(name):
         cycles = timing.fewest_cycles(CHIP, instruction, RING, CDT)
         assert [phase.cycles for phase in phases] == cycles, "the schedule takes other cycles"
         for phase in phases:
-            ports = [port for port in WRITES if port in phase.entries]
+            ports = [port for port in phase.entries if port.startswith("write")]
             for cycle, port in itertools.product(range(phase.cycles), ports):
                 if (entry := phase.entries[port][cycle]) != IDLE:
                     cache[entry] = phase.signals[port][cycle]

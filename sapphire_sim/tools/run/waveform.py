@@ -10,18 +10,19 @@ from numpy.typing import NDArray
 from vcd import VCDWriter
 
 from sapphire_sim.asm.object_code import ObjectCode
+from sapphire_sim.chip.description import Chip, Design
 from sapphire_sim.chip.power import OperatingPoint
 from sapphire_sim.chip.timing import Account
-from sapphire_sim.datapath.signals import IDLE, SIGNALS, SRAMS_PER_BANK, WRITES, Phase, sram_of
+from sapphire_sim.datapath.memory import sram_of
+from sapphire_sim.datapath.signals import IDLE, Phase, signals_of
 from sapphire_sim.datapath.switching import Switching
 from sapphire_sim.errors import InputError, RunError
-from sapphire_sim.isa.architecture import ENTRY_BITS
+from sapphire_sim.report.chip import chip_notes
 from sapphire_sim.runner.observer import Observer
 from sapphire_sim.support import disk
 from sapphire_sim.version import VERSION
 
 _MNEMONIC_BYTES = 24
-_SRAMS = [f"{bank}_{i}" for bank in ("left", "right") for i in range(SRAMS_PER_BANK)]
 _SRAM_PINS = ("enable", "write", "address", "data")
 
 
@@ -46,21 +47,40 @@ def recording(path: str, program: ObjectCode, point: OperatingPoint) -> Iterator
         raise fault
 
 
+def _comment(chip: Chip) -> str:
+    """Names a variant in ASCII, and without the $ that would start one of the format's keywords."""
+    text = " ".join(chip_notes(chip))
+    return text.encode("ascii", "backslashreplace").decode().replace("$", r"\x24")
+
+
+def _port_names(design: Design) -> list[str]:
+    return [
+        f"{bank}_{sram}{port}"
+        for bank in ("left", "right")
+        for sram in range(design.srams_per_bank)
+        for port in ([""] if design.sram_ports == 1 else "ab")
+    ]
+
+
 class _Waveform(Observer):
     def __init__(self, program: ObjectCode, point: OperatingPoint, file: TextIO) -> None:
+        chip, design = program.chip, program.chip.design
         self._statements = program.statements
         self._locations = program.locations
-        self._switching, self._period_ps = Switching(program.chip, point), 1e6 / point.fmhz
-        self._writer = VCDWriter(file, timescale="1 ps", date="", version=f"sapphire-sim {VERSION}")
+        self._switching, self._period_ps = Switching(chip, point), 1e6 / point.fmhz
+        self._writer = VCDWriter(
+            file, "1 ps", date="", comment=_comment(chip), version=f"sapphire-sim {VERSION}"
+        )
         self._cycle = 0
         self._phases: Iterator[tuple[Phase, NDArray[Any] | None]] = iter(())
         self._clock = self._writer.register_var("sapphire", "clock", "wire", 1, init=0)
         self._power = self._writer.register_var("sapphire", "power_uw", "real", init=0.0)
         control = {"modelled": 1, "address": 16, "line": 32, "mnemonic": 8 * _MNEMONIC_BYTES}
-        address_bits = (program.chip.bank_entries // SRAMS_PER_BANK - 1).bit_length()
-        pins = dict(zip(_SRAM_PINS, (1, 1, address_bits, ENTRY_BITS), strict=True))
-        scopes = {"": control} | dict.fromkeys((f".cache.{sram}" for sram in _SRAMS), pins)
-        for name, signal in SIGNALS.items():
+        self._signals, self._ports = signals_of(design), _port_names(design)
+        address_bits = max(1, (chip.bank_entries // design.srams_per_bank - 1).bit_length())
+        pins = dict(zip(_SRAM_PINS, (1, 1, address_bits, design.entry_bits), strict=True))
+        scopes = {"": control} | dict.fromkeys((f".cache.{port}" for port in self._ports), pins)
+        for name, signal in self._signals.items():
             scopes.setdefault(f".{signal.group}", {})[name] = signal.bits
         self._wires = {
             (scope.rpartition(".")[2], name): self._writer.register_var(
@@ -96,18 +116,19 @@ class _Waveform(Observer):
 
     def _columns(self, phase: Phase) -> Iterator[tuple[tuple[str, str], NDArray[Any]]]:
         yield ("", "modelled"), phase.modelled.astype(int)
-        for name, signal in SIGNALS.items():
+        for name, signal in self._signals.items():
             yield (signal.group, name), phase.signals.get(name, np.zeros(phase.cycles, int))
-        pins = np.zeros((len(_SRAMS), len(_SRAM_PINS), phase.cycles), int)
-        for port, entries in phase.entries.items():
+        pins = np.zeros((len(self._ports), len(_SRAM_PINS), phase.cycles), np.uint32)
+        for bus, entries in phase.entries.items():
             (cycles,) = (entries != IDLE).nonzero()
             srams, addresses = sram_of(entries[cycles], self.core.ring.n, self.core.chip)
-            for pin, values in enumerate(
-                (1, port in WRITES, addresses, phase.signals[port][cycles])
-            ):
-                pins[srams, pin, cycles] = values
-        for sram, columns in zip(_SRAMS, pins, strict=True):
-            yield from zip(((sram, pin) for pin in _SRAM_PINS), columns, strict=True)
+            ports = srams * self.core.chip.design.sram_ports
+            ports += pins[ports, 0, cycles]  # An access takes the second port if the first is busy.
+            is_write = bus.startswith("write")
+            for pin, values in enumerate((1, is_write, addresses, phase.signals[bus][cycles])):
+                pins[ports, pin, cycles] = values
+        for port, columns in zip(self._ports, pins, strict=True):
+            yield from zip(((port, pin) for pin in _SRAM_PINS), columns, strict=True)
 
     def _write(self, columns: dict[Any, NDArray[Any]], cycles: int) -> None:
         changes: list[list[tuple[Any, Any]]] = [[] for _ in range(cycles)]
