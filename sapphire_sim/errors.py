@@ -83,6 +83,10 @@ class InputError(SapphireError):
     """A file, an array or an option that cannot be used."""
 
 
+class FitError(InputError):
+    """Something that is sound, but that this chip has no room or no unit for."""
+
+
 class RunError(SapphireError):
     """A fault while a program runs."""
 

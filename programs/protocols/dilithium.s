@@ -227,7 +227,11 @@ ring
     `else
         `output public (poly = WORK, domain = coefficients)
         to_digits (ROW, via = WORK)
-        swap_digits (WORK, ROW)
+        `if M == 16 and not can_multiply(SWAPPING)
+            rotate_digits (WORK, ROW, spare = ROW + 1)
+        `else
+            swap_digits (WORK, ROW)
+        `endif
     `endif
 
 `else

@@ -21,10 +21,22 @@
     apply (CONST_ADD, M * GAMMA2, slot, via)
 `endmacro
 
-# dst = high * 2^LOW_WIDTH + (GAMMA2 - low). Under this modulus, 2^LOW_WIDTH is the inverse of M.
+`define SWAPPING (M << LOW_WIDTH) - 1   # Under this modulus, 2^LOW_WIDTH is the inverse of M.
+
+# dst = high * 2^LOW_WIDTH + (GAMMA2 - low)
 `macro swap_digits (dst, digits)
-    config (n = 256, q = (M << LOW_WIDTH) - 1)
+    config (n = 256, q = SWAPPING)
     apply (CONST_MUL, 1 << LOW_WIDTH, dst, digits)
+    ring
+`endmacro
+
+# The same for M = 16, on a chip whose multiplier lacks that modulus. The spare is in the digits' bank.
+`macro rotate_digits (dst, digits, spare)
+    apply (CONST_AND, M - 1, dst, digits)
+    apply (CONST_LSHIFT, LOW_WIDTH, spare, dst)
+    apply (CONST_RSHIFT, 4, dst, digits)
+    config (n = 256, q = M << LOW_WIDTH)
+    add (dst, spare)
     ring
 `endmacro
 

@@ -49,6 +49,7 @@
 require_bank (256 * (2 * K + 3), f"k = {K}")
 
 `include "kyber_products.s"
+`include "kyber_rounding.s"
 
 `macro draw_noise (eta, dst)
     `input secret (r1)
@@ -71,13 +72,6 @@ require_bank (256 * (2 * K + 3), f"k = {K}")
         `input public (poly = ROW, count = K, n = 256, domain = ntt)
         `input secret (poly = NOISE, n = 256, domain = coefficients)
     `endif
-`endmacro
-
-# dst = round(src * Q / 2^bits). The large modulus keeps the product whole.
-`macro decompress (bits, dst, src, scratch)
-    apply (CONST_MUL, Q, dst, src)
-    apply (CONST_ADD, 1 << (bits - 1), scratch, dst)
-    apply (CONST_RSHIFT, bits, dst, scratch)
 `endmacro
 
 # SCRATCH = ROW . VECTOR + NOISE, out of the NTT domain
@@ -106,7 +100,7 @@ require_bank (256 * (2 * K + 3), f"k = {K}")
     take_row (c1, c0, ETA1)
     `if DT
         noisy_product
-        compress (DT, SUM, SCRATCH, 256)
+        compress_to_sum (DT)
     `else
         inner_product
         to_ntt (SCRATCH, NOISE)
@@ -118,7 +112,7 @@ require_bank (256 * (2 * K + 3), f"k = {K}")
     `output public (poly = SUM, n = 256, domain = coefficients)
     take_row (c0, c1, ETA2)
     noisy_product
-    compress (DU, SUM, SCRATCH, 256)
+    compress_to_sum (DU)
     `ifdef COMPARE
         compare_with_row (c0, SUM, CIPHERTEXT, K, stop = done)
     `endif
@@ -147,7 +141,7 @@ require_bank (256 * (2 * K + 3), f"k = {K}")
     `endif
     noisy_product
     add (SCRATCH, MESSAGE)
-    compress (DV, SUM, SCRATCH, 256)
+    compress_to_sum (DV)
     `ifdef COMPARE
         `input public (poly = CIPHERTEXT, count = K + 1, n = 256, domain = coefficients)
         `output secret (flag)
@@ -157,13 +151,15 @@ require_bank (256 * (2 * K + 3), f"k = {K}")
 `elsif U_VECTOR
     `input public (poly = CIPHERTEXT, count = K + 1, domain = coefficients)
     `output public (poly = MESSAGE, domain = coefficients)
-    config (n = 256, q = 2 ** 24 - 1)
-    decompress (DU, SUM, CIPHERTEXT, SCRATCH)
+    `if can_multiply(WIDE)
+        config (n = 256, q = WIDE)
+    `endif
+    decompress (DU, SUM, CIPHERTEXT)
     copy (ROW, SUM)
     `for j in range(1, K)
-        decompress (DU, ROW + j, CIPHERTEXT + j, SCRATCH)
+        decompress (DU, ROW + j, CIPHERTEXT + j)
     `endfor
-    decompress (DV, MESSAGE, CIPHERTEXT + K, SCRATCH)
+    decompress (DV, MESSAGE, CIPHERTEXT + K)
     prepare_vector
 
 `elsif DECRYPT
@@ -177,7 +173,7 @@ require_bank (256 * (2 * K + 3), f"k = {K}")
         `output secret (poly = SCRATCH, n = 256, domain = coefficients)
     `else
         `output secret (poly = SUM, n = 256, domain = coefficients)
-        compress (1, SUM, SCRATCH, 256)
+        compress_to_sum (1)
     `endif
 
 `else

@@ -53,12 +53,17 @@
 # y = (h - src * 2^bits) mod Q. So c = (y - h) / Q modulo 2^bits, which is y itself when
 # 2^bits divides h.
 `macro compress (bits, dst, src, n)
-    apply (CONST_MUL, -(1 << bits) % Q, dst, src)
-    apply (CONST_ADD, Q / 2, src, dst)
+    remainder_of_compression (bits, src, via = dst)
     `if Q / 2 % (1 << bits)
         config (n = n, q = 1 << 14)
         apply (CONST_SUB, Q / 2, dst, src)
         apply (CONST_MUL, pow(Q, -1, 1 << 14), src, dst)
     `endif
     apply (CONST_AND, (1 << bits) - 1, dst, src)
+`endmacro
+
+# The slot becomes that y.
+`macro remainder_of_compression (bits, slot, via)
+    apply (CONST_MUL, -(1 << bits) % Q, via, slot)
+    apply (CONST_ADD, Q / 2, slot, via)
 `endmacro

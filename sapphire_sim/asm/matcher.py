@@ -5,7 +5,7 @@ import re
 from typing import Any, NamedTuple
 
 from sapphire_sim.asm import hints
-from sapphire_sim.asm.scope import FUNCTIONS, NotConstantError, Quotient, Scope
+from sapphire_sim.asm.scope import CHIP_FUNCTIONS, FUNCTIONS, NotConstantError, Quotient, Scope
 from sapphire_sim.asm.syntax import LineError, Node
 from sapphire_sim.errors import did_you_mean, one_of
 from sapphire_sim.isa.architecture import REGISTERS
@@ -50,7 +50,7 @@ def _is_instruction(source: Node, scope: Scope) -> bool:
         name, named = source.value.lower(), any(argument.value for argument in source.children)
         if name in FUNCTIONS and name in MNEMONICS:
             return named or len(source.children) < 2
-        return name not in (*FUNCTIONS, "defined", "cache_entries")
+        return name not in (*FUNCTIONS, *CHIP_FUNCTIONS, "defined")
     if source.kind != "name" or scope.owner(source.value):
         return False
     return source.value.lower() in MNEMONICS or source.value.lower().startswith(_BARE_STEMS)

@@ -6,7 +6,7 @@ from sapphire_sim.asm import flow
 from sapphire_sim.asm.object_code import ObjectCode
 from sapphire_sim.chip.description import Chip
 from sapphire_sim.chip.fit import too_long
-from sapphire_sim.errors import AssemblyError, InputError, Location
+from sapphire_sim.errors import AssemblyError, FitError, InputError, Location
 from sapphire_sim.isa import rules
 from sapphire_sim.isa.constraints import RuleError
 from sapphire_sim.isa.image import Image
@@ -48,7 +48,7 @@ def check_table(program: ObjectCode) -> None:
 def without_debug(program: ObjectCode, remedy: str) -> ObjectCode:
     """Gives a program as a host loads it. `remedy` says what stands in for a debug instruction."""
     if excess := too_long(program.words, program.chip):
-        raise InputError(
+        raise FitError(
             f"{excess}: split it and launch the parts in turn, or raise its program_words",
             Location(program.locations[-1].file),
         )

@@ -73,7 +73,7 @@ class Preprocessor:
         self.sources: dict[str, str] = {}
         self._listener = listener
         self._warnings = warnings
-        self._globals = Scope(cache_entries=chip.cache_entries)
+        self._globals = Scope(chip=chip)
         self._given: Defines = {}
         self._files: dict[str, list[Line | Block]] = {}
         self._including: list[str] = []

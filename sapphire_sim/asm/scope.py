@@ -5,9 +5,11 @@ from __future__ import annotations
 import operator
 import re
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 from sapphire_sim.asm.syntax import LineError, Node, parse_line
+from sapphire_sim.chip.description import Chip
 from sapphire_sim.errors import did_you_mean
 from sapphire_sim.isa.architecture import REGISTERS
 from sapphire_sim.support import limits
@@ -22,6 +24,10 @@ _UNARY: dict[str, Callable[[int], Any]] = {
     "-": operator.neg, "+": operator.pos, "~": operator.invert, "not": operator.not_,
 }  # fmt: skip
 FUNCTIONS: dict[str, Callable[..., Any]] = {"abs": abs, "min": min, "max": max, "pow": pow}
+CHIP_FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "cache_entries": operator.attrgetter("cache_entries"),
+    "can_multiply": Chip.can_multiply,
+}
 _PLACEHOLDER = re.compile(r"\{\{|\}\}|\{([^{}]*)\}|[{}]")
 
 
@@ -50,9 +56,9 @@ Binding = int | str | Deferred | None  # None means defined, with no value.
 class Scope:
     """The names and labels of a program, of one call of a macro, or of one pass of a loop."""
 
-    def __init__(self, parent: Scope | None = None, *, cache_entries: int = 0) -> None:
+    def __init__(self, parent: Scope | None = None, *, chip: Chip | None = None) -> None:
         self.parent = parent
-        self.cache_entries: int = parent.cache_entries if parent else cache_entries
+        self.chip: Chip | None = parent.chip if parent else chip
         self.names: dict[str, Binding] = {}
         self.labels: dict[str, int] = {}  # positions
         self.consulted: set[str] = parent.consulted if parent else set()
@@ -117,10 +123,10 @@ class Scope:
             if [argument.children[0].kind for argument in node.children] != ["name"]:
                 raise LineError("expected defined(NAME)", node.offset)
             result = int(self.is_defined(node.children[0].children[0].value.lstrip("`")))
-        elif kind == "call" and node.value.lower() == "cache_entries" and not node.children:
-            result = self.cache_entries
         elif kind == "call" and node.value.lower() in FUNCTIONS:
-            result = self._call(node)
+            result = self._call(node, FUNCTIONS[node.value.lower()])
+        elif kind == "call" and node.value.lower() in CHIP_FUNCTIONS and self.chip:
+            result = self._call(node, partial(CHIP_FUNCTIONS[node.value.lower()], self.chip))
         else:
             raise LineError("expected a constant here", node.offset)
         if abs(result) >> limits.CONSTANT_BITS:
@@ -166,14 +172,14 @@ class Scope:
             return left if bool(left) == (symbol == "or") else self.integer(second)
         return _apply(symbol, left, self.integer(second), node)
 
-    def _call(self, node: Node) -> int:
+    def _call(self, node: Node, function: Callable[..., Any]) -> int:
         if any(argument.value for argument in node.children):
             raise LineError(f"{node.value}(...) in an expression takes numbers only", node.offset)
         values = [self.integer(argument.children[0]) for argument in node.children]
         if node.value.lower() == "pow" and len(values) == 2:
             return _apply("**", values[0], values[1], node)
         try:
-            return int(FUNCTIONS[node.value.lower()](*values))
+            return int(function(*values))
         except (TypeError, ValueError, ZeroDivisionError):
             raise LineError(f"{node.value}(...) has no value for these", node.offset) from None
 

@@ -222,6 +222,13 @@ class Chip:
         """Says whether q is one that a pseudo-configurable multiplier takes."""
         return q.bit_count() == 1 or (q in self.moduli and self.moduli[q].is_dedicated)
 
+    def can_multiply(self, q: int) -> bool:
+        """Says whether the multiplier takes q, and an entry holds the products."""
+        kind = self.design.multiplier
+        if kind == "pseudo-configurable" and not self.has_dedicated_reduction(q):
+            return False
+        return 2 <= q <= 1 << self.design.entry_bits and self.design.modulus in (0, q)
+
     def barrett_constants(self, q: int) -> tuple[int, int] | None:
         """Gives m and k, or None where a mask or folding reduces instead.
 

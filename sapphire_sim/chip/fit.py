@@ -36,7 +36,7 @@ def _check_design(instruction: Instruction, ring: Ring, chip: Chip) -> None:
             f"a polynomial of n = {n} does not fit in a bank, which is half of cache_entries = "
             f"{design.cache_entries}"
         )
-    if spec.slots and spec.modular and q > 1 << design.entry_bits:
+    if (instruction.multiplies or (spec.slots and spec.modular)) and q > 1 << design.entry_bits:
         raise RuleError(
             f"q = {q} needs {(q - 1).bit_length()} bits, but the chip has "
             f"entry_bits = {design.entry_bits}"
@@ -46,20 +46,12 @@ def _check_design(instruction: Instruction, ring: Ring, chip: Chip) -> None:
             f"{spec.mnemonic} needs the constants for n = {n}, but the chip has "
             f"ntt_max_n = {design.ntt_max_n}"
         )
-    if instruction.multiplies and (moduli := _multipliers_moduli_unless(q, chip)):
+    if instruction.multiplies and not chip.can_multiply(q):
+        dedicated = [*filter(chip.has_dedicated_reduction, chip.moduli), "a power of two"]
         raise RuleError(
-            f"this multiplies modulo {q}, but multiplier = {design.multiplier} takes only {moduli}"
+            f"this multiplies modulo {q}, but multiplier = {design.multiplier} takes only "
+            f"{design.modulus or one_of(dedicated)}"
         )
-
-
-def _multipliers_moduli_unless(q: int, chip: Chip) -> str | None:
-    """Names the moduli that the multiplier takes, unless q is one of them."""
-    kind, modulus = chip.design.multiplier, chip.design.modulus
-    if kind == "fixed" and q != modulus:
-        return str(modulus)
-    if kind == "pseudo-configurable" and not chip.has_dedicated_reduction(q):
-        return one_of([*filter(chip.has_dedicated_reduction, chip.moduli), "a power of two"])
-    return None
 
 
 def _check_slots(instruction: Instruction, n: int, chip: Chip) -> None:

@@ -24,19 +24,32 @@ def on_chip(chip: Chip) -> str:
     return "" if chip == sapphire() else f", on {chip.name}"
 
 
+def chip_cells(chip: Chip) -> dict[str, str]:
+    """Gives the cells to add to a table's row. A row that names no chip is of Sapphire as built."""
+    return {} if chip == sapphire() else {"chip": chip.name}
+
+
+def name_notes(chip: Chip) -> list[str]:
+    """Gives the sentence that names a variant, for a report that has no cycles or energy."""
+    if chip == sapphire():
+        return []
+    from sapphire_sim.chip.variants import changes_text, settings_of
+
+    is_named = "name" in settings_of(chip)
+    what = f"Sapphire with {changes_text(chip.changes)}" if chip.changes else "Sapphire as built"
+    return [f"Chip: {chip.name}{f', which is {what}' * is_named}."]
+
+
 def chip_notes(chip: Chip) -> list[str]:
     """Gives sentences that name a variant, and say what its figures rest on."""
     if chip == sapphire():
         return []
     from sapphire_sim.chip.basis import rules_of
-    from sapphire_sim.chip.variants import changes_text, settings_of
 
-    is_named = "name" in settings_of(chip)
-    what = f"Sapphire with {changes_text(chip.changes)}" if chip.changes else "Sapphire as built"
     texts: dict[str, list[str]] = {}
     for rule in rules_of(chip):
         texts.setdefault(f"{rule.figure.capitalize()}, {rule.basis}", []).append(rule.text)
     return [
-        f"Chip: {chip.name}{f', which is {what}' * is_named}.",
+        *name_notes(chip),
         *(f"{heading}: {'; '.join(said)}." for heading, said in texts.items()),
     ]

@@ -4,7 +4,7 @@ import numbers
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from sapphire_sim.errors import InputError
+from sapphire_sim.errors import FitError, InputError
 from sapphire_sim.soc.address_map import DATA_BASE
 from sapphire_sim.soc.machine import Machine
 from sapphire_sim.storage.values import as_bytes
@@ -18,7 +18,7 @@ class Placed(NamedTuple):
     stack_top: int
 
 
-class NoRoomError(InputError):
+class NoRoomError(FitError):
     """The arguments do not fit in the data memory."""
 
 

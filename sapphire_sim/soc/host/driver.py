@@ -18,6 +18,7 @@ from sapphire_sim.core.alu import Poly
 from sapphire_sim.core.state import EARLIER_PROGRAM, Notice
 from sapphire_sim.errors import (
     Diagnostic,
+    FitError,
     InputError,
     Location,
     RunError,
@@ -365,7 +366,7 @@ class Host:
             slot = names[slot]
         first = whole_number("a slot", slot, 0, 1 << ENTRY_BITS) * n
         if first + count * n > self._chip.cache_entries:
-            raise InputError(
+            raise FitError(
                 f"{count} polynomial(s) of {n} coefficients from slot {slot} need "
                 f"{first + count * n:,} entries, and the cache holds {self._chip.cache_entries:,}"
             )

@@ -23,7 +23,7 @@ from sapphire_sim.asm.object_code import ObjectCode, SharedDefines
 from sapphire_sim.asm.on_chip import without_debug
 from sapphire_sim.asm.program import Program, object_code
 from sapphire_sim.chip.description import Chip
-from sapphire_sim.errors import AssemblyError, InputError
+from sapphire_sim.errors import AssemblyError, FitError
 from sapphire_sim.soc.bus import Words
 from sapphire_sim.support import bundle
 from sapphire_sim.support.disk import Snapshot
@@ -55,8 +55,9 @@ def assembled(routine: Routine, chip: Chip) -> ObjectCode:
     try:
         return object_code(folder / source, dict(defines), cdt, chip)
     except AssemblyError as error:
-        # A routine's source is sound, so it is the caller's parameters that do not fit.
-        raise InputError(error.message) from None
+        # A routine's source is sound, so it is the parameters or the chip that do not fit.
+        where = f"the routines of {source} do not fit this chip: " * bool(chip.changes)
+        raise FitError(where + error.message) from None
 
 
 class Sources:

@@ -4,6 +4,7 @@ import functools
 from typing import TYPE_CHECKING, Any
 
 from sapphire_sim.errors import InputError
+from sapphire_sim.report.chip import on_chip
 from sapphire_sim.report.result import Report, report_of
 from sapphire_sim.support import limits
 from sapphire_sim.support.arguments import whole_number
@@ -15,7 +16,7 @@ from sapphire_sim.tools.failures.study import Study, confidence_level, runs_to_m
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_SETTINGS = ("defines", "cdt", "sampling", "seed", "max_instructions")
+_SETTINGS = ("chip", "defines", "cdt", "sampling", "seed", "max_instructions")
 
 
 def failures(
@@ -31,8 +32,8 @@ def failures(
     """Finds how often a KEM, or a program that runs `encode_compare`, fails to decrypt.
 
     It counts the failures in 1,000 `iterations`. With `computed` it convolves a KEM's noise for
-    `log2_rate` instead, or as well if `iterations` is given. The further keywords are `defines`,
-    `seed`, a scheme's `sampling`, and a program's `cdt` and `max_instructions`.
+    `log2_rate` instead, or as well if `iterations` is given. The further keywords are `chip`,
+    `defines`, `seed`, a scheme's `sampling`, and a program's `cdt` and `max_instructions`.
     """
     level = confidence_level(confidence, "`confidence`")
     if iterations is not None:
@@ -53,7 +54,7 @@ def failures(
         json_text=report.failures_json(study),
         text=report.failures_text(study),
         rows=[report.failures_row(study)],
-        caption=f"Decryption failures of {study.subject}",
+        caption=f"Decryption failures of {study.subject}{on_chip(study.chip)}",
         draw=functools.partial(_figure, study),
         notes=report.failures_notes(study),
         inputs=resolved.input_files(),

@@ -20,6 +20,7 @@ from sapphire_sim.tools.failures.study import (
 @options.define_option
 @options.cdt_option
 @options.sampling_option
+@options.chip_option
 @click.option(
     "--computed",
     is_flag=True,

@@ -10,6 +10,7 @@ from matplotlib.ticker import StrMethodFormatter
 
 from sapphire_sim.errors import InputError
 from sapphire_sim.protocols.failure_rate import FailureRate, Tails, chance_text
+from sapphire_sim.report.chip import on_chip
 from sapphire_sim.report.colours import BLUE, GREEN, ORANGE, RED
 from sapphire_sim.report.histogram_plot import draw_histogram
 from sapphire_sim.report.plot import title_text
@@ -32,7 +33,8 @@ def failures_figure(study: Study) -> Figure:
         assert measured
         (_draw_margins if has_margins else _draw_estimate)(figure, measured)
         verdict = f"Failure rate {rate_text(measured)}"
-    figure.suptitle(f"{title_text(study.subject)}\n{verdict}", x=0.01, ha="left", parse_math=False)
+    subject = title_text(study.subject + on_chip(study.chip))
+    figure.suptitle(f"{subject}\n{verdict}", x=0.01, ha="left", parse_math=False)
     return figure
 
 

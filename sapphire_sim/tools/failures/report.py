@@ -7,6 +7,7 @@ from typing import Any
 
 from sapphire_sim.errors import printable
 from sapphire_sim.protocols.failure_rate import FailureRate, chance_text, finite
+from sapphire_sim.report.chip import chip_cells, chip_json, name_notes
 from sapphire_sim.report.json_report import SCHEMA, histogram_json
 from sapphire_sim.report.text import aligned, histogram_text
 from sapphire_sim.support.distribution import PERCENTILES, Distribution
@@ -106,6 +107,7 @@ def failures_text(study: Study) -> str:
     parts = (
         study.computed and _computed_lines(study, study.computed),
         study.measured and _measured_lines(study, study.measured),
+        name_notes(study.chip),
     )
     return "\n\n".join("\n".join(lines) for lines in parts if lines)
 
@@ -156,6 +158,7 @@ def _computed_json(rate: FailureRate, published: Published | None) -> dict[str, 
 def _document(study: Study) -> dict[str, Any]:
     return {
         "schema": SCHEMA,
+        "chip": chip_json(study.chip),
         **(_measured_json(study.measured) if study.measured else {}),
         **(_computed_json(study.computed, study.published) if study.computed else {}),
     }
@@ -168,7 +171,11 @@ def failures_json(study: Study) -> str:
 def failures_row(study: Study) -> dict[str, Any]:
     """Gives the study as one row, so that several studies join into a table."""
     found = _document(study)
-    row: dict[str, Any] = {"target": study.name, **define_cells(study.defines)}
+    row: dict[str, Any] = {
+        "target": study.name,
+        **chip_cells(study.chip),
+        **define_cells(study.defines),
+    }
     if study.computed:
         row |= {key: found[key] for key in ("log2_rate", "never_fails", "bound")}
         row["noise_std"] = found["noise"]["std"]
@@ -182,7 +189,7 @@ def failures_row(study: Study) -> dict[str, Any]:
 
 
 def failures_notes(study: Study) -> list[str]:
-    notes = []
+    notes = name_notes(study.chip)
     if study.computed:
         notes += ["The log2 rate is computed, and assumes that:", *study.computed.assumptions]
     if measured := study.measured:

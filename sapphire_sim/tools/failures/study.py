@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sapphire_sim.batch.record import NO_MARGIN, Record
+from sapphire_sim.chip.description import Chip
 from sapphire_sim.errors import Diagnostic, InputError
 from sapphire_sim.protocols.failure_rate import FailureRate
 from sapphire_sim.support import bundle
@@ -68,6 +69,7 @@ class Study(NamedTuple):
 
     subject: str
     name: str
+    chip: Chip
     defines: Mapping[str, object]
     measured: Measurement | None
     computed: FailureRate | None
@@ -110,7 +112,7 @@ def study_of(
         warn(Diagnostic("warning", "a computed rate needs no workers, so none is started"))
     defines = target.changes if isinstance(target, SchemeTarget) else dict(target.defines)
     published = _published(target) if computed else None
-    return Study(target.command_line, target.label, defines, measured, rate, published)
+    return Study(target.command_line, target.label, target.chip, defines, measured, rate, published)
 
 
 def _measured(

@@ -9,13 +9,16 @@ from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any
 
 from sapphire_sim.asm.loader import DefinesOption
+from sapphire_sim.chip.reading import ChipOption, chip_from
 from sapphire_sim.errors import InputError, one_of, shown
 from sapphire_sim.protocols import catalogue
+from sapphire_sim.report.chip import on_chip
 from sapphire_sim.report.result import Report, report_of
 from sapphire_sim.support import disk
 from sapphire_sim.support.pools import open_workers
 from sapphire_sim.targets.scheme import SchemeTarget
 from sapphire_sim.tools.kat import report, requests, verdicts
+from sapphire_sim.tools.kat.cases import Platform
 from sapphire_sim.tools.kat.steps import Version
 
 if TYPE_CHECKING:
@@ -31,6 +34,7 @@ def kat(
     scheme: catalogue.SchemeName | None = None,
     output: disk.FilePath | None = None,
     host: str = "python",
+    chip: ChipOption = None,
     defines: DefinesOption = None,
     jobs: int = 1,
     scheduler: str | None = None,
@@ -41,24 +45,25 @@ def kat(
     `scheme` and `output`, a `file` of None stands for the 100 requests of NIST's generator.
     """
     paths = _path("file", file), _path("output", output)
-    return run_kat(*paths, scheme, host, defines, jobs, scheduler, _unwatched)
+    if not isinstance(host, str) or host not in catalogue.HOSTS:
+        raise InputError(f"host is {one_of(catalogue.HOSTS)}, not {shown(host)}")
+    platform = Platform(host, chip_from(chip))
+    return run_kat(*paths, scheme, platform, defines, jobs, scheduler, _unwatched)
 
 
 def run_kat(
     file: str | None,
     output: str | None,
     scheme: catalogue.SchemeName | None,
-    host: str,
+    platform: Platform,
     defines: DefinesOption,
     jobs: int,
     scheduler: str | None,
     watch: Watch,
 ) -> Report:
-    if not isinstance(host, str) or host not in catalogue.HOSTS:
-        raise InputError(f"host is {one_of(catalogue.HOSTS)}, not {shown(host)}")
     if file is None and (output is None or scheme is None):
         raise InputError("name a file, or for NIST's 100 requests a scheme and an output")
-    chosen = _chosen(scheme, host, defines)
+    chosen = _chosen(scheme, platform, defines)
     inputs = list(chosen.target.input_files()) if chosen and chosen.target else []
     if output is None:
         assert file is not None
@@ -71,7 +76,7 @@ def run_kat(
         cases = request.cases
     name = requests.NISTS_REQUEST if file is None else file
     with open_workers(jobs, scheduler) as workers, watch(len(cases)) as on_case:
-        found = verdicts.tally(name, cases, host, workers, on_case)
+        found = verdicts.tally(name, cases, platform, workers, on_case)
     ok = not found.total("failed")
     if request and output is not None:
         found = found._replace(is_response=True, output=output if ok else None)
@@ -79,7 +84,7 @@ def run_kat(
             data = request.response(found.outcomes).encode()
             is_gzip = output.lower().endswith(".gz")
             disk.write_bytes(output, gzip.compress(data, mtime=0) if is_gzip else data)
-    rows, caption = report.kat_rows(found), f"Known answers: {name}"
+    rows, caption = report.kat_rows(found), f"Known answers: {name}{on_chip(platform.chip)}"
     return report_of(
         json_text=report.kat_json(found),
         text=report.kat_text(found),
@@ -92,16 +97,15 @@ def run_kat(
     )
 
 
-def _chosen(scheme: Any, host: str, defines: DefinesOption) -> Version | None:
+def _chosen(scheme: Any, platform: Platform, defines: DefinesOption) -> Version | None:
     if scheme is None:
         if defines:
             raise InputError("a parameter can be changed only in a scheme that is named")
         return None
     # Where a built-in scheme has no firmware, its cases are skipped, with the reason.
     is_built_in = isinstance(scheme, str) and catalogue.is_name(scheme)
-    target = SchemeTarget.create(
-        scheme, defines=defines, seed=0, host=None if is_built_in else host
-    )
+    host = None if is_built_in else platform.host
+    target = SchemeTarget.create(scheme, defines=defines, seed=0, host=host, chip=platform.chip)
     target.prepare()
     return Version(target.scheme.title, target=target)
 

@@ -5,11 +5,19 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from sapphire_sim.chip.description import Chip
 from sapphire_sim.errors import SapphireError
 from sapphire_sim.tools.kat.fields import CannotRunError, Fields
 
 Status = Literal["passed", "failed", "skipped"]
 Answers = Mapping[str, bytes | int]  # A response has these fields, in this order.
+
+
+class Platform(NamedTuple):
+    """What the cases run on."""
+
+    host: str
+    chip: Chip
 
 
 class Comparison(NamedTuple):
@@ -65,10 +73,10 @@ class Outcome(NamedTuple):
 class Case(NamedTuple):
     scheme: str
     name: str
-    trial: Callable[[str], Trial]  # It takes the host, and can be sent to a worker.
+    trial: Callable[[Platform], Trial]  # It can be sent to a worker.
 
-    def run(self, host: str) -> Outcome:
-        trial = self.trial(host)
+    def run(self, platform: Platform) -> Outcome:
+        trial = self.trial(platform)
         outcome = Outcome(self.scheme, self.name, "failed", inferred=tuple(trial.inferred))
         if trial.fault:
             return outcome._replace(reason=trial.fault)
@@ -87,5 +95,5 @@ def skipped(scheme: str, name: str, reason: str) -> Case:
     return Case(scheme, name, functools.partial(_not_run, reason))
 
 
-def _not_run(reason: str, host: str) -> Trial:
+def _not_run(reason: str, platform: Platform) -> Trial:
     return Trial(Fields(()), error=CannotRunError(reason))

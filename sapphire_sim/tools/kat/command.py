@@ -6,7 +6,9 @@ from collections.abc import Callable, Iterator
 
 import click
 
+from sapphire_sim.chip.description import Chip
 from sapphire_sim.options import (
+    chip_option,
     claim_outputs,
     host_option,
     jobs_option,
@@ -15,6 +17,7 @@ from sapphire_sim.options import (
 )
 from sapphire_sim.report.progress import Progress
 from sapphire_sim.tools.kat.api import run_kat
+from sapphire_sim.tools.kat.cases import Platform
 
 
 @contextlib.contextmanager
@@ -37,6 +40,7 @@ def _progress(count: int) -> Iterator[Callable[[], None]]:
     help="Change a parameter of the scheme that --scheme names.",
 )
 @host_option
+@chip_option
 @jobs_option
 @scheduler_option
 @json_option
@@ -47,6 +51,7 @@ def kat(
     output: str | None,
     defines: tuple[str, ...],
     host: str | None,
+    chip: Chip,
     jobs: int,
     scheduler: str | None,
     as_json: bool,
@@ -58,6 +63,7 @@ def kat(
     """
 
     claim_outputs({"-o": output})
-    report = run_kat(file, output, scheme, host or "python", defines, jobs, scheduler, _progress)
+    platform = Platform(host or "python", chip)
+    report = run_kat(file, output, scheme, platform, defines, jobs, scheduler, _progress)
     print(json.dumps(report.to_dict(), indent=2) if as_json else report)
     return int(not report.ok)

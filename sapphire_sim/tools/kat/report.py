@@ -5,6 +5,7 @@ import textwrap
 from collections import Counter
 
 from sapphire_sim.errors import printable
+from sapphire_sim.report.chip import chip_json, name_notes
 from sapphire_sim.report.json_report import SCHEMA
 from sapphire_sim.tools.kat.cases import Status
 from sapphire_sim.tools.kat.verdicts import Verdicts
@@ -70,7 +71,8 @@ def kat_notes(verdicts: Verdicts) -> list[str]:
             for (scheme, convention), count in verdicts.inferred().items()
         ]
     )
-    return [printable(line[:_LINE_WIDTH]) for line in lines + _at_most(_unchecked_lines(verdicts))]
+    lines += [*_at_most(_unchecked_lines(verdicts)), *name_notes(verdicts.platform.chip)]
+    return [printable(line[:_LINE_WIDTH]) for line in lines]
 
 
 def kat_text(verdicts: Verdicts) -> str:
@@ -78,7 +80,7 @@ def kat_text(verdicts: Verdicts) -> str:
     lines += _at_most([f"{name}: {_counts_text(verdicts, name)}" for name in schemes])
     if len(schemes) > 1:
         lines.append(f"In all: {_counts_text(verdicts)}")
-    lines += ["The cases ran on the firmware."] * (verdicts.host == "firmware")
+    lines += ["The cases ran on the firmware."] * (verdicts.platform.host == "firmware")
     if verdicts.is_response:
         lines.append(f"Wrote {verdicts.output}." if verdicts.output else "No response is written.")
     return "\n".join(printable(line[:_LINE_WIDTH]) for line in lines)
@@ -87,7 +89,8 @@ def kat_text(verdicts: Verdicts) -> str:
 def kat_json(verdicts: Verdicts) -> str:
     report = {
         "schema": SCHEMA,
-        "host": verdicts.host,
+        "host": verdicts.platform.host,
+        "chip": chip_json(verdicts.platform.chip),
         **_counts(verdicts),
         **({"output": verdicts.output} if verdicts.is_response else {}),
         "schemes": {name: _counts(verdicts, name) for name in verdicts.schemes()},

@@ -11,7 +11,7 @@ from sapphire_sim.errors import InputError, Location, SapphireError, one_of, pri
 from sapphire_sim.protocols.catalogue import AUTHORS_NAMES, CATALOGUE, plain_name
 from sapphire_sim.protocols.dilithium import Dilithium
 from sapphire_sim.tools.kat import acvp, drbg, rsp
-from sapphire_sim.tools.kat.cases import Answers, Case, Outcome, Trial, skipped
+from sapphire_sim.tools.kat.cases import Answers, Case, Outcome, Platform, Trial, skipped
 from sapphire_sim.tools.kat.fields import CannotRunError, Fields, plain
 from sapphire_sim.tools.kat.files import read_text
 from sapphire_sim.tools.kat.kem_steps import KemSteps
@@ -42,10 +42,10 @@ def read_request(path: str | None, chosen: Version | None) -> Request:
 
 
 def _answer(
-    where: str, version: Version, fields: Fields, steps: Callable[[Any], None], host: str
+    where: str, version: Version, fields: Fields, steps: Callable[[Any], None], platform: Platform
 ) -> Trial:
     """Answers a case. A response with a gap is of no use, so one that cannot be run ends it."""
-    trial = run_steps(version, fields, steps, host)
+    trial = run_steps(version, fields, steps, platform)
     if trial.error:
         reason = trial.error.message if isinstance(trial.error, SapphireError) else trial.error
         raise InputError(f"cannot answer {where}: {reason}")

@@ -8,17 +8,16 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
 from sapphire_sim import protocols
-from sapphire_sim.errors import InputError, SapphireError, one_of
+from sapphire_sim.errors import FitError, InputError, SapphireError, one_of
 from sapphire_sim.protocols.base import Scheme, chunks
 from sapphire_sim.protocols.catalogue import CATALOGUE
 from sapphire_sim.protocols.kem import KemFamily
 from sapphire_sim.protocols.public import PublicKem, PublicUserSignature
 from sapphire_sim.protocols.user_scheme import UserScheme
 from sapphire_sim.runner.entropy import RandomBytes, random_source
-from sapphire_sim.soc.arguments import NoRoomError
 from sapphire_sim.targets.scheme import SchemeTarget
 from sapphire_sim.tools.kat import drbg
-from sapphire_sim.tools.kat.cases import Comparison, Trial
+from sapphire_sim.tools.kat.cases import Comparison, Platform, Trial
 from sapphire_sim.tools.kat.fields import ANSWERS, CannotRunError, Fields
 
 _FROM_SEED = "from the seed"
@@ -39,7 +38,7 @@ class Version(NamedTuple):
     mode: str | None = None  # This is "pure", "internal" or a hash. With None, nothing is signed.
     deterministic: bool | None = False  # With None, a signature can only be verified.
     announces: bool = False  # The way of signing was found by trial, so the report names it.
-    host: str = "python"
+    platform: Platform | None = None  # None is for a search: the Python host, on Sapphire.
     target: SchemeTarget | None = None  # Only the user can name one, and never a file.
 
     @property
@@ -61,10 +60,11 @@ class Version(NamedTuple):
             public: Any = PublicKem if self.is_kem else PublicUserSignature
             random = random_source(None, randombytes)
             return public(self.declared, self.target.chip, self.target.point, random)
-        options: dict[str, Any] = {"host": self.host, **self.declared.changes}
+        options: dict[str, Any] = dict(self.declared.changes)
+        options |= self.platform._asdict() if self.platform else {}
         try:
             return protocols.scheme(self.declared.name, randombytes=randombytes, **options)
-        except InputError as error:  # The host lacks this scheme.
+        except InputError as error:  # The host lacks this scheme, or the chip cannot hold it.
             raise CannotRunError(error.message) from None
 
 
@@ -77,7 +77,7 @@ def declared(name: str) -> Scheme[Any]:
 def accepts(attempt: Callable[[], object]) -> bool:
     try:
         return bool(attempt())
-    except NoRoomError:  # This is no verdict on the input.
+    except FitError:  # This is no verdict on the input.
         raise
     except InputError:
         return False
@@ -122,7 +122,7 @@ class Steps(ABC):
             # Bytes are left over if the seed holds those of a step that drew none.
             if self.draw and not isinstance(self.draw, drbg.Drbg) and self.draw(1):
                 self.fields.leave_unchecked(IN_PART, "seed")
-        except NoRoomError as error:
+        except FitError as error:
             self.trial.error = CannotRunError(error.message)
         except (CannotRunError, SapphireError) as error:
             if self.version.is_users and getattr(error, "location", None):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from sapphire_sim.errors import InputError
 from sapphire_sim.support.workers import Workers
 from sapphire_sim.tools.kat import acvp, rsp
-from sapphire_sim.tools.kat.cases import Case, Outcome, Status
+from sapphire_sim.tools.kat.cases import Case, Outcome, Platform, Status
 from sapphire_sim.tools.kat.files import read_text
 from sapphire_sim.tools.kat.steps import Version
 
@@ -18,7 +18,7 @@ _OTHER_HALF = {"prompt.json": "expectedResults.json", "expectedResults.json": "p
 
 class Verdicts(NamedTuple):
     outcomes: list[Outcome]
-    host: str
+    platform: Platform
     is_response: bool = False  # The cases were answered, and a pass is an answer.
     output: str | None = None  # The response was written to this file.
 
@@ -63,10 +63,14 @@ def read_cases(path: str, scheme: Version | None = None) -> list[Case]:
 
 
 def tally(
-    path: str, cases: Sequence[Case], host: str, workers: Workers, on_case: Callable[[], None]
+    path: str,
+    cases: Sequence[Case],
+    platform: Platform,
+    workers: Workers,
+    on_case: Callable[[], None],
 ) -> Verdicts:
     outcomes = []
-    for outcome in workers.map(Case.run, ((case, host) for case in cases)):
+    for outcome in workers.map(Case.run, ((case, platform) for case in cases)):
         outcomes.append(outcome)
         on_case()
     if not outcomes:
@@ -85,4 +89,4 @@ def tally(
             f"none of the {len(outcomes):,} cases in {path} could be run. "
             f"The commonest cause, from {first[:80]}: {reason}{hint}"
         )
-    return Verdicts(outcomes, host)
+    return Verdicts(outcomes, platform)

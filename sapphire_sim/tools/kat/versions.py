@@ -9,10 +9,11 @@ import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from sapphire_sim.chip.as_built import sapphire
 from sapphire_sim.errors import one_of
 from sapphire_sim.protocols.catalogue import AUTHORS_NAMES, CATALOGUE, plain_name
 from sapphire_sim.tools.kat import drbg
-from sapphire_sim.tools.kat.cases import Trial
+from sapphire_sim.tools.kat.cases import Platform, Trial
 from sapphire_sim.tools.kat.fields import CannotRunError, Fields
 from sapphire_sim.tools.kat.kem_steps import KemSteps
 from sapphire_sim.tools.kat.signature_steps import SignatureSteps
@@ -33,17 +34,17 @@ def steps_for(version: Version, fields: Fields) -> Steps:
 
 
 def run_steps(
-    version: Version, fields: Fields, steps: Callable[[Any], None] | None, host: str
+    version: Version, fields: Fields, steps: Callable[[Any], None] | None, platform: Platform
 ) -> Trial:
-    return steps_for(version._replace(host=host), fields).run(steps)
+    return steps_for(version._replace(platform=platform), fields).run(steps)
 
 
 def _trial(
-    version: Version, record: Fields, notes: list[str], probed: Trial | None, host: str
+    version: Version, record: Fields, notes: list[str], probed: Trial | None, platform: Platform
 ) -> Trial:
-    """Runs a record on this host, unless the search, on the Python host, has done so."""
-    if probed is None or host != version.host:
-        probed = run_steps(version, record, None, host)
+    """Runs a record on this platform, unless the search has done so."""
+    if probed is None or platform != Platform("python", sapphire()):
+        probed = run_steps(version, record, None, platform)
     return dataclasses.replace(probed, inferred=[*probed.inferred, *notes])
 
 
@@ -90,7 +91,7 @@ class Search:
         if signed and not self.version.is_kem:
             self.version = self._way_of_signing(_probes(signed))
 
-    def trial(self, record: Fields) -> Callable[[str], Trial]:
+    def trial(self, record: Fields) -> Callable[[Platform], Trial]:
         probed = self._probe(self.version, record) if record in self._probed else None
         return functools.partial(_trial, self.version, record, self._notes, probed)
 

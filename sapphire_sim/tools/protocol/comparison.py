@@ -7,6 +7,7 @@ from typing import NamedTuple
 from sapphire_sim.errors import printable
 from sapphire_sim.protocols.user_scheme import OWN_SAMPLING
 from sapphire_sim.report import tables
+from sapphire_sim.report.chip import chip_cells
 from sapphire_sim.report.text import (
     aligned,
     energy_range_text,
@@ -92,7 +93,8 @@ class Comparison(NamedTuple):
                 rows.append([label * (name == "keygen"), name, *cells])
         verdicts = self._failures() or ["MATCH: every round trip succeeds."]
         error = ", and ± is a standard error" * any("±" in row[2] for row in rows)
-        notes = [f"The core's cycles are exact{error}.", *self._caveats()]
+        standing = self.studies[0].target.parts["core"]
+        notes = [f"The core's cycles are {standing}{error}.", *self._caveats()]
         return "\n".join(
             [
                 *(self.conditions, "", *aligned(rows, left=(0, 1, 6)), ""),
@@ -131,7 +133,7 @@ class Comparison(NamedTuple):
                 yield label, {
                     "scheme": title, "step": row["step"], "basis": study.target.basis,
                     "sampling": scheme.sampling, "method": scheme.method, "host": scheme.host,
-                    "vdd": target.point.vdd, "fmhz": target.point.fmhz,
+                    **chip_cells(target.chip), "vdd": target.point.vdd, "fmhz": target.point.fmhz,
                     "iterations": study.iterations, "mismatches": study.mismatches,
                     "seed": target.seed,
                     **{f"{kind}_bytes": size for kind, size in scheme.sizes.items()},

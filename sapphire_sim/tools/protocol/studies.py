@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from sapphire_sim.asm.loader import definitions
+from sapphire_sim.chip.reading import chip_from
 from sapphire_sim.protocols import catalogue
 from sapphire_sim.targets.round_trips import RoundTrips
 from sapphire_sim.targets.scheme import SchemeTarget
@@ -30,11 +31,18 @@ def set_up(
     The given way and each parameter go to the schemes that have them, and are refused if none does.
     """
     ways = ways_of(given, table=table)
+    # A table leaves the columns of chip sampling empty where there are no samplers.
+    lacking = "chip" if table and "sampler" not in chip_from(settings.get("chip")).units else ""
     users_way = {} if any(map(catalogue.is_name, names)) else given
     targets: list[SchemeTarget | None] = []
     for name in names:
         if catalogue.is_name(name):
-            targets += [SchemeTarget.create(name, **way, **settings) for way in ways]
+            targets += [
+                None
+                if way.get("sampling") == lacking
+                else SchemeTarget.create(name, **way, **settings)
+                for way in ways
+            ]
         else:
             targets.append(SchemeTarget.create(name, **users_way, **settings))
             targets += [None] * (len(ways) - 1)

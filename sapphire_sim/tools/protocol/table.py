@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from sapphire_sim.errors import printable
 from sapphire_sim.report.basis import basis_text
+from sapphire_sim.report.chip import chip_notes
 from sapphire_sim.report.text import point_text
 from sapphire_sim.targets.round_trips import RoundTrips, StepSummary
 from sapphire_sim.tools.protocol.text_report import heading, verdict
@@ -39,7 +40,7 @@ def _memory(step: StepSummary) -> str:
 # Each column has its head, and the way of running that it shows.
 _STANDARD, _CHIP, _FIRMWARE = range(3)
 _COLUMNS = (
-    ("Core cycles (exact)", _STANDARD, _core_cycles),
+    ("Core cycles ({core})", _STANDARD, _core_cycles),
     ("All cycles (estimated)", _STANDARD, mean_cycles),
     ("Energy, µJ", _STANDARD, _energy),
     ("Cortex-M4 ratio", _STANDARD, _ratio),
@@ -87,10 +88,11 @@ def _notes(studies: Sequence[RoundTrips]) -> list[str]:
 def markdown_table(studies: Sequence[RoundTrips | None], ways: int) -> str:
     """Tabulates each scheme's studies: standard sampling, chip sampling, and perhaps firmware.
 
-    A user's scheme has only the first, and None in place of the others.
+    A user's scheme has only the first. None stands for a way that a scheme or the chip lacks.
     """
     columns = _COLUMNS_WITH_FIRMWARE if ways > _FIRMWARE else _COLUMNS
-    heads = [head for head, _, _ in columns]
+    run = [study for study in studies if study]
+    heads = [head.format_map(run[0].target.parts) for head, _, _ in columns]
     rows = [["Scheme", "Step", *heads], ["---"] * 2 + ["---:"] * len(heads)]
     for start in range(0, len(studies), ways):
         group = studies[start : start + ways]
@@ -99,7 +101,7 @@ def markdown_table(studies: Sequence[RoundTrips | None], ways: int) -> str:
             steps = [study.steps[name] if study else None for study in group]
             cells = [cell(step) if (step := steps[way]) else "" for _, way, cell in columns]
             rows.append([_as_text(group[0].scheme.title) * (name == "keygen"), name, *cells])
-    run = [study for study in studies if study]
     notes = _notes(run)
+    notes += [line for note in chip_notes(run[0].target.chip) for line in ("", _as_text(note))]
     notes += [f"{_as_text(heading(study))}: {verdict(study)}" for study in run if study.mismatches]
     return "\n".join([*(f"| {' | '.join(row)} |" for row in rows), "", *notes])
