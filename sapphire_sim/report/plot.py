@@ -11,6 +11,8 @@ from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox
 
+from sapphire_sim.chip.description import Chip
+from sapphire_sim.report.chip import chip_json, on_chip
 from sapphire_sim.support import disk
 
 _LABEL_WIDTH, _MOST_LABEL = 90, 270  # in characters
@@ -19,6 +21,14 @@ _LABEL_WIDTH, _MOST_LABEL = 90, 270  # in characters
 def title_text(text: str, width: int = 100) -> str:
     """Makes a user's text fit for a label that is drawn with `parse_math` off."""
     return "".join(c if c.isprintable() else "?" for c in text[:width])
+
+
+def chip_caption(chip: Chip) -> str:
+    """Gives lines to add to a title, which name a variant and the weakest basis of its figures."""
+    if not on_chip(chip):
+        return ""
+    bases = ", ".join(f"{figure} {basis}" for figure, basis in chip_json(chip)["basis"].items())
+    return "\n" + textwrap.fill(f"On {chip.name} ({bases})", _LABEL_WIDTH)
 
 
 def legend_below(

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from sapphire_sim.chip.power import OperatingPoint, power_uw, switching_energy_nj
 from sapphire_sim.report.colours import BLUE, GREEN, GREY, ORANGE, PINK, RED, SKY, YELLOW
-from sapphire_sim.report.plot import legend_below, save_figure, title_text
+from sapphire_sim.report.plot import chip_caption, legend_below, save_figure, title_text
 from sapphire_sim.report.text import energy_text, point_text, power_text
 from sapphire_sim.report.timeline import HOST, PERMUTATION, Timeline
 
@@ -107,7 +107,7 @@ def draw_power(figure: Figure, result: Priced, timeline: Timeline, name: str) ->
     shown = title_text(name, 60)
     title = f"{shown} at {point_text(result.point)}: {result.cycles:,} cycles, {energy}{estimated}"
     # The title is not parsed as mathematics, since a file's name may hold a $.
-    axes.set_title(title, loc="left", pad=12, parse_math=False)
+    axes.set_title(title + chip_caption(timeline.chip), loc="left", pad=12, parse_math=False)
     legend_below(figure, legend, [str(each.get_label()) for each in legend], columns=5)
     return axes
 

@@ -5,8 +5,11 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from sapphire_sim.asm.loader import CdtOption, DefinesOption
+from sapphire_sim.chip.description import Chip
 from sapphire_sim.chip.fit import too_long
+from sapphire_sim.chip.reading import ChipOption
 from sapphire_sim.errors import InputError
+from sapphire_sim.report.chip import chip_cells, chip_notes
 from sapphire_sim.report.result import Report, report_of
 from sapphire_sim.support import limits
 from sapphire_sim.support.arguments import whole_number
@@ -35,13 +38,14 @@ def check(
     method: str | None = None,
     seed: int | None = None,
     iterations: int | None = None,
+    chip: ChipOption = None,
 ) -> Report:
     """Finds the faults of a program, or of every routine that a scheme loads.
 
     If an error stops a scheme after it has loaded a routine, the report has that as its `error`.
     """
     settings = {"defines": defines, "cdt": cdt, "free_rw": free_rw or None, "step": step}
-    settings |= {"sampling": sampling, "method": method}
+    settings |= {"sampling": sampling, "method": method, "chip": chip}
     (found,) = from_python([target], settings | {"seed": SEED if seed is None else seed})
     if iterations is not None:
         iterations = whole_number("iterations", iterations, 1, limits.ITERATIONS)
@@ -59,8 +63,10 @@ def check(
     caption, rows = f"{found.subject}: {report.summary(checked)}", report.finding_rows(checked)
     marks = [(row["kind"], row["severity"]) for row in rows]
     return report_of(
-        json_text=report.check_json(checked), text=text, rows=rows, caption=caption, notes=notes,
-        draw=functools.partial(_draw, found.subject, marks, bounds), inputs=inputs,
+        json_text=report.check_json(checked), text=text,
+        rows=[chip_cells(found.chip) | row for row in rows],
+        caption=caption, notes=[*notes, *chip_notes(found.chip)],
+        draw=functools.partial(_draw, found.subject, found.chip, marks, bounds), inputs=inputs,
         ok=checked.passed,
     )  # fmt: skip
 
@@ -88,7 +94,9 @@ def check_target(
     return checker.check(target)
 
 
-def _draw(subject: str, findings: list[tuple[str, str]], bounds: dict[str, Bounds]) -> "Figure":
+def _draw(
+    subject: str, chip: Chip, findings: list[tuple[str, str]], bounds: dict[str, Bounds]
+) -> "Figure":
     from sapphire_sim.tools.check.plot import check_figure
 
-    return check_figure(subject, findings, bounds)
+    return check_figure(subject, chip, findings, bounds)

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from sapphire_sim.asm.object_code import ObjectCode, Port
+from sapphire_sim.chip.description import Chip
 from sapphire_sim.chip.fit import too_long
 from sapphire_sim.dataflow import domains
 from sapphire_sim.dataflow.paths import ControlState, Graph, explore
@@ -28,6 +29,7 @@ class Report(NamedTuple):
     findings: list[Finding]  # They are in the program's order, and include waived ones.
     words: int
     bounds: Bounds
+    chip: Chip
 
     @property
     def passed(self) -> bool:
@@ -109,6 +111,7 @@ class _Checker:
             [waived(each) for each in findings if distinct[each.kind, each.location] is each],
             len(program.words),
             bounds if tabled else Bounds(None, None),
+            program.chip,
         )
 
     def _findings(self) -> Iterator[Finding]:

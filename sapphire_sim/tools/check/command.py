@@ -13,6 +13,7 @@ from sapphire_sim.tools.check.schemes import SchemeReport
 
 @click.command(short_help="Find the faults of a program, or of a scheme's routines.")
 @click.argument("target")
+@options.chip_option
 @options.define_option
 @options.cdt_option
 @options.free_rw_option

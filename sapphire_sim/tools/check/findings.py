@@ -17,7 +17,10 @@ KINDS: dict[str, tuple[Severity, str]] = {
     "unwritten": ("warning", "Something is read, or is an output, but was never written"),
     "unused": ("warning", "A result is never used"),
     "unreachable": ("warning", "No path reaches a statement"),
-    "too-long": ("warning", "The program has more than 256 words"),
+    "too-long": (
+        "warning",
+        "The program has more words than the chip holds, which is 256 on Sapphire",
+    ),
     "order": ("warning", "Natural and bit-reversed order are mixed up"),
     "domain": ("warning", "Coefficients and transforms are mixed up"),
     "psi": ("warning", "A `mult_psi` or `mult_psi_inv` is missing, or out of place"),

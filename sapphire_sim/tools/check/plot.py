@@ -6,8 +6,9 @@ from collections.abc import Mapping, Sequence
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
+from sapphire_sim.chip.description import Chip
 from sapphire_sim.report.colours import BLUE, GREY, ORANGE, RED, SKY
-from sapphire_sim.report.plot import title_text
+from sapphire_sim.report.plot import chip_caption, title_text
 from sapphire_sim.tools.check.bounds import Bounds
 
 _COLOURS = {"error": RED, "warning": ORANGE, "note": GREY}
@@ -15,12 +16,14 @@ _MOST_ROWS = 30
 
 
 def check_figure(
-    subject: str, findings: Sequence[tuple[str, str]], bounds: Mapping[str, Bounds]
+    subject: str, chip: Chip, findings: Sequence[tuple[str, str]], bounds: Mapping[str, Bounds]
 ) -> Figure:
     """Takes each finding's kind and severity, and the bounds of each program by its name."""
     kinds, names = Counter(findings).most_common(), list(bounds)[:_MOST_ROWS]
     rows = max(len(kinds), len(names), 3)
-    figure = Figure(figsize=(11, 1.4 + 0.32 * rows), layout="constrained")
+    title = f"Check of {title_text(subject)}{chip_caption(chip)}"
+    height = 1.4 + 0.32 * rows + 0.2 * title.count("\n")
+    figure = Figure(figsize=(11, height), layout="constrained")
     cycles, found = figure.subplots(1, 2, width_ratios=(3, 2))
 
     for row, name in enumerate(names):
@@ -47,5 +50,5 @@ def check_figure(
         axes.set_ylim(rows - 0.4, -0.6)
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
         axes.spines[["top", "right"]].set_visible(False)
-    figure.suptitle(f"Check of {title_text(subject)}", x=0.01, ha="left", parse_math=False)
+    figure.suptitle(title, x=0.01, ha="left", parse_math=False)
     return figure

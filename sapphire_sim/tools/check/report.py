@@ -5,8 +5,9 @@ from collections import Counter
 from typing import Any
 
 from sapphire_sim.errors import Location, printable
+from sapphire_sim.report.chip import chip_json, chip_notes
 from sapphire_sim.report.json_report import SCHEMA
-from sapphire_sim.report.text import aligned
+from sapphire_sim.report.text import aligned, wrapped
 from sapphire_sim.tools.check.bounds import Bounds
 from sapphire_sim.tools.check.checker import Report
 from sapphire_sim.tools.check.findings import Finding
@@ -49,14 +50,14 @@ def notes(report: SchemeReport) -> list[str]:
 
 
 def check_text(report: Report | SchemeReport) -> str:
-    findings = list(map(str, _shown(report.findings)))
+    findings, chip = list(map(str, _shown(report.findings))), wrapped(chip_notes(report.chip))
     if isinstance(report, Report):
-        return "\n".join([*findings, summary(report)])
+        return "\n".join([*findings, *chip, summary(report)])
     rows = [["Routine", "Steps", "Launches", "Words", "Cycles of a launch"]]
     for routine, steps, launches, bounds in report.routines:
         figures = f"{launches:,}", str(len(routine.program.words)), str(bounds)
         rows.append([routine.name, ", ".join(steps), *figures])
-    lines = report.subject, *aligned(rows, left=(0, 1)), "", *notes(report), summary(report)
+    lines = report.subject, *aligned(rows, left=(0, 1)), "", *notes(report), *chip, summary(report)
     return "\n".join([*findings, *[""] * bool(findings), *map(printable, lines)])
 
 
@@ -111,9 +112,14 @@ def _of_scheme(report: SchemeReport) -> dict[str, Any]:
 def check_json(report: Report | SchemeReport) -> str:
     document = {
         "schema": SCHEMA,
+        "chip": chip_json(report.chip),
         "findings": [_finding(each) for each in report.findings if not each.waived_for],
         "waived": [_finding(each) for each in report.findings if each.waived_for],
-        **(_sizes(*report[1:]) if isinstance(report, Report) else _of_scheme(report)),
+        **(
+            _sizes(report.words, report.bounds)
+            if isinstance(report, Report)
+            else _of_scheme(report)
+        ),
     }
     return json.dumps(document, indent=2)
 

@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+from sapphire_sim.chip.description import Chip
 from sapphire_sim.dataflow.paths import ControlState
 from sapphire_sim.dataflow.slots import SlotTracker
 from sapphire_sim.errors import Location, SapphireError
@@ -34,6 +35,7 @@ class SchemeReport(NamedTuple):
     mismatches: int
     error: SapphireError | None  # This has ended the run early.
     files: list[str]
+    chip: Chip
 
     @property
     def passed(self) -> bool:
@@ -58,7 +60,7 @@ def check_scheme(target: SchemeTarget, iterations: int) -> SchemeReport:
     files += target.definition.files() if isinstance(target, UserSchemeTarget) else []
     return SchemeReport(
         *(target.subject, target.seed, iterations, routines, list(found.values())),
-        *(list(survey.warnings), survey.mismatches, survey.error, files),
+        *(list(survey.warnings), survey.mismatches, survey.error, files, target.chip),
     )
 
 

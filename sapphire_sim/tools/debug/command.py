@@ -11,6 +11,7 @@ from sapphire_sim.tools.debug.shell import Shell
 
 @click.command(short_help="Step through a program, or a step of a scheme.")
 @click.argument("target")
+@options.chip_option
 @options.define_option
 @options.cdt_option
 @click.option("--step", metavar="STEP", help="The step of a scheme, such as decaps.")

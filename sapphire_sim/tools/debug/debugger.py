@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from sapphire_sim.asm.loader import CdtOption, DefinesOption
 from sapphire_sim.chip.power import DEFAULT_VDD
+from sapphire_sim.chip.reading import ChipOption
 from sapphire_sim.errors import InputError, shown
 from sapphire_sim.isa.traits import Flow
 from sapphire_sim.runner.events import ignore
@@ -97,13 +98,14 @@ class Debugger:
         max_instructions: int = limits.DEFAULT_MAX_INSTRUCTIONS,
         step: str | None = None,
         sampling: str | None = None,
+        chip: ChipOption = None,
     ) -> None:
         most = instruction_limit(max_instructions)
         settings: dict[str, Any] = {"vdd": vdd, "fmhz": fmhz, "seed": seed, "defines": defines}
         # The target refuses an option that is not for its kind, so a default counts as none.
         settings |= {"cdt": cdt, "free_rw": free_rw or None, "step": step, "sampling": sampling}
         settings["max_instructions"] = None if most == limits.DEFAULT_MAX_INSTRUCTIONS else most
-        (target,) = from_python([program], settings)
+        (target,) = from_python([program], settings | {"chip": chip})
         self._attach(target, iteration, ignore, *map(_copied, (polys, registers, inputs)))
 
     def _attach(

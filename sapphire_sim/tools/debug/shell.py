@@ -10,8 +10,9 @@ from collections.abc import Callable, Iterator
 
 from sapphire_sim.errors import Diagnostic, InputError, Location, RunError, did_you_mean, printable
 from sapphire_sim.isa.architecture import REGISTERS
+from sapphire_sim.report.chip import chip_notes, on_chip
 from sapphire_sim.report.state_text import INDICES, coefficient_rows, indices_of, register_text
-from sapphire_sim.report.text import aligned, energy_text, match_text
+from sapphire_sim.report.text import aligned, energy_text, match_text, wrapped
 from sapphire_sim.runner.events import Compared
 from sapphire_sim.runner.runner import place_with_call
 from sapphire_sim.soc.host.loadable import ROUTINES
@@ -85,15 +86,15 @@ def _subject(text: str) -> tuple[int | str, slice]:
 class Shell:
     def __init__(self, target: Target, iteration: int | None) -> None:
         self._debugger = TerminalDebugger(target, iteration, self._on_event)
-        self._state = self._debugger.run
+        self._state, self._chip = self._debugger.run, target.chip
         self._scheme = target.subject if isinstance(target, SchemeTarget) else ""
         self._numbers: dict[int, str] = {}  # Breakpoints and watches share these numbers.
         self._faulted, self._style, self._launch_shown = False, "", 0
         self._refusals: list[str] = []
 
     def run(self) -> int:
-        subject = f"{self._scheme}. " * bool(self._scheme)
-        _say(f"{subject}Seed {self._debugger.seed}. `help` lists the commands.")
+        subject, notes = f"{self._scheme}. " * bool(self._scheme), wrapped(chip_notes(self._chip))
+        _say(f"{subject}Seed {self._debugger.seed}. `help` lists the commands.", *notes)
         if self._state.fault:
             self._move(self._debugger.resume)
         else:
@@ -154,6 +155,7 @@ class Shell:
         debugger = self._debugger
         energy = energy_text(debugger.energy_nj)
         cost = f"{debugger.instructions:,} instructions, {debugger.cycles:,} cycles, {energy}"
+        cost += on_chip(self._chip)
         return cost + ", with the host's work, which is estimated" * bool(self._scheme)
 
     @contextlib.contextmanager

@@ -92,6 +92,7 @@ def _inputs(typed: Sequence[str]) -> dict[str, FileName | None]:
 @click.option(
     "--until", metavar="[FILE:]LINE", help="End the traces before this line, or a scheme's routine."
 )
+@options.chip_option
 @options.define_option
 @options.cdt_option
 @options.vdd_option

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from sapphire_sim.chip.description import Chip
 from sapphire_sim.chip.power import OperatingPoint
 from sapphire_sim.support.distribution import Distribution
 from sapphire_sim.tools.leakage.moments import Floats
@@ -63,6 +64,7 @@ class Setup(NamedTuple):
     signals: list[str] | None
     noise_uw: float
     until: str | None
+    chip: Chip
     point: OperatingPoint
     step: StepSetup | None
     order: int = 1

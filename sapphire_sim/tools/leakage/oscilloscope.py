@@ -68,11 +68,13 @@ class Oscilloscope:
         self.inputs, self.layout, self.point = tracer.inputs, tracer.layout, point
         mean_uw = power_uw(chip, _CHIP_MEAN_UA, point)
         self.noise_uw = float(f"{_DEFAULT_NOISE * mean_uw:.2g}" if noise_uw is None else noise_uw)
-        self.seed, self.tracer = seed, tracer
+        self.chip, self.seed, self.tracer = chip, seed, tracer
         self.doubts: dict[str, None] = {}  # These say how the samples hide what the model shows.
         self._noise_table = _normal_quantiles() * np.float32(self.noise_uw)
-        # The range holds 32 times the chip's mean power, or 10 deviations of the noise.
-        step = max(mean_uw / _STEPS_A_MEAN, 10 * self.noise_uw / _INT16.max)
+        # The range holds 32 times the mean power of each butterfly, or 10 deviations of the noise.
+        step = max(
+            mean_uw * chip.design.butterflies / _STEPS_A_MEAN, 10 * self.noise_uw / _INT16.max
+        )
         self.uw_per_step = float(f"{step:.2g}")
         # At a slow clock nearly all the power is static, and the step and the noise follow that.
         switching_uw = mean_uw - point.vdd * chip.supply.leakage_ua(point.vdd)

@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 from numpy.typing import NDArray
 
 from sapphire_sim.report.colours import BLUE, GREEN, GREY, ORANGE, RED, SKY
-from sapphire_sim.report.plot import save_figure, title_text
+from sapphire_sim.report.plot import chip_caption, save_figure, title_text
 from sapphire_sim.support.distribution import Distribution
 from sapphire_sim.tools.leakage.findings import DetailedLeakage, DetailedLine
 from sapphire_sim.tools.leakage.moments import CONFIDENCE
@@ -151,7 +151,7 @@ def _finish(path: str, figure: Figure, name: str, result: DetailedLeakage) -> No
     if result.setup.step:
         limits.append("Only the core is traced, and not the host")
     lines = [f"{name[:60]}. {subject(result)}", f"{first}. Simulated, and not calibrated.", *limits]
-    title = "\n".join(title_text(line, 130) for line in lines)
+    title = "\n".join(title_text(line, 130) for line in lines) + chip_caption(result.setup.chip)
     figure.suptitle(title, x=0.01, ha="left", size=11, parse_math=False)
     save_figure(path, figure)
 

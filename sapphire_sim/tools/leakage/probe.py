@@ -8,6 +8,7 @@ from typing import Any
 
 from sapphire_sim.asm.loader import CdtOption, DefinesOption
 from sapphire_sim.chip.power import DEFAULT_VDD
+from sapphire_sim.chip.reading import ChipOption
 from sapphire_sim.datapath.switching import Model, Switching
 from sapphire_sim.errors import Diagnostic, InputError, shown
 from sapphire_sim.support import bundle, limits
@@ -88,10 +89,11 @@ class Probe:
         free_rw: bool = False,
         step: str | None = None,
         sampling: str | None = None,
+        chip: ChipOption = None,
     ) -> None:
         roles = {FIXED: fixed, VARY: vary, RANDOM: random}
         settings = {"vdd": vdd, "fmhz": fmhz, "seed": seed, "defines": defines, "cdt": cdt}
-        settings |= {"free_rw": free_rw or None, "step": step, "sampling": sampling}
+        settings |= {"free_rw": free_rw or None, "step": step, "sampling": sampling, "chip": chip}
         (target,) = from_python([meant(program, step, roles)], settings)
         self._attach(target, roles, coefficient, model, signals, noise_uw, until)
 
@@ -128,6 +130,7 @@ class Probe:
             None if signals is None else sorted(switching.signals),
             self._scope.noise_uw,
             None if until is None else str(until),
+            chip,
             point,
             tracer.step,
         )

@@ -8,8 +8,16 @@ import textwrap
 import numpy as np
 
 from sapphire_sim.errors import printable
+from sapphire_sim.report.chip import chip_json, chip_notes
 from sapphire_sim.report.json_report import SCHEMA, histogram_json, spread_json
-from sapphire_sim.report.text import aligned, energy_text, histogram_text, point_text, power_text
+from sapphire_sim.report.text import (
+    aligned,
+    energy_text,
+    histogram_text,
+    point_text,
+    power_text,
+    wrapped,
+)
 from sapphire_sim.support.distribution import Distribution
 from sapphire_sim.tools.leakage.findings import DetailedLeakage, DetailedLine, Setup
 from sapphire_sim.tools.leakage.moments import CONFIDENCE
@@ -175,7 +183,7 @@ def leakage_text(result: DetailedLeakage, *, histogram: bool = False) -> str:
         lines.append(histogram_text("Traces by cycles:", result.cycles))
         lines.append(histogram_text("Traces by energy, in nJ:", result.energy_nj, "{:,.1f}".format))
     lines += ["", _verdict(result), *_step_notes(result), textwrap.fill(CAVEAT, _WIDTH)]
-    return "\n".join([*lines, f"Seed: {result.seed}"])
+    return "\n".join([*lines, *wrapped(chip_notes(result.setup.chip)), f"Seed: {result.seed}"])
 
 
 def _spreads(cycles: Distribution, energy: Distribution, histogram: bool) -> dict[str, object]:
@@ -202,6 +210,7 @@ def leakage_json(result: DetailedLeakage, *, histogram: bool = False) -> str:
     setup = result.setup
     report = {
         "schema": SCHEMA,
+        "chip": chip_json(setup.chip),
         "seed": result.seed,
         "vdd": setup.point.vdd,
         "fmhz": setup.point.fmhz,

@@ -12,6 +12,7 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from sapphire_sim.errors import InputError, shown
+from sapphire_sim.report.chip import chip_json
 from sapphire_sim.support import disk
 from sapphire_sim.tools.leakage.oscilloscope import Oscilloscope, Traces, as_labels
 from sapphire_sim.tools.leakage.roles import Key
@@ -58,6 +59,7 @@ def _index(scope: Oscilloscope, names: dict[Key, str], indent: int | None) -> st
         windows.append({"start": start, "stop": stop, **place, **routine})
     document = {
         "schema": SCHEMA,
+        "chip": chip_json(scope.chip),
         "seed": scope.seed,
         "vdd": scope.point.vdd,
         "fmhz": scope.point.fmhz,

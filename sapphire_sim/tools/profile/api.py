@@ -30,7 +30,7 @@ def profile(
 ) -> Report:
     """Profiles one run of a program, a scheme's step or firmware; with `other`, compares two.
 
-    The further keywords are the command's other options, such as `step`, `seed` and `vdd`.
+    The further keywords are the command's other options, such as `step`, `seed` and `chip`.
     """
     top = whole_number("top", top, 0)
     if html is not None and not is_page_name(html):

@@ -44,6 +44,7 @@ WIDTH = 1000
 
 
 _POWER_HEIGHT, _CACHE_HEIGHT = 200, 384
+_GAP = 0.7  # This parts two slots.
 
 
 class Shape(NamedTuple):
@@ -116,7 +117,8 @@ def cache_chart(chip: Chip, history: History) -> Chart | None:
         families.add(family := each.slot.domain.partition(",")[0])
         x, cycles = each.start * across, (last if each.end is None else each.end) - each.start
         outline = f"M{x:.2f} {each.first * down}h{cycles * across:.2f}"
-        outline += f"v{each.count * down - 0.7}H{x:.2f}z"
+        height = each.count * down  # In a large cache, a slot is thinner than the usual gap.
+        outline += f"v{height - min(_GAP, height / 4)}H{x:.2f}z"
         origin = f"from {portable(place)}" if (place := each.slot.written_at) else "an input"
         about = f"Slot {each.first // each.count} of n = {each.count}: {each.slot.domain}, {origin}"
         shapes.append(Shape(outline, _DOMAIN_COLOURS[family], about))

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
+from sapphire_sim.chip.description import Chip
 from sapphire_sim.tools.profile import report
 from sapphire_sim.tools.profile.profiler import HOST_FILE, CostCentre, Profile, call_of
 
@@ -11,6 +12,7 @@ _BARS = 10
 
 class Overview(NamedTuple):
     headline: str
+    chip: Chip
     powers: list[tuple[int, dict[str, float]]]  # Each slice has its cycles, and µW by unit.
     bars: dict[str, Counter[str]]  # The costliest parts have their cycles by unit.
 
@@ -31,4 +33,5 @@ def overview_of(profile: Profile) -> Overview:
     bars = {name: parts[name] for name in shown}
     if rest := names[len(shown) :]:
         bars[f"({len(rest)} more)"] = sum((parts[name] for name in rest), Counter())
-    return Overview(report.headline(profile), profile.history.powers(profile.point), bars)
+    powers = profile.history.powers(profile.point)
+    return Overview(report.totals_text(profile), profile.chip, powers, bars)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import jinja2
 
 from sapphire_sim.errors import printable
+from sapphire_sim.report.chip import on_chip
 from sapphire_sim.report.text import energy_text
 from sapphire_sim.support.text import split_lines
 from sapphire_sim.tools.profile import charts, report
@@ -58,7 +59,7 @@ def _totals(profile: Profile) -> Iterator[list[list[str]]]:
 def _section(profile: Profile) -> dict[str, object]:
     assert profile.history is not None
     return {
-        "subject": profile.subject,
+        "subject": profile.subject + on_chip(profile.chip),
         "headline": report.headline(profile),
         "seed": profile.seed,
         "power": charts.power_chart(profile, profile.history),

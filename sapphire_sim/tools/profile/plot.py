@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
-from sapphire_sim.report.plot import legend_below, title_text
+from sapphire_sim.report.plot import chip_caption, legend_below, title_text
 from sapphire_sim.tools.profile.charts import UNIT_COLOURS
 from sapphire_sim.tools.profile.overview import Overview
 
@@ -20,7 +20,8 @@ def profile_figure(overviews: Sequence[Overview]) -> Figure:
     for panel, overview in zip(panels, overviews, strict=True):
         # Each chart has its own margins, since the bars' labels are long.
         above, below = panel.subfigures(2, 1, height_ratios=(5, 6))
-        above.suptitle(title_text(overview.headline, 140), x=0.01, ha="left", parse_math=False)
+        title = title_text(overview.headline, 140) + chip_caption(overview.chip)
+        above.suptitle(title, x=0.01, ha="left", parse_math=False)
         _draw_power(above.subplots(), overview)
         _draw_bars(below.subplots(), overview)
     for alike in figure.axes[0::2], figure.axes[1::2]:

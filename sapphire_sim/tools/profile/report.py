@@ -3,11 +3,12 @@
 import json
 import os
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from sapphire_sim.errors import Location, printable
 from sapphire_sim.report.basis import basis_text, own_prices_notes
+from sapphire_sim.report.chip import chip_cells, chip_json, chip_notes, on_chip
 from sapphire_sim.report.json_report import SCHEMA
 from sapphire_sim.report.text import aligned, energy_range_text, energy_text, point_text, time_text
 from sapphire_sim.tools.profile.profiler import (
@@ -45,6 +46,10 @@ def label(key: Location | str) -> str:
 
 
 def headline(profile: Profile) -> str:
+    return totals_text(profile) + on_chip(profile.chip)
+
+
+def totals_text(profile: Profile) -> str:
     _, cycles, energy = profile.total
     ends = profile.firmware_cost and profile.firmware_cost.energy_range_nj
     figures = (
@@ -109,11 +114,19 @@ def profile_text(profile: Profile, top: int) -> str:
     if launches := launch_rows(profile, top):
         rows = [["Cycles", "%", "Energy", "Count", TITLES["launches"]]]
         lines += ["", *aligned(rows + [_row(*each, total) for each in launches], left=(4,))]
-    wrapped = (line for note in notes(profile) for line in textwrap.wrap(note, 100))
-    return "\n".join(map(printable, [*lines, "", *wrapped, f"Seed: {profile.seed}"]))
+    return _closed(lines, notes(profile), profile.seed)
+
+
+def _closed(lines: list[str], notes: Iterable[str], seed: int) -> str:
+    wrapped = (line for note in notes for line in textwrap.wrap(note, 100))
+    return "\n".join(map(printable, [*lines, "", *wrapped, f"Seed: {seed}"]))
 
 
 def notes(profile: Profile) -> list[str]:
+    return _host_notes(profile) + chip_notes(profile.chip)
+
+
+def _host_notes(profile: Profile) -> list[str]:
     basis = [basis_text(profile.basis, profile.chip)] if profile.basis else []
     if not (cost := profile.firmware_cost):
         actions = (each.location.text for each in profile.spent if each.location.file == HOST_FILE)
@@ -150,7 +163,8 @@ def comparison_text(first: Profile, second: Profile) -> str:
     lines = [f"A: {headline(first)}", f"B: {headline(second)}"]
     for name in comparable(first, second):
         lines += ["", *aligned(compared(first, second, name), left=(5,))]
-    return "\n".join(map(printable, [*lines, "", f"Seed: {first.seed}"]))
+    chips = dict.fromkeys((first.chip, second.chip))  # Each `Program` may bring its own.
+    return _closed(lines, (note for chip in chips for note in chip_notes(chip)), first.seed)
 
 
 def text_of(profiles: Sequence[Profile], top: int) -> str:
@@ -164,8 +178,11 @@ def failures(profiles: Sequence[Profile]) -> list[str]:
 
 def line_rows(profiles: Sequence[Profile]) -> list[dict[str, Any]]:
     """Gives the table by line. The rows of two profiles each start with their subject."""
+    has_variant = any(chip_cells(each.chip) for each in profiles)
     return [
-        ({"subject": each.subject} if profiles[1:] else {}) | _entry(*group)
+        ({"subject": each.subject} if profiles[1:] else {})
+        | ({"chip": each.chip.name} if has_variant else {})
+        | _entry(*group)
         for each in profiles
         for group in each.by(line_of).items()
     ]
@@ -190,6 +207,7 @@ def _document(profile: Profile) -> dict[str, Any]:
     calls = [{"cycles": call.cycles, **call._asdict()} for call in profile.call_tree]
     return {
         "subject": profile.subject,
+        "chip": chip_json(profile.chip),
         "cycles": cycles,
         "time_us": cycles / profile.point.fmhz,
         "energy_nj": energy,

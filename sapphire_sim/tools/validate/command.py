@@ -2,9 +2,11 @@
 
 import click
 
+from sapphire_sim.chip.description import Chip
 from sapphire_sim.errors import InputError, one_of
 from sapphire_sim.options import (
     check_plot_name,
+    chip_option,
     claim_outputs,
     iter_option,
     jobs_option,
@@ -17,6 +19,8 @@ from sapphire_sim.support.pools import open_workers
 from sapphire_sim.tools.validate import protocol_rows, validation
 from sapphire_sim.tools.validate.json_report import validation_json
 from sapphire_sim.tools.validate.text_report import validation_text
+from sapphire_sim.tools.validate.variant import beside_the_chip
+from sapphire_sim.tools.validate.variant_text import variant_text
 
 SEED = 1  # The seed is fixed, so that everyone sees the manual's figures.
 SIGNATURES = 400
@@ -24,6 +28,7 @@ SIGNATURES = 400
 
 @click.command(short_help="Set the model beside the chip's measurements.")
 @click.argument("names", nargs=-1, metavar="[NAME]...")
+@chip_option
 @iter_option("Seeds for each signature scheme, whose attempts vary widely.", SIGNATURES)
 @click.option("--seed", type=int, default=SEED, show_default=True, metavar="N", help="Draw others.")
 @jobs_option
@@ -32,6 +37,7 @@ SIGNATURES = 400
 def validate(
     *,
     names: tuple[str, ...],
+    chip: Chip,
     iterations: int,
     seed: int,
     jobs: int,
@@ -41,6 +47,7 @@ def validate(
     """Run every protocol step that the chip paper measures, or those of each NAME, and compare.
 
     It takes about a minute. A row beyond its regression bound is marked MISS, and is no error.
+    With --chip, it sets the variant beside the model of Sapphire and beside those measurements.
     """
 
     check_plot_name(plot)
@@ -52,12 +59,15 @@ def validate(
     if unmeasured := [name for name in chosen if name not in measured]:
         raise InputError(f"the chip was not measured on {unmeasured[0]}: name {one_of(measured)}")
     studies = [study for study in protocol_rows.measurements() if study.protocol in chosen]
-    progress = Progress(sum(study.seeds(iterations) for study in studies), "round trips")
+    trips = sum(study.seeds(iterations) for study in studies)
+    progress = Progress(trips * (2 if chip.changes else 1), "round trips")
     with open_workers(jobs, None) as workers, progress:
-        results = validation.validate(
-            studies, choose_seed(seed), iterations, workers, progress.advance
-        )
-    report = validation_json if as_json else validation_text
+        settings = studies, choose_seed(seed), iterations, workers, progress.advance
+        if chip.changes:
+            results = beside_the_chip(chip, *settings)
+        else:
+            results = validation.validate(*settings)._replace(chip=chip)  # It may have a name.
+    report = validation_json if as_json else variant_text if chip.changes else validation_text
     print(report(results), flush=True)
     if plot is not None:
         from sapphire_sim.tools.validate.plot import save_validation_plot

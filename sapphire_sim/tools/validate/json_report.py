@@ -2,10 +2,22 @@
 
 import json
 
+from sapphire_sim.report.chip import chip_json
 from sapphire_sim.report.json_report import SCHEMA
 from sapphire_sim.tools.validate.figures import FMHZ, VDD, Comparison
 from sapphire_sim.tools.validate.protocol_rows import Row
 from sapphire_sim.tools.validate.validation import Validation, errors_of
+
+
+def _differences(name: str, unit: str, figure: Comparison) -> dict[str, float | None]:
+    """A variant is not the chip that was measured, so it has a change and no error."""
+    if figure.on_sapphire is None:
+        return {f"{name}_error": figure.error}
+    return {
+        f"{name}_error": None,
+        f"sapphire_{name}{unit}": figure.on_sapphire,
+        f"{name}_change": figure.change,
+    }
 
 
 def _figure(name: str, unit: str, figure: Comparison) -> dict[str, float | None]:
@@ -13,7 +25,7 @@ def _figure(name: str, unit: str, figure: Comparison) -> dict[str, float | None]
         name + unit: figure.simulated,
         f"measured_{name}{unit}": figure.measured,
         f"{name}_standard_error{unit}": figure.standard_error,
-        f"{name}_error": figure.error,
+        **_differences(name, unit, figure),
         f"{name}_target": figure.bound,  # The key was released under this name.
     }
 
@@ -41,6 +53,7 @@ def validation_json(results: Validation) -> str:
     predicted, blind = results.predicted, results.blind
     report = {
         "schema": SCHEMA,
+        "chip": chip_json(results.chip),
         "seed": results.seed,
         "vdd": VDD,
         "fmhz": float(FMHZ),
@@ -67,9 +80,10 @@ def validation_json(results: Validation) -> str:
                 "calibration": each.calibration,
                 "cycles": each.cycles.simulated,
                 "measured_cycles": each.cycles.measured,
-                "cycles_error": each.cycles.error,
+                **_differences("cycles", "", each.cycles),
             }
             for each in results.sections
         ],
+        "not_run": [each.keys | {"reason": each.reason} for each in results.not_run],
     }
     return json.dumps(report, indent=2)

@@ -1,10 +1,10 @@
 """Single transforms and samplers, beside the paper's Tables 1 and 4 to 6."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from sapphire_sim.chip import power, timing
-from sapphire_sim.chip.as_built import sapphire
+from sapphire_sim.chip.description import Chip
 from sapphire_sim.isa.architecture import Ring
 from sapphire_sim.isa.spec import Instruction
 from sapphire_sim.isa.table import SPECS
@@ -30,13 +30,13 @@ class Operation(NamedTuple):
     energy_nj: Comparison
 
 
-def _instructions(name: str, n: int, given: dict[str, str]) -> list[Instruction]:
+def _instructions(name: str, n: int, given: dict[str, str], chip: Chip) -> list[Instruction]:
     """Gives a measured row's instructions: a sampler, or else the paper's whole forward NTT."""
     specs = [SPECS[name]] if name in SPECS else [SPECS["mult_psi"], SPECS["transform"]]
     values = {
         "poly": 0,
         "poly_src": 0,
-        "poly_dst": sapphire().bank_entries // n,
+        "poly_dst": chip.bank_entries // n,
         "mode": "DIF_NTT",
         "seed": "r0",
     }
@@ -52,13 +52,13 @@ def _instructions(name: str, n: int, given: dict[str, str]) -> list[Instruction]
     ]
 
 
-def _operation(row: dict[str, str], seed: int) -> Operation:
+def operation(row: dict[str, str], seed: int, chip: Chip) -> Operation:
     name, n, q = row["operation"], int(row["n"]), int(row["q"] or 0)
     given = dict(pair.split("=") for pair in row["parameters"].split(";"))
-    chip, point, table = sapphire(), measured_point(), None
+    point, table = measured_point(), None
     if "sigma" in given:
         table = gaussian_cdt(float(given["sigma"]), int(given["s"]), _CDT_PRECISION)
-    ring, instructions = Ring(n, q or _ANY_Q), _instructions(name, n, given)
+    ring, instructions = Ring(n, q or _ANY_Q), _instructions(name, n, given, chip)
     # The paper's transform leaves out the copy that follows an even number of stages.
     counted = [timing.formulas(chip, each, ring)[0].power_class for each in instructions]
     statements = "\n".join(each.spell() for each in instructions)
@@ -87,5 +87,5 @@ def _operation(row: dict[str, str], seed: int) -> Operation:
     )
 
 
-def operations(seed: int) -> Iterator[Operation]:
-    return (_operation(row, seed) for row in bundle.read_table("measurements/chip_operations.csv"))
+def measured_operations() -> Sequence[dict[str, str]]:
+    return bundle.read_table("measurements/chip_operations.csv")

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
+from sapphire_sim.chip.as_built import sapphire
+from sapphire_sim.chip.description import Chip
 from sapphire_sim.errors import RunError
 from sapphire_sim.soc.host.actions import CALIBRATION
 from sapphire_sim.support import bundle
@@ -54,7 +56,7 @@ class Row(NamedTuple):
     cycles: Comparison
     energy_uj: Comparison
     measured_power_mw: float
-    saving: float | None  # This is the share of cycles that our own method saves, where it differs.
+    saving: float | None = None  # Our own method saves this share of the cycles, if it differs.
 
     @property
     def calibration(self) -> bool:
@@ -105,29 +107,36 @@ def _steps(
     return trips.steps
 
 
-def _savings(
-    study: Study, target: SchemeTarget, workers: Workers, steady: dict[str, StepSummary] | None
-) -> dict[str, float]:
-    """Gives the share of each step's cycles that our method saves over the paper's.
+def with_savings(papers: list[Row], seed: int, workers: Workers) -> list[Row]:
+    """Adds to a study's rows the share of each step's cycles that our method saves.
 
-    Both methods give the same bytes, so with the same seeds they make the same attempts. `steady`
-    is the target's own result for `STEADY_SEEDS`, where that has been run already.
+    Both methods give the same bytes, so with the same seeds they make the same attempts.
     """
+    study = papers[0].study
+    target = as_measured(study.protocol, seed, sapphire())
     if not target.scheme.has_papers_method:
-        return {}
-    papers = steady or _steps(study, target, STEADY_SEEDS, workers, lambda done: None)
+        return papers
+    theirs = {row.step: row.summary for row in papers}
+    if papers[0].summary.figures["cycles"].count != STEADY_SEEDS:
+        theirs = _steps(study, target, STEADY_SEEDS, workers, lambda done: None)
     our_target = replace(target, papers_method=False)
     ours = _steps(study, our_target, STEADY_SEEDS, workers, lambda done: None)
-    return {step: 1 - ours[step].mean("cycles") / papers[step].mean("cycles") for step in ours}
+    return [
+        row._replace(saving=1 - ours[row.step].mean("cycles") / theirs[row.step].mean("cycles"))
+        for row in papers
+    ]
 
 
 def rows(
-    study: Study, seed: int, signatures: int, workers: Workers, on_done: Callable[[int], None]
+    study: Study,
+    seed: int,
+    signatures: int,
+    workers: Workers,
+    on_done: Callable[[int], None],
+    chip: Chip,
 ) -> Iterator[Row]:
-    target = as_measured(study.protocol, seed)
-    seeds, group = study.seeds(signatures), study.group
-    steps = _steps(study, target, seeds, workers, on_done)
-    savings = _savings(study, target, workers, steps if seeds == STEADY_SEEDS else None)
+    target, group = as_measured(study.protocol, seed, chip), study.group
+    steps = _steps(study, target, study.seeds(signatures), workers, on_done)
     for step, measured in measurements()[study].items():
         cycles, energy = (steps[step].figures[name] for name in ("cycles", "energy_nj"))
         yield Row(
@@ -144,5 +153,4 @@ def rows(
                 group.energy_bound,
             ),
             float(measured["power_mw"]),
-            savings.get(step),
         )

@@ -4,7 +4,8 @@ import itertools
 import textwrap
 from collections.abc import Iterable
 
-from sapphire_sim.report.text import aligned, point_text
+from sapphire_sim.report.chip import chip_notes
+from sapphire_sim.report.text import aligned, point_text, wrapped
 from sapphire_sim.tools.validate.figures import Comparison, measured_point
 from sapphire_sim.tools.validate.protocol_rows import Row
 from sapphire_sim.tools.validate.validation import Errors, Validation, errors_of
@@ -18,11 +19,15 @@ def percent(fraction: float) -> str:
     return f"{round(100 * fraction, 1) + 0:+.1f}%"
 
 
-def _cells(figure: Comparison, digits: int = 0) -> list[str]:
-    uncertainty = figure.standard_error / figure.simulated
+def simulated_text(figure: Comparison, digits: int) -> str:
+    uncertainty = figure.standard_error and figure.standard_error / figure.simulated
     spread = f" ± {uncertainty:.0%}" if uncertainty > _SHOWN_UNCERTAINTY else ""
+    return f"{figure.simulated:,.{digits}f}{spread}"
+
+
+def _cells(figure: Comparison, digits: int = 0) -> list[str]:
     return [
-        f"{figure.simulated:,.{digits}f}{spread}",
+        simulated_text(figure, digits),
         f"{figure.measured:,.{digits}f}",
         percent(figure.error) + " MISS" * figure.misses,
     ]
@@ -155,17 +160,26 @@ def validation_text(results: Validation) -> str:
         ("Change in cycles by our own method, as `protocol` runs it", saving_table(results), 2),
         ("Errors", summary_table(results), 1),
     ]
-    lines = [f"The model beside the chip, at {point_text(measured_point())}, with chip sampling"]
-    for title, table, labels in tables:
-        if len(table) > 1:
-            lines += ["", title, *(f"  {line}" for line in aligned(table, left=range(labels)))]
     notes = [f"MISS {note}" for note in miss_notes(results)]
     notes += [f"NOT BLIND {note}" for note in revision_notes(results)]
     notes.append(
         "MISS marks an error beyond its regression bound. The bounds were set after trials. "
         "The host's constants are fitted to the rows so marked, and the core's to none."
     )
+    return report_text(results, "The model beside the chip", tables, notes)
+
+
+def report_text(
+    results: Validation, heading: str, tables: Iterable[tuple[str, Table, int]], notes: list[str]
+) -> str:
+    """Joins tables, each with its title and its count of label columns, and notes."""
+    lines = [f"{heading}, at {point_text(measured_point())}, with chip sampling"]
+    for title, table, labels in tables:
+        if len(table) > 1:
+            lines += ["", title, *(f"  {line}" for line in aligned(table, left=range(labels)))]
     if any(row.study.kind == "sign" for row in results.rows):
-        notes[-1] += f" Seeds for each signature: {results.signatures:,}. ± is a standard error."
+        seeds = f"Seeds for each signature: {results.signatures:,}. ± is a standard error."
+        notes = [*notes[:-1], f"{notes[-1]} {seeds}"]
     lines += [f"\n{textwrap.fill(note, 100)}" for note in notes]
-    return "\n".join([*lines, f"Seed: {results.seed}"]).replace("µ", "u").replace("±", "+-")
+    text = "\n".join(lines).replace("µ", "u").replace("±", "+-")
+    return "\n".join([text, *wrapped(chip_notes(results.chip)), f"Seed: {results.seed}"])
