@@ -14,6 +14,8 @@ _FORMULA_START = re.compile(r"(^|[;\t\r\n])(?=[\s\"]*[=+\-@＝＋－＠])")
 _UNITS = {"nj": "nJ", "uj": "µJ", "mj": "mJ", "us": "µs", "ms": "ms", "uw": "µW", "mw": "mW"}
 _UNITS |= {"bytes": "bytes", "days": "days", "years": "years", "percent": "%"}
 _HEADS = {"vdd": "Supply (V)", "fmhz": "Clock (MHz)", "log2_rate": "Failure rate (log2)"}
+_HEADS |= {"logic_kge": "Logic (kGE)", "sram_kb": "SRAM (KB)", "area_kge": "Area (kGE)"}
+_HEADS |= {"area_mm2": "Area (sq. mm)"}
 _LATEX = str.maketrans(
     {
         **{character: f"\\{character}" for character in "#$%&_{}"},

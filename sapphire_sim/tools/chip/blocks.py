@@ -6,6 +6,7 @@ from sapphire_sim.chip.as_built import sapphire
 from sapphire_sim.chip.description import Chip
 
 _MULTIPLIERS = {"both": "both kinds of multiplier", "fixed": "multiplier fixed for {q}"}
+_PORTS = {1: "single", 2: "dual"}
 
 
 class Block(NamedTuple):
@@ -23,9 +24,9 @@ def blocks_of(chip: Chip) -> dict[str, Block]:
     design = chip.design
     multiplier = _MULTIPLIERS.get(design.multiplier, f"{design.multiplier} multiplier")
     width, other = f"of {design.entry_bits} bits", design.generator != "shake"
-    hashes = "SHA-3" if other else "SHA-3 and SHAKE"
+    hashes = "only for hashes" if other else "SHA-3 and SHAKE"
     bank = (
-        f"{_counted(design.srams_per_bank, 'SRAM')}, {_counted(design.sram_ports, 'port')} each",
+        _counted(design.srams_per_bank, f"{_PORTS[design.sram_ports]}-port SRAM"),
         f"{chip.bank_entries:,} entries {width}",
     )
     return {
@@ -34,7 +35,7 @@ def blocks_of(chip: Chip) -> dict[str, Block]:
         "data": Block("Data memory", (f"{design.host_data_kb:,} KB",)),
         "bus": Block("Bus", ("with DMA" if design.dma else "no DMA",)),
         "program": Block("Program memory", (_counted(design.program_words, "word"),)),
-        "control": Block("Decoder", ("its area has the samplers and the rest",)),
+        "control": Block("Decoder", ("counted with the samplers' logic and the rest",)),
         "keccak": Block("Keccak core", (hashes if design.keccak else "none",), design.keccak),
         "cdt": Block("Samplers", ("with a CDT" if design.keccak else "none",), design.keccak),
         "generator": Block("Other generator", (design.generator if other else "none",), other),

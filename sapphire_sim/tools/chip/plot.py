@@ -10,7 +10,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import FancyArrowPatch, FancyBboxPatch, Rectangle
 from matplotlib.ticker import StrMethodFormatter
 
-from sapphire_sim.chip.description import Design
+from sapphire_sim.chip.description import Chip, Design
+from sapphire_sim.chip.variants import settings_of
 from sapphire_sim.report.colours import BLUE, GREEN, GREY, ORANGE, PINK, RED, SKY, YELLOW
 from sapphire_sim.report.plot import title_text
 from sapphire_sim.tools.chip.blocks import blocks_of, changed_facts
@@ -49,13 +50,19 @@ _BOXES = {
 }
 _BANKS = "left", "right"
 _COLOURS = {
-    **{"butterflies": BLUE, "keccak": GREEN, "generator": YELLOW, "control": GREY},
-    **{"cache": SKY, "constants": PINK, "program": ORANGE, "cdt": _INK},
+    "butterflies": BLUE,
+    "keccak": GREEN,
+    "generator": YELLOW,
+    "control": GREY,
+    "cache": SKY,
+    "constants": PINK,
+    "program": ORANGE,
+    "cdt": _INK,
 }
 
 
 def chip_figure(budget: Budget) -> Figure:
-    title = textwrap.wrap(title_text(budget.chip.name, 400), 100)
+    title = _title_lines(budget.chip)
     height = 0.25 + _TITLE_LINE * len(title) + _DIAGRAM + _BARS
     figure = Figure(figsize=(_WIDTH, height))
     figure.suptitle(
@@ -76,6 +83,13 @@ def chip_figure(budget: Budget) -> Figure:
     ]
     figure.text(_HOST.left / _WIDTH, 0.12 / height, "".join(notes), size=8.5, color=GREY)
     return figure
+
+
+def _title_lines(chip: Chip) -> list[str]:
+    name = title_text(chip.name, 400)
+    if "name" in settings_of(chip):
+        return textwrap.wrap(name, 56)  # A user's name may be all of the widest letters.
+    return textwrap.wrap(name.replace(" = ", "\N{NBSP}=\N{NBSP}"), 100, break_on_hyphens=False)
 
 
 def _outline(axes: Axes, box: _Box, **style: Any) -> None:
@@ -113,8 +127,9 @@ def _draw_blocks(axes: Axes, budget: Budget) -> None:
     sizes, built = _sizes(budget), _sizes(budget.as_built)
     for key, (name, facts, is_present) in blocks_of(budget.chip).items():
         box, colour = _BOXES[key], _COLOURS.get("cache" if key in _BANKS else key, GREY)
+        tint = (0.1 if colour in (GREY, _INK) else 0.2) * is_present
         _outline(
-            axes, box, facecolor=to_rgba(colour, (0.1 if colour in (GREY, _INK) else 0.2) * is_present),
+            axes, box, facecolor=to_rgba(colour, tint),
             edgecolor=RED if changed[key] else GREY, lw=2.2 if changed[key] else 1,
             linestyle="-" if is_present else (0, (3, 2)),
         )  # fmt: skip
@@ -129,7 +144,8 @@ def _draw_blocks(axes: Axes, budget: Budget) -> None:
         if key in sizes and is_present:
             kge, kb = sizes[key]
             more = round(kge - built.get(key, (0, 0))[0], 1)
-            memory = f"{kb:.3g} KB, " * bool(kb)
+            memory = (f"{kb:.3g} KB, " if kb >= 0.1 else f"{1024 * kb:.3g} bytes, ") * bool(kb)
+            memory = f"CDT: {memory}" if key == "cdt" else memory
             lines.append((f"{memory}{kge:,.1f} kGE{f' ({more:+,})' * bool(more)}", {}))
         has_units = key in (*_BANKS, "butterflies")
         x, y = box.at(0.5, 0.5)
@@ -146,10 +162,8 @@ def _cells(box: _Box, count: int, columns: int) -> list[_Box]:
     width, height = box.width / columns, box.height / math.ceil(count / columns)
     gap = min(0.05, 0.12 * min(width, height))
     corners = (divmod(index, columns) for index in range(count))
-    return [
-        _Box(box.left + x * width + gap, box.top + y * height + gap, width - 2 * gap, height - 2 * gap)
-        for y, x in corners
-    ]  # fmt: skip
+    size = width - 2 * gap, height - 2 * gap
+    return [_Box(box.left + x * width + gap, box.top + y * height + gap, *size) for y, x in corners]
 
 
 def _draw_srams(axes: Axes, box: _Box, design: Design) -> None:
@@ -231,6 +245,7 @@ def _draw_bars(axes: Axes, budget: Budget) -> None:
     axes.tick_params(labelsize=9, left=False)
     axes.spines[["left", "top", "right"]].set_visible(False)
     axes.legend(
-        handles.values(), handles, loc="upper center", bbox_to_anchor=(0.5, -0.4), ncols=len(handles),
-        frameon=False, fontsize=8.5, handlelength=1, handletextpad=0.4, columnspacing=1.2,
+        handles.values(), handles, loc="upper center", bbox_to_anchor=(0.5, -0.4),
+        ncols=len(handles), frameon=False, fontsize=8.5,
+        handlelength=1, handletextpad=0.4, columnspacing=1.2,
     )  # fmt: skip

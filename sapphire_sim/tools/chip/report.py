@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from sapphire_sim.chip.as_built import sapphire
+from sapphire_sim.chip.description import Chip
 from sapphire_sim.chip.keys import DESIGN_KEYS, value_text
 from sapphire_sim.report.chip import chip_json, chip_notes
 from sapphire_sim.report.json_report import SCHEMA
@@ -83,28 +84,39 @@ def description_text(budget: Budget) -> str:
     return "\n\n".join("\n".join(lines) for lines in sections)
 
 
+def _boxes(chip: Chip) -> dict[str, list[str]]:
+    """Gives the lines of each block, which are all as wide."""
+    changed, boxes = changed_facts(chip), {}
+    for key, block in blocks_of(chip).items():
+        first, *rest = (f"{fact}{' *' * (fact in changed[key])}" for fact in block.facts)
+        lines = f"{block.name}: {first}", *rest
+        boxes[key] = [f"[{line:^{max(map(len, lines))}}]" for line in lines]
+    return boxes
+
+
 def _diagram(budget: Budget) -> list[str]:
-    changed = changed_facts(budget.chip)
-    said = {
-        key: f"{block.name}: {block.facts[0]}{' *' * bool(changed[key])}"
-        for key, block in blocks_of(budget.chip).items()
-    }
-    box = {key: f"[{text}]" for key, text in said.items()}
-    design = budget.chip.design
+    design, boxes = budget.chip.design, _boxes(budget.chip)
+    box = {key: lines[0] for key, lines in boxes.items()}
+    feeds = design.generator if design.keccak else None
     rows = [
         (f"{box['code']} --> ", box["processor"], f" <-> {box['data']}"),
         ("", "|", ""),
-        ("=" * 20, f"== {said['bus']} ==", "=" * 20),
+        ("=" * 20, f"== {box['bus'][1:-1]} ==", "=" * 20),
         ("", "|", ""),
         (f"{box['program']} --> ", "[Decoder]", ""),
         ("", "", ""),
-        (f"{box['keccak']} --> ", box["cdt"], f" <-- {box['generator']}"),
+        (
+            f"{box['keccak']} {'-->' * (feeds == 'shake'):3} ",
+            box["cdt"],
+            f" {'<--' * (feeds not in ('shake', None)):3} {box['generator']}",
+        ),
         ("", "|" * design.keccak, ""),
         (f"{box['left']} ", "<-+->", f" {box['right']}"),
+        (f"{boxes['left'][1]} ", "  |  ", f" {boxes['right'][1]}"),
         ("", "|", ""),
-        ("", box["butterflies"], ""),
+        *(("", line, "") for line in boxes["butterflies"]),
         ("", "|", ""),
-        ("", box["constants"], ""),
+        *(("", line, "") for line in boxes["constants"]),
     ]
     spine = max(len(left) + len(middle) // 2 for left, middle, _ in rows)
     return [
@@ -118,7 +130,7 @@ def _key_rows(budget: Budget) -> Iterator[list[str]]:
     yield ["Key", "Value", *["Sapphire"] * is_variant, "Meaning"]
     for key, value, built, is_changed in entries_of(budget.chip):
         meaning = DESIGN_KEYS[key].meaning if key in DESIGN_KEYS else "Given"
-        before = ("by q" if built is None else value_text(built)) * is_changed
+        before = ("-" if built is None else value_text(built)) * is_changed
         yield [f"{key}{' *' * is_changed}", value_text(value), *[before] * is_variant, meaning]
 
 

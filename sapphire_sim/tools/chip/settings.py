@@ -34,7 +34,7 @@ _SECTIONS = {
 class Entry(NamedTuple):
     key: str
     value: Setting
-    sapphire: Setting | None  # None stands for a current that Sapphire has for each modulus.
+    sapphire: Setting | None  # None stands for a figure of which Sapphire has no one value.
     is_changed: bool
 
 
@@ -53,7 +53,8 @@ def _entry(key: str, chip: Chip) -> Entry:
 def _sapphires(key: str) -> Setting | None:
     chip, (table, _, rest) = sapphire(), key.partition(".")
     if table in ("max_fmhz", "leakage_ua"):
-        return round(float(getattr(chip.supply, table)(float(rest))), 1)
+        is_known = chip.supply.min_vdd <= float(rest) <= chip.supply.max_vdd
+        return round(float(getattr(chip.supply, table)(float(rest))), 1) if is_known else None
     if table == "current_ua":
         power_class, _, q = rest.partition(".")
         measured = chip.currents_ua[power_class]
@@ -82,10 +83,14 @@ def keys_toml(chip: Chip) -> str:
     for key, (allowed, meaning) in DESIGN_KEYS.items():
         lines += ["", *_comment(f"{meaning}: {describe_allowed(allowed)}"), _line(key, chip)]
     sections: dict[str, list[str]] = {}
-    for key in dict.fromkeys([*_experts_keys(), *chip.changes]):
-        if key not in DESIGN_KEYS:
-            line = _line(key, chip, describe_allowed(find_key(key)[1]))
-            sections.setdefault(next(filter(key.startswith, _SECTIONS)), []).append(line)
+    listed = [
+        key for key in dict.fromkeys([*_experts_keys(), *chip.changes]) if key not in DESIGN_KEYS
+    ]
+    # TOML lets no key be both a value and a table, as `max_fmhz.1` beside `max_fmhz.1.1` would be.
+    tables = {key.rpartition(".")[0] for key in listed}
+    for key in listed:
+        line = _line(key, chip, describe_allowed(find_key(key)[1]), is_quoted=key in tables)
+        sections.setdefault(next(filter(key.startswith, _SECTIONS)), []).append(line)
     lines += ["", *_comment("The remaining keys replace a figure with your own measurement.")]
     for start, keys in sections.items():
         lines += ["", *_comment(_SECTIONS[start]), *keys]
@@ -96,13 +101,11 @@ def _comment(sentences: str) -> list[str]:
     return [f"## {line}" for line in textwrap.wrap(sentences, 97)]
 
 
-def _line(key: str, chip: Chip, *remarks: str) -> str:
+def _line(key: str, chip: Chip, *remarks: str, is_quoted: bool = False) -> str:
     _, value, built, is_changed = _entry(key, chip)
     if is_changed and built is not None:
         remarks = (f"Sapphire has {value_text(built)}", *remarks)
-    # TOML lets no key be both a value and a table, as a current for all moduli and for one would.
-    is_table = any(other.startswith(f"{key}.") for other in chip.changes)
-    line = f"{'# ' * (not is_changed)}{_toml(key) if is_table else key} = {_toml(value)}"
+    line = f"{'# ' * (not is_changed)}{_toml(key) if is_quoted else key} = {_toml(value)}"
     return f"{line:54} # {'; '.join(remarks)}" if remarks else line
 
 
