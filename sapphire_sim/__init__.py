@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from sapphire_sim.tools.leakage.probe import Probe
     from sapphire_sim.tools.profile.api import profile
     from sapphire_sim.tools.sweep.api import sweep
+    from sapphire_sim.tools.vectors.api import export_vectors
 
 __version__ = _VERSION
 __all__ = [
@@ -47,6 +48,7 @@ __all__ = [
     "assemble",
     "check",
     "describe_chip",
+    "export_vectors",
     "failures",
     "kat",
     "profile",
@@ -69,6 +71,7 @@ _HOMES = {
     "Result": "runner.result",
     "assemble": "asm.program",
     "describe_chip": "tools.chip.api",
+    "export_vectors": "tools.vectors.api",
     "run": "runner.api",
     "run_batch": "batch.api",
     **{tool: f"tools.{tool}.api" for tool in ("check", "failures", "kat", "profile", "sweep")},

@@ -30,6 +30,7 @@ def test_the_wheel_carries_all_that_it_needs(folder):
         "for name in s.protocols.catalogue.STANDARDS:\n"
         "    assert s.protocols.scheme(name, host='firmware').keygen().cost.code_bytes\n"
         "assert (bundle.ROOT.parent / 'tools/profile/page.html').is_file()\n"
+        "s.export_vectors('nop', 'vectors')\n"
         "from sapphire_sim.tools.examples.project import PROJECTS\n"
         "files = {name for project in PROJECTS.values() for name in project.files()}\n"
         "assert {'firmware/kit/include/stdio.h', 'standards/ml_kem.c', 'ntru.s'} < files\n"
@@ -45,3 +46,4 @@ def test_the_wheel_carries_all_that_it_needs(folder):
     root, matches = done.stdout.rsplit(maxsplit=1)
     assert Path(root).is_relative_to(folder.resolve() / "site")
     assert matches == "9"
+    assert len(list(folder.glob("vectors/*.v"))) == 2

@@ -18,7 +18,7 @@ _OWN_OPTIONS = ("-h", "--help", "--version")
 _TOOLS = {
     name: name
     for name in (
-        *("run", "protocol", "kat", "sweep", "failures", "validate", "leakage"),
+        *("run", "protocol", "kat", "sweep", "failures", "validate", "leakage", "vectors"),
         *("firmware", "check", "profile", "debug", "asm", "examples", "cdt", "chip"),
     )
 } | {"disasm": "asm"}

@@ -16,7 +16,8 @@ def test_the_public_names():
     """Once released, a name stays. Add to this list; never take from it."""
     names = "AssemblyError BatchResult Debugger Firmware Host InputError OperatingPoint Probe"
     names += " Program Report Result RunError SapphireError"
-    functions = "assemble check describe_chip failures kat profile protocols run run_batch sweep"
+    functions = "assemble check describe_chip export_vectors failures kat profile protocols run"
+    functions += " run_batch sweep"
     assert sapphire_sim.__all__ == [*names.split(), *functions.split()]
     assert all(
         callable(getattr(sapphire_sim, name)) for name in [*names.split(), "assemble", "run"]

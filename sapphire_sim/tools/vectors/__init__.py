@@ -1,0 +1,1 @@
+"""Vectors for RTL: a run as files for `$readmemh`, with a testbench that reads them."""
