@@ -2,13 +2,12 @@
 
 import functools
 import itertools
-import numbers
 import os
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
+from sapphire_sim.asm.program import Program, object_code
+from sapphire_sim.chip.reading import ChipOption
 from sapphire_sim.errors import InputError, shown
 from sapphire_sim.report.result import Report, report_of
 from sapphire_sim.support import disk, limits
@@ -16,6 +15,8 @@ from sapphire_sim.support.arguments import texts, whole_number
 from sapphire_sim.targets.base import Target, define_text, warn_in_python
 from sapphire_sim.targets.resolve import TargetOption, from_python
 from sapphire_sim.tools.sweep import report, stored
+from sapphire_sim.tools.sweep.axes import spelt, typed_text
+from sapphire_sim.tools.sweep.chips import chips_from
 from sapphire_sim.tools.sweep.runs import Sweeper
 from sapphire_sim.tools.sweep.stored import Sweep
 from sapphire_sim.tools.sweep.sweeping import (
@@ -42,6 +43,7 @@ def sweep(
     vdd: Axis = None,
     fmhz: Axis = None,
     defines: Mapping[str, Axis] | Iterable[str] | None = None,
+    chip: ChipOption = None,
     deadline: float | str | None = None,
     computed: bool = False,
     iterations: int = 1,
@@ -54,17 +56,21 @@ def sweep(
     """Prices a program, a scheme or firmware over a grid, or prices a stored sweep's JSON again.
 
     `vdd`, `fmhz` and each value in `defines` is one value, a list, a range, or text such as
-    "0.7:1.1:0.1". A `deadline` is in microseconds, or is text such as "2ms". `computed` adds a
-    KEM's sizes and its computed failure rate. Only `output` writes files, which it also resumes
-    from. The further keywords are the command's other options, such as `seed` and `step`.
+    "0.7:1.1:0.1". So is each value of `chip`, as in {"butterflies": [1, 2]}. A `deadline` is in
+    microseconds, or is text such as "2ms". `computed` adds a KEM's sizes and its computed failure
+    rate. Only `output` writes files, which it also resumes from. The further keywords are the
+    command's other options, such as `seed` and `step`.
     """
     if not isinstance(output, (str, os.PathLike, type(None))):
         raise InputError(f"`output` is a path, not {shown(output)}")
+    if chip is None and isinstance(target, Program):
+        chip = object_code(target).chip
     request = Request(
-        vdds=() if vdd is None else _axis("vdd", vdd),
-        fmhzs=() if fmhz is None else _axis("fmhz", fmhz),
+        vdds=() if vdd is None else spelt("vdd", vdd),
+        fmhzs=() if fmhz is None else spelt("fmhz", fmhz),
         defines=_defines(defines),
-        deadline=None if deadline is None else _typed("deadline", deadline),
+        chips=chips_from(chip),
+        deadline=None if deadline is None else typed_text("deadline", deadline),
         stem=stem_of(None if output is None else os.fspath(output), "`output`"),
         overwrite=bool(overwrite),
         computed=bool(computed),
@@ -73,7 +79,7 @@ def sweep(
         jobs=jobs,
         scheduler=scheduler,
     )
-    resolved = _resolved(target, request, settings)
+    resolved = _resolved(target, request, settings, chip)
     caller = Caller(
         warn_in_python, lambda note: None, _claim, _CURE, shows_progress=False, outputs={}
     )
@@ -91,36 +97,18 @@ def sweep(
     )
 
 
-def _resolved(target: TargetOption, request: Request, settings: Mapping[str, Any]) -> Target | str:
+def _resolved(
+    target: TargetOption, request: Request, settings: Mapping[str, Any], chip: ChipOption
+) -> Target | str:
     path = os.fspath(target) if isinstance(target, (str, os.PathLike)) else ""
     if "\n" in path or not is_stored(path):
         return from_python([target], settings)[0]
     running = {"defines": request.defines or None, "scheduler": request.scheduler, **settings}
+    running["chip"] = chip
     running |= {name: 1 for name in ("iterations", "jobs") if getattr(request, name) != 1}
     for name in (name for name, value in running.items() if value is not None):
         raise InputError(f"stored results are only priced again, so `{name}` cannot apply")
     return path
-
-
-def _axis(name: str, given: object) -> list[str]:
-    """Spells an axis as the command line does, so that both are read in one way."""
-    given = given.tolist() if isinstance(given, np.ndarray) and not given.ndim else given
-    is_several = isinstance(given, Iterable) and not isinstance(given, (str, bytes, Mapping))
-    several: Any = given if is_several else [given]
-    values = list(itertools.islice(several, limits.SWEEP_POINTS + 1))
-    if not 0 < len(values) <= limits.SWEEP_POINTS:
-        raise InputError(f"`{name}` must have from 1 to {limits.SWEEP_POINTS:,} values")
-    return ["max" if name == "fmhz" and each is None else _typed(name, each) for each in values]
-
-
-def _typed(name: str, value: object) -> str:
-    if isinstance(value, str):
-        return value
-    if isinstance(value, numbers.Integral) and int(value).bit_length() <= limits.CONSTANT_BITS:
-        return str(int(value))
-    if isinstance(value, numbers.Real) and not isinstance(value, numbers.Integral):
-        return f"{float(value):.15g}"  # This drops the round-off that `numpy.arange` leaves.
-    raise InputError(f"`{name}` takes numbers or text, not {shown(value)}")
 
 
 def _defines(defines: object) -> list[str]:
@@ -132,7 +120,7 @@ def _defines(defines: object) -> list[str]:
     return [
         define_text(name, value)
         for name, values in defines.items()
-        for value in ([None] if values is None else _axis(name, values))
+        for value in ([None] if values is None else spelt(name, values))
     ]
 
 
@@ -145,8 +133,8 @@ def _inputs(target: Target | str, result: Sweep) -> list[str]:
     """The snapshot holds all that was read, but for what a compiler has read by itself."""
     if isinstance(target, str):
         return [target]
-    first = next(Sweeper(target, 1).input_files(result.grid.combinations()), ())
-    return [*target.snapshot.contents, *first]
+    first = next(Sweeper(target, 1).input_files(result.grid.cases()), ())
+    return [*target.snapshot.contents, *first, *result.grid.chips.files]
 
 
 def _figure(result: Sweep) -> "Figure":

@@ -9,6 +9,7 @@ from sapphire_sim.report.tables import to_latex
 from sapphire_sim.support import disk
 from sapphire_sim.targets.base import Target
 from sapphire_sim.tools.sweep import report, stored
+from sapphire_sim.tools.sweep.chips import chips_from
 from sapphire_sim.tools.sweep.sweeping import (
     Caller,
     Request,
@@ -24,7 +25,7 @@ _FOR_RESULTS |= {"output", "overwrite", "plot", "latex", "as_json"}
 _CURE = "Give -o another name, or add --overwrite"
 
 
-@click.command(short_help="Price a grid of voltages, clocks and defines, and find the cheapest.")
+@click.command(short_help="Price a grid of voltages, clocks, defines and chips.")
 @click.argument("target")
 @click.option(
     "--vdd",
@@ -47,6 +48,12 @@ _CURE = "Give -o another name, or add --overwrite"
     metavar="NAME[=VALUES]",
     help="A define, or a scheme's parameter: a list, or FIRST:LAST[:STEP].",
 )
+@click.option(
+    "--chip",
+    multiple=True,
+    metavar="FILE|KEY=VALUES",
+    help="A variant of Sapphire. A key with a list or a range is an axis.",
+)
 @click.option("--deadline", metavar="TIME", help="Such as 500us or 2ms. A bare number is in us.")
 @click.option("--computed", is_flag=True, help="Add a KEM's sizes, and its computed failure rate.")
 @click.option(
@@ -56,9 +63,11 @@ _CURE = "Give -o another name, or add --overwrite"
     help="Write NAME.csv and NAME.json as it goes, and resume from them.",
 )
 @click.option("--overwrite", is_flag=True, help="Start afresh, and replace those files.")
-@click.option("--plot", metavar="FILE", help="Draw energy against time, as PNG, SVG or PDF.")
+@click.option(
+    "--plot", metavar="FILE", help="Draw energy against time and area, as PNG, SVG or PDF."
+)
 @click.option("--latex", metavar="FILE", help="Write the table as LaTeX.")
-@options.iter_option("Iterations for each combination of defines.")
+@options.iter_option("Iterations for each run.")
 @options.seed_option
 @click.option("--step", metavar="STEP", help="One step of a scheme.  [default: all three together]")
 @options.sampling_option
@@ -77,6 +86,7 @@ def sweep(
     vdds: tuple[str, ...],
     fmhzs: tuple[str, ...],
     defines: tuple[str, ...],
+    chip: tuple[str, ...],
     deadline: str | None,
     computed: bool,
     output: str | None,
@@ -104,6 +114,7 @@ def sweep(
         vdds=vdds,
         fmhzs=fmhzs,
         defines=defines,
+        chips=chips_from(chip),
         deadline=deadline,
         stem=stem,
         overwrite=overwrite,

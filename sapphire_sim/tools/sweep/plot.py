@@ -1,4 +1,4 @@
-"""A sweep's energy against time, and its failure rates against size. Import this only to draw."""
+"""A sweep's energy against time and area, and its rates against size. Import this only to draw."""
 
 from collections import Counter, defaultdict
 from typing import Any
@@ -10,17 +10,20 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodFormatter
 from numpy.typing import NDArray
 
+from sapphire_sim.chip.basis import FIGURES, rules_of, weakest
 from sapphire_sim.report.colours import BLUE, GREEN, GREY, ORANGE, PINK, RED, SKY
 from sapphire_sim.report.plot import legend_below, title_text
 from sapphire_sim.report.text import time_text
-from sapphire_sim.tools.sweep.points import Point, cheapest, cheapest_of_each
-from sapphire_sim.tools.sweep.report import place_text, subject, varied_text
+from sapphire_sim.tools.sweep.points import Point, cheapest, cheapest_of_each, smallest, unbeaten
+from sapphire_sim.tools.sweep.report import areas_differ, place_text, subject, varied_text
 from sapphire_sim.tools.sweep.stored import Sweep
 
 # Each colour has a shape of its own. More series than these are drawn alike.
 _STYLES = tuple(zip((BLUE, ORANGE, GREEN, PINK, SKY, GREY), "os^DvP", strict=True))
+_FRONT = "Pareto front of time, energy and area"
 _WIDE_RANGE = 8  # An axis is logarithmic from this ratio of its ends.
 _MOST_LABELS = 30
+_MOST_STEPS = 6  # Of a longer front, only the ends are named.
 _LABEL_ROWS = 30  # Variants of one size share a label if they are within one such row.
 # A slanted label passes above its neighbour of the same rate.
 _LABEL_STYLE: dict[str, Any] = {"rotation": 15, "rotation_mode": "anchor", "fontsize": 8}
@@ -40,7 +43,7 @@ def _scale(axis: Axis, set_scale: object, values: NDArray[np.float64]) -> None:
     axis.set_major_formatter(StrMethodFormatter("{x:,.6g}"))
 
 
-def _draw_costs(figure: Figure, axes: Axes, sweep: Sweep, points: list[Point]) -> None:
+def _draw_costs(axes: Axes, sweep: Sweep, points: list[Point]) -> None:
     priced = [point for point in points if point.time_us]
     time_unit, per_us = _unit([point.time_us or 0 for point in priced], "µs", "ms")
     energy_unit, per_nj = _unit([point.energy_nj or 0 for point in priced], "nJ", "µJ")
@@ -65,7 +68,10 @@ def _draw_costs(figure: Figure, axes: Axes, sweep: Sweep, points: list[Point]) -
     if failing := [point for point in priced if point.status != "ok"]:
         axes.plot(*coordinates(failing), "x", color=RED, label="NO MATCH")
     front = sorted((point for point in priced if point.pareto), key=lambda p: p.time_us or 0)
-    if front:
+    if areas_differ(points):
+        # With area as a third cost, the front is no line in this plane.
+        axes.plot(*coordinates(front), "o", ms=9, mfc="none", mec="k", mew=0.6, label=_FRONT)
+    elif front:
         axes.step(*coordinates(front), "k", where="post", lw=1, zorder=1, label="Pareto front")
         for end in {0, len(front) - 1}:
             (x,), (y,) = coordinates([front[end]])
@@ -87,15 +93,54 @@ def _draw_costs(figure: Figure, axes: Axes, sweep: Sweep, points: list[Point]) -
     _scale(axes.yaxis, axes.set_yscale, energies)
     mean = "Mean time" if sweep.study.iterations > 1 else "Time"
     basis = f", from {sweep.basis} cycles" if sweep.basis else ""
-    axes.set(xlabel=f"{mean} ({time_unit}){basis}", ylabel=f"Energy ({energy_unit})")
+    rules = [rule for chip in sweep.grid.chips.possible if chip.changes for rule in rules_of(chip)]
+    cycles_by, energy_by = (
+        f", by {weakest(rules, figure)} rules" * any(rule.figure == figure for rule in rules)
+        for figure in FIGURES
+    )
+    axes.set_xlabel(f"{mean} ({time_unit}){basis}{cycles_by}")
+    axes.set_ylabel(f"Energy ({energy_unit}){energy_by}")
     axes.grid(alpha=0.25)
     absent = Counter(point.status for point in points if not point.time_us)
     note = ", ".join(f"{count:,} {status}" for status, count in absent.items())
     title = title_text(subject(sweep)) + (f"\nNot drawn: {note}" if note else "")
     axes.set_title(title, loc="left", parse_math=False)
-    if priced:
-        lines = [line for line in axes.get_lines() if line.get_label() != "_"]
-        legend_below(figure, lines, [str(line.get_label()) for line in lines], columns=3)
+
+
+def _draw_area(axes: Axes, sweep: Sweep, points: list[Point]) -> None:
+    """Draws each case's least energy against its area, coloured by the time that it then takes."""
+    cases = [point for point in cheapest_of_each(points) if point.status == "ok"]
+    time_unit, per_us = _unit([point.time_us or 0 for point in cases], "µs", "ms")
+    unit, per_nj = _unit([point.energy_nj or 0 for point in cases], "nJ", "µJ")
+
+    def place(point: Point) -> tuple[float, float]:
+        return point.area_kge or 0, (point.energy_nj or 0) * per_nj
+
+    in_time = [point for point in cases if point.meets_deadline is not False]
+    if late := [place(point) for point in cases if point.meets_deadline is False]:
+        axes.plot(*np.transpose(late), "x", color=GREY, label="Misses the deadline")
+    if in_time:
+        times = [(point.time_us or 0) * per_us for point in in_time]
+        places = np.transpose(list(map(place, in_time)))
+        dots = axes.scatter(places[0], places[1], 50, times, edgecolors="k", lw=0.5, zorder=3)
+        axes.figure.colorbar(dots, ax=axes, label=f"Time at that point ({time_unit})")
+        steps = sorted((x, y) for x, _, y in unbeaten((x, 0, y) for x, y in map(place, in_time)))
+        axes.step(*np.transpose(steps), "k", where="post", lw=1, label="Least energy for the area")
+        named = {place(point): point for point in reversed(in_time)}
+        for at in steps if len(steps) <= _MOST_STEPS else (steps[0], steps[-1]):
+            text = title_text(varied_text(sweep, named[at]), 80)
+            axes.annotate(text, at, (9, 2), **_LABEL_STYLE)
+    if best := cheapest(points):
+        axes.plot(*place(best), "o", ms=14, mfc="none", mec=RED, mew=2, label="_")
+    if least := smallest(points):
+        label = f"Smallest: {place_text(sweep, least)}"
+        axes.plot(*place(least), "s", ms=17, mfc="none", mec=BLUE, mew=2, label=label)
+    axes.margins(0.1)
+    axes.set(
+        xlabel="The core's area (kGE), with its SRAM at an assumed rate",
+        ylabel=f"Energy at each chip's cheapest point ({unit})",
+    )
+    axes.grid(alpha=0.25)
 
 
 def _draw_trade(axes: Axes, sweep: Sweep, points: list[Point]) -> None:
@@ -110,7 +155,7 @@ def _draw_trade(axes: Axes, sweep: Sweep, points: list[Point]) -> None:
     dots = axes.scatter(sizes, rates, 70, np.multiply(energies, per_nj), edgecolors="k", zorder=3)
     axes.figure.colorbar(dots, ax=axes, label=f"Energy at the cheapest point ({unit})")
     if any(point.never_fails for point in variants):
-        axes.axhline(floor, color=GREY, ls=":")
+        axes.axhline(floor, color=GREY, ls=":", label="_")
         ticks = [tick for tick in axes.get_yticks() if 0.95 * floor < tick <= 0]
         axes.set_yticks([floor, *ticks], ["Never", *(f"{t:g}".replace("-", "−") for t in ticks)])
     if len(variants) <= _MOST_LABELS:
@@ -130,9 +175,11 @@ def _draw_trade(axes: Axes, sweep: Sweep, points: list[Point]) -> None:
 
 
 def sweep_figure(sweep: Sweep, points: list[Point]) -> Figure:
-    figure = Figure(figsize=(14 if sweep.computed else 10, 6), layout="constrained")
-    costs, *trade = figure.subplots(1, 1 + sweep.computed, squeeze=False)[0]
-    _draw_costs(figure, costs, sweep, points)
-    for axes in trade:
-        _draw_trade(axes, sweep, points)
+    panels = [_draw_costs, *[_draw_area] * areas_differ(points), *[_draw_trade] * sweep.computed]
+    figure = Figure(figsize=(max(10, 7 * len(panels)), 6), layout="constrained")
+    for draw, axes in zip(panels, figure.subplots(1, len(panels), squeeze=False)[0], strict=True):
+        draw(axes, sweep, points)
+    lines = [line for axes in figure.axes for line in axes.get_lines() if line.get_label() != "_"]
+    if any(point.time_us for point in points):
+        legend_below(figure, lines, [str(line.get_label()) for line in lines], columns=3)
     return figure

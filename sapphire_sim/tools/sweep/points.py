@@ -1,15 +1,17 @@
 """A sweep's runs, priced at each operating point; the Pareto front, and the cheapest in time."""
 
+import bisect
 import itertools
-import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from sapphire_sim.chip.description import Chip
+from sapphire_sim.chip.area import area_of
+from sapphire_sim.chip.description import Chip, Setting
 from sapphire_sim.chip.power import operating_point, price_of
 from sapphire_sim.errors import InputError
-from sapphire_sim.tools.sweep.grid import Defines, Grid
-from sapphire_sim.tools.sweep.runs import COMPUTED_FIELDS, Run, key_of
+from sapphire_sim.tools.sweep.axes import Defines
+from sapphire_sim.tools.sweep.grid import Case, Grid, Key
+from sapphire_sim.tools.sweep.runs import COMPUTED_FIELDS, Run
 
 
 class Point(NamedTuple):
@@ -18,7 +20,8 @@ class Point(NamedTuple):
     defines: Defines
     vdd: float
     fmhz: float | None
-    status: str  # It is "ok", "mismatch", "unreachable", "error" or "pending".
+    # It is "ok", "mismatch", "unreachable", "impossible", "unfit", "error" or "pending".
+    status: str
     cycles: float | None = None
     time_us: float | None = None
     worst_time_us: float | None = None
@@ -37,9 +40,17 @@ class Point(NamedTuple):
     ciphertext_bytes: int | None = None
     log2_rate: float | None = None
     never_fails: bool | None = None
+    # These keys make its chip again. An impossible chip has no area.
+    chip: Mapping[str, Setting] = {}
+    logic_kge: float | None = None
+    sram_kb: float | None = None
+    area_kge: float | None = None
 
 
 FIRMWARE_FIELDS = ("highest_energy_nj", "code_bytes", "data_bytes")
+AREA_FIELDS = ("logic_kge", "sram_kb", "area_kge")
+
+_Costs = tuple[float, float, float]  # area, time and energy
 
 
 def _priced(chip: Chip, defines: Defines, run: Run | None, vdd: float, fmhz: float | None) -> Point:
@@ -63,34 +74,61 @@ def _priced(chip: Chip, defines: Defines, run: Run | None, vdd: float, fmhz: flo
     )
 
 
-def _all_points(chip: Chip, grid: Grid, runs: Mapping[str, Run]) -> Iterator[Point]:
-    for defines in grid.combinations():
-        run = runs.get(key_of(defines))
-        computed = {name: getattr(run, name) for name in COMPUTED_FIELDS} if run else {}
-        priced = (
-            _priced(chip, defines, run, vdd, fmhz)._replace(**computed)
-            for vdd in grid.vdds
-            for fmhz in grid.fmhzs
-        )
-        # `max` may be a frequency that is listed too.
-        yield from {(point.vdd, point.fmhz): point for point in priced}.values()
+def _points_of_case(case: Case, grid: Grid, run: Run | None) -> Iterable[Point]:
+    (defines, (settings, _, chip, reason)), places = case, itertools.product(grid.vdds, grid.fmhzs)
+    if chip is None:
+        return (Point(defines, *at, "impossible", reason=reason, chip=settings) for at in places)
+    area = area_of(chip.design)
+    common = {"chip": settings, **{name: getattr(area, name) for name in AREA_FIELDS}}
+    common |= {name: getattr(run, name) for name in COMPUTED_FIELDS} if run else {}
+    priced = (_priced(chip, defines, run, *at)._replace(**common) for at in places)
+    # `max` may be a frequency that is listed too.
+    return {(point.vdd, point.fmhz): point for point in priced}.values()
 
 
-def points_of(
-    chip: Chip, grid: Grid, runs: Mapping[str, Run], deadline_us: float | None
-) -> list[Point]:
+def working_defines(runs: Mapping[Key, Run]) -> set[str]:
+    """Gives the defines that run on some chip. An error with those is another chip's fault."""
+    return {defines for (defines, _), run in runs.items() if not run.error}
+
+
+def _all_points(grid: Grid, runs: Mapping[Key, Run]) -> Iterator[Point]:
+    working = working_defines(runs)
+    for case in grid.cases():
+        key = case.key
+        for point in _points_of_case(case, grid, runs.get(key)):
+            is_unfit = point.status == "error" and key[0] in working
+            yield point._replace(status="unfit") if is_unfit else point
+
+
+def _costs(point: Point) -> _Costs:
+    return point.area_kge or 0, point.time_us or 0, point.energy_nj or 0
+
+
+def unbeaten(costs: Iterable[_Costs]) -> set[_Costs]:
+    """Gives those that no other equals or betters in all three."""
+    front = set()
+    # These are the steps of the front so far, in which energy falls as time rises.
+    times: list[float] = []
+    energies: list[float] = []
+    for area, time, energy in sorted(set(costs)):
+        no_slower = bisect.bisect_right(times, time)
+        if no_slower and energies[no_slower - 1] <= energy:
+            continue
+        front.add((area, time, energy))
+        start = end = bisect.bisect_left(times, time)
+        while end < len(times) and energies[end] >= energy:
+            end += 1
+        times[start:end], energies[start:end] = [time], [energy]
+    return front
+
+
+def points_of(grid: Grid, runs: Mapping[Key, Run], deadline_us: float | None) -> list[Point]:
     """Prices the grid. Only `ok` points compete, and a deadline is for the slowest iteration."""
-    points = list(_all_points(chip, grid, runs))
-    front, lowest = set(), math.inf
-    for time_us, energy_nj in sorted(
-        (point.time_us or 0, point.energy_nj or 0) for point in points if point.status == "ok"
-    ):
-        if energy_nj < lowest:
-            front.add((time_us, energy_nj))
-            lowest = energy_nj
+    points = list(_all_points(grid, runs))
+    front = unbeaten(_costs(point) for point in points if point.status == "ok")
     return [
         point._replace(
-            pareto=point.status == "ok" and (point.time_us, point.energy_nj) in front,
+            pareto=point.status == "ok" and _costs(point) in front,
             meets_deadline=None
             if deadline_us is None or point.worst_time_us is None
             else point.worst_time_us <= deadline_us,
@@ -99,16 +137,24 @@ def points_of(
     ]
 
 
+def _eligible(points: list[Point]) -> list[Point]:
+    return [point for point in points if point.status == "ok" and point.meets_deadline is not False]
+
+
 def cheapest(points: list[Point]) -> Point | None:
     """Gives the point of least energy among those that work and do not miss the deadline."""
-    eligible = [p for p in points if p.status == "ok" and p.meets_deadline is not False]
-    return min(eligible, key=lambda point: (point.energy_nj, point.time_us), default=None)
+    return min(_eligible(points), key=lambda point: _costs(point)[::-1], default=None)
+
+
+def smallest(points: list[Point]) -> Point | None:
+    """Gives the cheapest of those points that have the least area."""
+    return min(_eligible(points), key=lambda p: (p.area_kge, p.energy_nj, p.time_us), default=None)
 
 
 def cheapest_of_each(points: list[Point]) -> list[Point]:
-    """Gives each combination's point of least energy, and within the deadline if any is."""
+    """Gives each case's point of least energy, and within the deadline if any is."""
     priced = (point for point in points if point.energy_nj is not None)
     return [
         min(its, key=lambda point: (point.meets_deadline is False, point.energy_nj))
-        for _, its in itertools.groupby(priced, lambda point: point.defines)
+        for _, its in itertools.groupby(priced, lambda point: (point.defines, point.chip))
     ]

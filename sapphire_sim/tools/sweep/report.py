@@ -5,16 +5,22 @@ import textwrap
 from collections import Counter
 from typing import Any
 
+from sapphire_sim.chip.area import area_of
+from sapphire_sim.chip.as_built import sapphire
+from sapphire_sim.chip.variants import changes_text
 from sapphire_sim.errors import printable
 from sapphire_sim.protocols.base import way_text
 from sapphire_sim.protocols.failure_rate import power_of_2_text
 from sapphire_sim.report.basis import basis_text
+from sapphire_sim.report.chip import chip_json, chip_notes, on_chip
 from sapphire_sim.report.text import aligned, energy_range_text, energy_text, power_text, time_text
 from sapphire_sim.targets.base import define_text
-from sapphire_sim.tools.sweep.grid import Defines
-from sapphire_sim.tools.sweep.points import Point, cheapest, cheapest_of_each
+from sapphire_sim.tools.sweep.axes import Defines
+from sapphire_sim.tools.sweep.chips import Chips, Settings, key_of, settings_text, variant_of
+from sapphire_sim.tools.sweep.grid import defines_key
+from sapphire_sim.tools.sweep.points import Point, cheapest, cheapest_of_each, smallest
 from sapphire_sim.tools.sweep.runs import SIZE_FIELDS
-from sapphire_sim.tools.sweep.stored import Sweep, row_of
+from sapphire_sim.tools.sweep.stored import Sweep, rows_of
 
 _MOST_ROWS = 200
 _MOST_REASONS = 10
@@ -34,18 +40,33 @@ def subject(sweep: Sweep) -> str:
     if study.sampling:  # A user's scheme runs in only one way.
         parts.append(way_text(study.sampling, study.method, study.host))
     parts += [f"means of {study.iterations:,}"] * (study.iterations > 1)
-    return ", ".join(filter(None, parts))
+    return ", ".join(filter(None, parts)) + _on_chips(sweep.grid.chips)
+
+
+def _on_chips(chips: Chips) -> str:
+    if chips.only:
+        return on_chip(chips.only)
+    base = chips.base
+    name = base.pop("name", "Sapphire")
+    return f", on variants of {name}{f' with {changes_text(base)}' * bool(base)}"
 
 
 def defines_text(defines: Defines) -> str:
     return " ".join(define_text(*define) for define in defines.items())
 
 
+def _choices_text(sweep: Sweep, settings: Settings) -> str:
+    return settings_text({key: settings[key] for key in sweep.grid.chips.axes})
+
+
 def varied_text(sweep: Sweep, point: Point) -> str:
     axes = sweep.grid.defines
-    return defines_text(
-        {name: value for name, value in point.defines.items() if len(axes[name]) > 1}
-    )
+    varied = {name: value for name, value in point.defines.items() if len(axes[name]) > 1}
+    return " ".join(filter(None, (defines_text(varied), _choices_text(sweep, point.chip))))
+
+
+def area_text(area_kge: float | None) -> str:
+    return "" if area_kge is None else f"{area_kge:,.1f} kGE"
 
 
 def place_text(sweep: Sweep, point: Point) -> str:
@@ -85,19 +106,35 @@ def _row(sweep: Sweep, point: Point) -> list[str]:
         "" if point.cycles is None else f"{point.cycles:,.0f}",
         *("" if value is None else text(value) for text, value in figures),
         _energy_text(point),
+        *[area_text(point.area_kge)] * sweep.has_variants,
         *(_computed_cells(point) if sweep.computed else ()),
         ", ".join(notes + ["late"] * (point.meets_deadline is False)),
     ]
 
 
-def _verdict(sweep: Sweep, points: list[Point]) -> str:
-    best, deadline = cheapest(points), sweep.deadline_us
-    if best:
-        within = f" within {time_text(deadline)}" if deadline else ""
-        at_worst = " at worst" * (sweep.study.iterations > 1)
-        cost = f"{_energy_text(best)}, in {time_text(best.worst_time_us or 0)}"
-        rate = "" if best.never_fails is None else f", with a failure rate of {_rate_text(best)}"
-        return f"Cheapest{within}: {place_text(sweep, best)}: {cost}{at_worst}{rate}."
+def _choice(sweep: Sweep, word: str, best: Point) -> str:
+    within = f" within {time_text(sweep.deadline_us)}" if sweep.deadline_us else ""
+    at_worst = " at worst" * (sweep.study.iterations > 1)
+    cost = f"{_energy_text(best)}, in {time_text(best.worst_time_us or 0)}{at_worst}"
+    cost += f", on {area_text(best.area_kge)}" * sweep.has_variants
+    rate = "" if best.never_fails is None else f", with a failure rate of {_rate_text(best)}"
+    return f"{word}{within}: {place_text(sweep, best)}: {cost}{rate}."
+
+
+def areas_differ(points: list[Point]) -> bool:
+    return len({point.area_kge for point in points if point.status == "ok"}) > 1
+
+
+def _verdicts(sweep: Sweep, points: list[Point]) -> list[str]:
+    best, least = cheapest(points), smallest(points)
+    if not (best and least):
+        return [_none_text(sweep, points)]
+    by_area = [_choice(sweep, "Smallest", least)] * areas_differ(points)
+    return [_choice(sweep, "Cheapest", best), *by_area]
+
+
+def _none_text(sweep: Sweep, points: list[Point]) -> str:
+    deadline = sweep.deadline_us
     working = [point for point in points if point.status == "ok"]
     if not (working and deadline):
         return "No point works."
@@ -132,7 +169,9 @@ def _reason_lines(points: list[Point]) -> list[str]:
 def _basis_lines(sweep: Sweep) -> list[str]:
     if sweep.basis:
         floors = " Power, the Pareto front and the cheapest take the lower figure."
-        basis = basis_text(sweep.basis, sweep.chip) + floors * sweep.is_firmware
+        texts = dict.fromkeys(basis_text(sweep.basis, chip) for chip in sweep.grid.chips.possible)
+        first = "For the first chip: " * (len(texts) > 1)
+        basis = first + next(iter(texts)) + floors * sweep.is_firmware
         if sweep.study.kind == "protocol" and not sweep.study.sampling:  # It is a user's.
             basis += " The scheme itself prices any action that it names."
         return [*_memory_lines(sweep), basis, *[_COMPUTED_NOTE] * sweep.computed]
@@ -142,23 +181,66 @@ def _basis_lines(sweep: Sweep) -> list[str]:
     return []
 
 
+def _chip_table(sweep: Sweep, points: list[Point]) -> list[str]:
+    """Lists the chips of these points, with their area and the weakest rule behind each figure."""
+    if not sweep.grid.chips.axes:
+        return []
+    shown = {key_of(point.chip) for point in points}
+    rows = [["", "Logic", "SRAM", "Area", "Cycles", "Energy"]]
+    for settings, key, chip, _ in sweep.grid.chips.variants:
+        if chip and key in shown:
+            area, bases = area_of(chip.design), chip_json(chip)["basis"].values()
+            sizes = area_text(area.logic_kge), f"{area.sram_kb:,.2f} KB", area_text(area.area_kge)
+            rows.append([_choices_text(sweep, settings), *sizes, *bases])
+    return [*aligned(rows, left=(0, 4, 5)), ""] if rows[1:] else []
+
+
+def _chip_lines(sweep: Sweep, points: list[Point]) -> list[str]:
+    """Says what the chips' figures rest on. Of many chips, it gives the cheapest one's rules."""
+    if not sweep.has_variants:
+        return []
+    if chip := sweep.grid.chips.only:
+        return [*chip_notes(chip), _area_note()]
+    best = cheapest(points)
+    rules = chip_notes(variant_of(best.chip).chip or sapphire())[1:] if best else []
+    worked = [run for run in sweep.runs_in_grid() if not run.error]
+    ran = {(defines_key(run.defines), key_of(run.chip)) for run in worked}
+    return [
+        f"{len(worked):,} result(s) come from {len(ran):,} run(s).",
+        _area_note(),
+        *([" ".join(["The cheapest chip's rules:", *rules])] if rules else []),
+    ]
+
+
+def _area_note() -> str:
+    built = area_of(sapphire().design)
+    per_kb = (built.area_kge - built.logic_kge) / built.sram_kb
+    return (
+        f"Area, assumed: a KB of SRAM counts as {per_kb:.2f} kGE, or twice that with two ports. "
+        "Logic and SRAM are derived from the paper's parts. The host is left out."
+    )
+
+
 def _ending(sweep: Sweep, points: list[Point]) -> list[str]:
-    return [_verdict(sweep, points), f"Seed: {sweep.study.seed}"]
+    return [*_verdicts(sweep, points), f"Seed: {sweep.study.seed}"]
 
 
 def sweep_text(sweep: Sweep, points: list[Point]) -> str:
     shown = points if len(points) <= _MOST_ROWS else _outline(sweep, points)[:_MOST_ROWS]
-    heads = "", "V", "MHz", "Cycles", "Time", "Power", "Energy", *_COMPUTED_HEADS * sweep.computed
+    heads = ["", "V", "MHz", "Cycles", "Time", "Power", "Energy"]
+    heads += ["Area"] * sweep.has_variants + list(_COMPUTED_HEADS) * sweep.computed
     rows = [[*heads, ""], *(_row(sweep, point) for point in shown)]
     varied = any(row[0] for row in rows)
     left = (0, len(heads)) if varied else (len(heads) - 1,)
     lines = [subject(sweep), "", *aligned([row[not varied :] for row in rows], left), ""]
+    lines += _chip_table(sweep, shown)
     if shown is not points:
         what = "each variant's cheapest is" if sweep.computed else "the Pareto front is"
         most = f", up to {_MOST_ROWS}" * (len(shown) == _MOST_ROWS)
         lines.append(f"Of {len(points):,} points, only {what} shown{most}; -o keeps all.")
     lines += _reason_lines(points)
-    lines += [line for note in _basis_lines(sweep) for line in textwrap.wrap(note, 100)]
+    notes = *_basis_lines(sweep), *_chip_lines(sweep, points)
+    lines += [line for note in notes for line in textwrap.wrap(note, 100)]
     return "\n".join(map(printable, [*lines, *_ending(sweep, points)]))
 
 
@@ -175,8 +257,8 @@ def sweep_rows(sweep: Sweep, points: list[Point]) -> list[dict[str, Any]]:
         "never_fails": not any(point.never_fails for point in points),
     }
     columns = [name for name in sweep.columns if not idle.get(name)]
-    return [row_of(point, columns) for point in points]
+    return list(rows_of(sweep, points, columns, sweep.grid.chips.axes))
 
 
 def sweep_notes(sweep: Sweep, points: list[Point]) -> list[str]:
-    return [*_basis_lines(sweep), *_ending(sweep, points)]
+    return [*_basis_lines(sweep), *_chip_lines(sweep, points), *_ending(sweep, points)]

@@ -7,8 +7,10 @@ from collections.abc import Callable
 from sapphire_sim.errors import InputError
 from sapphire_sim.support.workers import Workers
 from sapphire_sim.tools.sweep import stored
-from sapphire_sim.tools.sweep.grid import Defines
-from sapphire_sim.tools.sweep.runs import Run, Study, Sweeper, key_of
+from sapphire_sim.tools.sweep.chips import difference
+from sapphire_sim.tools.sweep.grid import Case, Key
+from sapphire_sim.tools.sweep.runs import Run, Study, Sweeper
+from sapphire_sim.tools.sweep.schedule import filled
 from sapphire_sim.tools.sweep.stored import Sweep
 
 _SAVING_SHARE = 0.1  # Saving takes at most this share of the time.
@@ -33,22 +35,24 @@ def holds_other_files(stem: str) -> bool:
     return False
 
 
-def reusable_runs(stem: str, earlier: Sweep, sweep: Sweep, sweeper: Sweeper) -> dict[str, Run]:
+def reusable_runs(stem: str, earlier: Sweep, sweep: Sweep, sweeper: Sweeper) -> dict[Key, Run]:
     """Gives the earlier runs that still hold. A run that ended in an error is tried again."""
     for name in Study._fields:
         was, now = getattr(earlier.study, name), getattr(sweep.study, name)
         if was != now and not (name == "target" and os.path.normpath(was) == os.path.normpath(now)):
             raise InputError(f"{stem}.json is another sweep: its {name} is {was}, not {now}")
+    if differs := difference(earlier.grid.chips, sweep.grid.chips):
+        raise InputError(f"{stem}.json is of another chip: {differs}")
     runs = {key: run for key, run in earlier.runs.items() if not run.error}
     # Runs outside the grid stay in the file too, so they must be of the same source.
-    for run in runs.values():
+    for run in {id(run): run for run in runs.values()}.values():
         if change := sweeper.change_since(run):
             raise InputError(f"{change} since {stem}.json was written")
     return runs
 
 
-def missing(sweep: Sweep) -> list[Defines]:
-    return [defines for defines in sweep.grid.combinations() if key_of(defines) not in sweep.runs]
+def missing(sweep: Sweep) -> list[Case]:
+    return [case for case in sweep.grid.possible_cases() if case.key not in sweep.runs]
 
 
 def complete(
@@ -59,8 +63,9 @@ def complete(
     on_done: Callable[[int], None],
 ) -> None:
     """Runs what is missing. It saves only once a run has worked, so a typo replaces no results."""
-    for run in sweep.runs_in_grid():
-        sweep.runs[key_of(run.defines)] = sweeper.with_rate(run)
+    kept = {id(run): run for run in sweep.runs_in_grid()}
+    rated = {number: sweeper.with_rate(run) for number, run in kept.items()}
+    sweep.runs.update({key: rated.get(id(run), run) for key, run in sweep.runs.items()})
     next_save = 0.0
 
     def save() -> None:
@@ -68,8 +73,8 @@ def complete(
             stored.save(stem, sweep)
 
     try:
-        for run in sweeper.runs(missing(sweep), workers, on_done):
-            sweep.runs[key_of(run.defines)] = run
+        for case, run in filled(sweeper, missing(sweep), dict(sweep.runs), workers, on_done):
+            sweep.runs[case.key] = run
             if (start := time.monotonic()) >= next_save:
                 save()
                 spent = time.monotonic() - start

@@ -1,25 +1,31 @@
-"""The runs of a sweep: one for each combination of defines, whatever the operating points."""
+"""The runs of a sweep: at most one for each case, whatever the operating points."""
 
 import contextlib
 import functools
-import json
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from sapphire_sim.batch.record import Record
+from sapphire_sim.chip.description import Setting
+from sapphire_sim.chip.fit import too_long
+from sapphire_sim.chip.power import DEFAULT_VDD, operating_point
 from sapphire_sim.errors import InputError, SapphireError
 from sapphire_sim.protocols.failure_rate import finite
 from sapphire_sim.support.distribution import Distribution
 from sapphire_sim.support.workers import Workers
 from sapphire_sim.targets.base import ChipRecord, Fingerprint, Target, Task, run_task
+from sapphire_sim.targets.program import ProgramTarget
 from sapphire_sim.targets.user_scheme import UserSchemeTarget
-from sapphire_sim.tools.sweep.grid import Defines
+from sapphire_sim.tools.sweep import sharing
+from sapphire_sim.tools.sweep.axes import Defines
+from sapphire_sim.tools.sweep.chips import changed, variant_of
+from sapphire_sim.tools.sweep.grid import Case
 
 
 class Study(NamedTuple):
-    """All that a run's figures depend on, apart from its defines and its source."""
+    """All that a run's figures depend on, apart from its defines, its chip and its source."""
 
     target: str
     kind: str  # "program", "protocol" or "firmware"
@@ -53,6 +59,11 @@ class Run(NamedTuple):
     ciphertext_bytes: int | None = None
     log2_rate: float | None = None
     never_fails: bool | None = None
+    chip: Mapping[str, Setting] = {}  # It ran on the chip with these keys, and others may share it.
+
+    @property
+    def case(self) -> Case:
+        return Case(self.defines, variant_of(self.chip))
 
 
 SIZE_FIELDS = ("public_key_bytes", "secret_key_bytes", "ciphertext_bytes")
@@ -64,10 +75,6 @@ def study_of(target: Target, iterations: int) -> Study:
     return Study(target.label, target.KIND, iterations, target.seed, **options)
 
 
-def key_of(defines: Defines) -> str:
-    return json.dumps(defines, sort_keys=True)
-
-
 def _first_line(error: SapphireError) -> str:
     return f"{error.location}: {error.message}" if error.location else error.message
 
@@ -75,15 +82,13 @@ def _first_line(error: SapphireError) -> str:
 def _change(run: Run, now: Fingerprint) -> str | None:
     if run.fingerprint == now.whole:
         return None
-    changed = [name for name, digest in now.parts.items() if digest != run.digests.get(name)]
-    changed = changed or [name for name in run.digests if name not in now.parts]
-    if not changed:
+    edited = [name for name, digest in now.parts.items() if digest != run.digests.get(name)]
+    edited = edited or [name for name in run.digests if name not in now.parts]
+    if not edited:
         return "the program has changed"
     # Where a stored run has no digests, every file is a suspect.
-    several = bool(run.digests) and len(changed) > 1
-    return (
-        f"{(' and ' if several else ' or ').join(changed)} {'have' if several else 'has'} changed"
-    )
+    several = bool(run.digests) and len(edited) > 1
+    return f"{(' and ' if several else ' or ').join(edited)} {'have' if several else 'has'} changed"
 
 
 class _Tally:
@@ -114,7 +119,7 @@ class _Tally:
     def result(self) -> Run:
         run = self._run
         if run.error:
-            return Run(run.defines, run.fingerprint, run.error)
+            return Run(run.defines, run.fingerprint, run.error, chip=run.chip)
         return run._replace(
             cycles=self._cycles.mean,
             most_cycles=self._cycles.greatest,
@@ -126,7 +131,14 @@ class _Tally:
 
 class Sweeper:
     def __init__(self, target: Target, iterations: int, computed: bool = False) -> None:
-        self._target, self._iterations, self._computed = target, iterations, computed
+        self._target, self.iterations, self._computed = target, iterations, computed
+        self.run_key = functools.cache(functools.partial(sharing.run_key, target))
+
+    def _target_for(self, case: Case) -> Target:
+        if not (chip := case.variant.chip):
+            raise InputError(case.variant.reason)
+        point = operating_point(chip, DEFAULT_VDD, None)
+        return replace(self._target, defines=case.defines, chip=chip, point=point)
 
     def with_rate(self, run: Run) -> Run:
         """Adds the sizes and the failure rate, if they are wanted and are not there yet."""
@@ -137,11 +149,11 @@ class Sweeper:
         sizes: dict[str, Any] = {f: target.sizes[f.removesuffix("_bytes")] for f in SIZE_FIELDS}
         return run._replace(**sizes, log2_rate=finite(rate.log2_rate), never_fails=rate.never_fails)
 
-    def input_files(self, combinations: Iterable[Defines]) -> Iterator[Sequence[str]]:
-        """Yields the files that each combination reads, if it can run at all."""
-        for defines in combinations:
+    def input_files(self, cases: Iterable[Case]) -> Iterator[Sequence[str]]:
+        """Yields the files that each case reads, if it can run at all."""
+        for case in cases:
             with contextlib.suppress(SapphireError):
-                yield replace(self._target, defines=defines).input_files()
+                yield self._target_for(case).input_files()
 
     def change_since(self, run: Run) -> str | None:
         """Says what has changed, if a run would not give the same results now."""
@@ -151,7 +163,7 @@ class Sweeper:
         ):
             return "a class that is in no file, or was imported before an edit, may have changed"
         try:
-            now = replace(self._target, defines=run.defines).fingerprint(self._iterations)
+            now = self._target_for(run.case).fingerprint(self.iterations)
         except SapphireError as error:
             if self._target.KIND == "protocol":
                 return f"the scheme no longer runs ({_first_line(error)}), so it has changed"
@@ -159,41 +171,63 @@ class Sweeper:
         return _change(run, now)
 
     def runs(
-        self, combinations: Iterable[Defines], workers: Workers, on_done: Callable[[int], None]
-    ) -> Iterator[Run]:
-        """Yields each run as it finishes. The workers go on to the next combination meanwhile."""
-        owners: deque[tuple[Target, _Tally, range]] = deque()
+        self, cases: Iterable[Case], workers: Workers, on_done: Callable[[int], None]
+    ) -> Iterator[tuple[Case, Run]]:
+        """Yields each run as it finishes. The workers go on to the next case meanwhile."""
+        owners: deque[tuple[Case, Target, _Tally, range]] = deque()
 
         def tasks() -> Iterator[tuple[Task]]:
-            for defines in combinations:
-                target = replace(self._target, defines=defines)
-                run, its_tasks = self._prepared(target, defines, workers)
+            for case in cases:
+                target = self._target_for(case)
+                run, its_tasks = self._prepared(target, case, workers)
                 tally = _Tally(run)
                 for task in its_tasks:
-                    owners.append((target, tally, task.span))
+                    owners.append((case, target, tally, task.span))
                     yield (task,)
 
         for record in workers.map(run_task, tasks()):
-            target, tally, span = owners.popleft()
+            case, target, tally, span = owners.popleft()
             tally.add(record)
             on_done(len(span))
-            if span.stop == self._iterations:
+            if span.stop == self.iterations:
                 run = tally.result()
                 # Only the iterations' own files can change, since the target keeps the others.
-                if not run.error and (change := _change(run, target.fingerprint(self._iterations))):
+                if not run.error and (change := _change(run, target.fingerprint(self.iterations))):
                     raise InputError(f"{change} during the sweep, so it stops")
-                yield run
+                yield case, run
 
-    def _prepared(
-        self, target: Target, defines: Defines, workers: Workers
-    ) -> tuple[Run, Iterable[Task]]:
-        iterations = self._iterations
+    def stands_for(self, run: Run, case: Case) -> bool:
+        """Checks that the target fits a case's chip, and has the words there that the run had."""
+        if not sharing.has_all_its_code(self._target):
+            return True
         try:
-            run = self.with_rate(Run(defines, warnings=tuple(map(str, target.prepare()))))
+            target = self._target_for(case)
+            _warnings(target, case)
+            return target.fingerprint(self.iterations).whole == run.fingerprint
+        except SapphireError:
+            return False
+
+    def _prepared(self, target: Target, case: Case, workers: Workers) -> tuple[Run, Iterable[Task]]:
+        iterations, run = self.iterations, Run(case.defines, chip=changed(case.variant.settings))
+        try:
+            run = self.with_rate(run._replace(warnings=_warnings(target, case)))
         except SapphireError as error:
             # An empty task keeps this run in its place among the others.
             empty = Task(range(iterations), functools.partial(Record, target.chip, range(0)))
-            return Run(defines, error=_first_line(error)), [empty]
-        fingerprint, digests = target.fingerprint(self._iterations)
+            return run._replace(error=_first_line(error)), [empty]
+        fingerprint, digests = target.fingerprint(self.iterations)
         run = run._replace(fingerprint=fingerprint, digests=digests)
         return run, target.tasks(iterations, workers)
+
+
+def _warnings(target: Target, case: Case) -> tuple[str, ...]:
+    """Refuses a target that cannot run, and gives the warnings that need no run."""
+    warnings = tuple(map(str, target.prepare()))
+    # A long program only warns elsewhere, but here too small a memory would win on area.
+    if (
+        isinstance(target, ProgramTarget)
+        and "program_words" in case.variant.settings
+        and (excess := too_long(target.program.words, target.chip))
+    ):
+        raise InputError(excess)
+    return warnings

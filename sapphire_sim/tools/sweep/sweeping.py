@@ -8,19 +8,24 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from sapphire_sim.chip.variants import warnings_of
 from sapphire_sim.errors import Diagnostic, InputError
 from sapphire_sim.report.progress import Progress
 from sapphire_sim.runner.entropy import choose_seed
 from sapphire_sim.support import disk
 from sapphire_sim.support.pools import open_workers
 from sapphire_sim.targets.base import Target
-from sapphire_sim.tools.sweep import grid, resuming, stored
-from sapphire_sim.tools.sweep.grid import Grid
-from sapphire_sim.tools.sweep.points import Point, cheapest
+from sapphire_sim.tools.sweep import resuming, stored
+from sapphire_sim.tools.sweep.axes import define_axes, frequencies, microseconds, voltages
+from sapphire_sim.tools.sweep.chips import Chips
+from sapphire_sim.tools.sweep.grid import Grid, defines_key
+from sapphire_sim.tools.sweep.points import Point, cheapest, working_defines
 from sapphire_sim.tools.sweep.runs import Sweeper, study_of
 from sapphire_sim.tools.sweep.stored import Sweep
 
 Outputs = Mapping[str, str | None]  # These are the files to write, by the option that names each.
+
+_MOST_CHIP_WARNINGS = 5
 
 
 class Request(NamedTuple):
@@ -29,6 +34,7 @@ class Request(NamedTuple):
     vdds: Sequence[str]
     fmhzs: Sequence[str]
     defines: Sequence[str]
+    chips: Chips
     deadline: str | None
     stem: str | None  # The results go to this name with .json and .csv.
     overwrite: bool
@@ -72,19 +78,20 @@ def swept(target: Target | str, request: Request, caller: Caller) -> Sweep:
     """Sweeps a target, or prices again the stored sweep at a path."""
     defines = () if isinstance(target, str) else map(target.normal_define, request.defines)
     axes = Grid(
-        grid.voltages(request.vdds), grid.frequencies(request.fmhzs), grid.define_axes(defines)
+        voltages(request.vdds), frequencies(request.fmhzs), define_axes(defines), request.chips
     )
-    deadline_us = None if request.deadline is None else grid.microseconds(request.deadline)
+    deadline_us = None if request.deadline is None else microseconds(request.deadline)
     stem = request.stem
     outputs = {**caller.outputs, "-o": stem and f"{stem}.json", "its CSV": stem and f"{stem}.csv"}
     named = [target] if isinstance(target, str) else [target.name, getattr(target, "cdt", None)]
-    caller.claim(outputs, (name for name in named if isinstance(name, str)))
+    caller.claim(outputs, [*(name for name in named if isinstance(name, str)), *axes.chips.files])
     if not isinstance(target, str):
         axes.check_size()
-        # The files of the first combination that can run are protected, or those of every one.
+        _check_chips(axes.chips, caller)
+        # The files of the first case that can run are protected, or those of every one.
         every = stem and request.overwrite and resuming.holds_other_files(stem)
         if any(path and os.path.exists(path) for path in outputs.values()):
-            each = Sweeper(target, 1).input_files(axes.combinations())
+            each = Sweeper(target, 1).input_files(axes.cases())
             for files in itertools.islice(each, None if every else 1):
                 caller.claim(outputs, files)
     with disk.locked(f"{stem}.json", caller.note) if stem else contextlib.nullcontext():
@@ -100,9 +107,18 @@ def swept(target: Target | str, request: Request, caller: Caller) -> Sweep:
     return result
 
 
+def _check_chips(chips: Chips, caller: Caller) -> None:
+    if not chips.possible:
+        raise InputError(f"no chip of the grid is possible: {chips.variants[0].reason}")
+    messages = dict.fromkeys(message for chip in chips.possible for message in warnings_of(chip))
+    for message in itertools.islice(messages, _MOST_CHIP_WARNINGS):
+        caller.warn(Diagnostic("warning", message))
+
+
 def exit_status(sweep: Sweep, points: list[Point]) -> int:
     runs = sweep.runs_in_grid()
-    if any(run.error for run in runs):
+    working = working_defines(sweep.runs)
+    if any(run.error and defines_key(run.defines) not in working for run in runs):
         return 2
     return 1 if any(run.mismatches for run in runs) or not cheapest(points) else 0
 
@@ -146,7 +162,7 @@ def _run(
         deadline_us, computed = deadline_us or earlier.deadline_us, computed or earlier.computed
         if not request.has_seed:
             target = replace(target, seed=choose_seed(earlier.study.seed))
-    result = Sweep(target.chip, study_of(target, iterations), axes, deadline_us, {}, computed)
+    result = Sweep(study_of(target, iterations), axes, deadline_us, {}, computed)
     sweeper = Sweeper(target, iterations, computed)
     if stem and earlier:
         with _with_cure(caller):

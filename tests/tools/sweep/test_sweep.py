@@ -15,7 +15,7 @@ import sapphire_sim
 from sapphire_sim.report.tables import csv_text
 from sapphire_sim.soc.standards import shipped
 from sapphire_sim.targets import program as program_target
-from sapphire_sim.tools.sweep import grid, stored
+from sapphire_sim.tools.sweep import axes, stored
 from sapphire_sim.tools.sweep.plot import sweep_figure
 
 PROGRAM = source("""`define COUNT 1
@@ -295,7 +295,7 @@ def test_format_1_still_opens_and_is_priced_again(cli):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda d: d.update(schema=2), "upgrade sapphire-sim"),
+        (lambda d: d.update(schema=3), "upgrade sapphire-sim"),
         (lambda d: d.pop("runs"), "damaged"),
         (lambda d: d.update(seed="1"), "damaged"),
         (lambda d: d["runs"][0].update(cycles=0), "damaged"),
@@ -312,15 +312,15 @@ def test_a_file_that_cannot_be_read_whole_is_refused(cli, change, message):
 
 
 def test_lists_and_ranges_as_people_type_them():
-    assert grid.voltages(["0.7:1.0:0.1", " 1.1V, .7"]) == [0.7, 0.8, 0.9, 1.0, 1.1]
-    assert grid.frequencies(["72:40:12", "MAX,1e1 MHz"]) == [72, 60, 48, None, 10]
-    assert grid.define_axes(["A=1:3", "B=pow(2,3), 'x,y',0x10", "F", "A=9:5:2,010"]) == {
+    assert axes.voltages(["0.7:1.0:0.1", " 1.1V, .7"]) == [0.7, 0.8, 0.9, 1.0, 1.1]
+    assert axes.frequencies(["72:40:12", "MAX,1e1 MHz"]) == [72, 60, 48, None, 10]
+    assert axes.define_axes(["A=1:3", "B=pow(2,3), 'x,y',0x10", "F", "A=9:5:2,010"]) == {
         "A": [1, 2, 3, 9, 7, 5, 10],
         "B": ["pow(2,3)", "'x,y'", "0x10"],
         "F": [None],
     }
     times = "250", "250us", "250 µs", "0.25ms", "2.5e-4 S", "250000ns"
-    assert set(map(grid.microseconds, times)) == {250}
+    assert set(map(axes.microseconds, times)) == {250}
 
 
 @pytest.mark.parametrize(
