@@ -53,7 +53,10 @@ def test_the_printed_command_passes_on_a_bundled_program(cli):
     assert (done.stdout, done.stderr) == ("PASS on Sapphire: compared 9 of 33 instructions\n", "")
 
 
-@pytest.mark.parametrize("chip", [[], ["butterflies=2"], ["butterflies=3", "sram_ports=2"]])
+@pytest.mark.filterwarnings("ignore:.*butterflies are idle")
+@pytest.mark.parametrize(
+    "chip", [[], ["butterflies=2"], ["butterflies=3", "sram_ports=2"], ["srams_per_bank=1"]]
+)
 def test_the_example_passes_on_each_chip(chip):
     export(chip=[*SMALL, *chip, "name=mine"])
     compile_design()

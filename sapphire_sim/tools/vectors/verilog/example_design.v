@@ -20,8 +20,9 @@ module sapphire_design (
 );
   `include "vectors.vh"
 
-  // Each lane takes a coefficient a cycle, and needs two ports of a bank.
-  localparam FED = (SRAMS_PER_BANK * SRAM_PORTS + 1) / 2;
+  // A lane takes a coefficient a cycle from two ports of a bank, or every other cycle from one.
+  localparam PORTS = SRAMS_PER_BANK * SRAM_PORTS;
+  localparam FED = (PORTS + 1) / 2;
   localparam LANES = BUTTERFLIES < FED ? BUTTERFLIES : FED;
   localparam ADD = 0, SUB = 1, MUL = 2;
 
@@ -37,15 +38,16 @@ module sapphire_design (
   assign accepts = word[31:24] == 8'h42;
 
   // The pipeline reads, computes, reduces and writes. With the start, that is n / LANES + 4 cycles.
-  reg reading, computing, reducing, writing;
+  reg waiting, reading, computing, reducing, writing;
   reg [11:0] read_at, compute_at, reduce_at, write_at;
   reg [23:0] a[0:LANES-1], b[0:LANES-1], residue[0:LANES-1];
   reg [47:0] unreduced[0:LANES-1];
   integer lane;
 
   always @(posedge clk) begin
+    waiting <= PORTS == 1 && (start || !waiting);
     if (start) {reading, read_at} <= {1'b1, 12'd0};
-    else if (reading) begin
+    else if (reading && !waiting) begin
       reading <= read_at + LANES < n;
       read_at <= read_at + LANES;
     end
