@@ -149,13 +149,35 @@ def test_disasm_assembles_back(cli, assembled, name):
     assert cli("back.s", "--seed", 1).out == cli("p.s", "--seed", 1).out
 
 
+def test_words_for_another_cache_are_refused(cli, assembled):
+    assert cli("asm", "p.s", "-o", "same.bin", "--chip", "butterflies=2").status == 0
+    assert Path("same.bin").read_bytes() == Path("p.bin").read_bytes()
+    for path in (ROOT / "tests/stored").glob("format_*"):
+        done = cli(path, "--chip", "cache_entries=16384")
+        assert done.status == 2 and "assembled for a chip with cache_entries = " in done.err
+
+
+def test_a_slot_above_255_has_a_prefix_that_takes_no_cycles():
+    text = "config (n = 64, q = 7681)\npoly_copy (poly_dst = 0x3A5, poly_src = 0x1B6)\nend"
+    program = sapphire_sim.assemble(text, chip="cache_entries=65536")
+    assert list(program.words[1:3]) == [0xF400_0103, 0x4100_B6A5]
+    assert sapphire_sim.run(program).cycles == 2 + (64 // 4 + 4) + 2
+
+
+STORED = {
+    "format_1": ("every_instruction.s", None),
+    "format_2": ("large_cache.s", "cache_entries=65536"),
+}
+
+
 @pytest.mark.parametrize(
     "path", sorted((ROOT / "tests/stored").glob("format_*")), ids=lambda p: p.name
 )
 def test_stored_files_of_every_format_version_still_open(path):
     """They hold every instruction, so this also pins the encoding. Never regenerate them."""
-    stored = sapphire_sim.assemble(path)
-    written = sapphire_sim.assemble(ROOT / "tests/stored/every_instruction.s")
+    name, chip = STORED[path.stem]
+    stored = sapphire_sim.assemble(path, chip=chip)
+    written = sapphire_sim.assemble(ROOT / "tests/stored" / name, chip=chip)
     assert stored.warnings == ()
     assert stored.disassemble() == written.disassemble()
     assert sapphire_sim.run(stored, seed=1).matches == 1
