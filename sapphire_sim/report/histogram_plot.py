@@ -6,8 +6,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
+from sapphire_sim.chip.description import Chip
 from sapphire_sim.report.colours import BLUE, RED
-from sapphire_sim.report.plot import save_figure, title_text
+from sapphire_sim.report.plot import chip_caption, save_figure, title_text
 from sapphire_sim.support.distribution import Distribution
 
 _BINS = 60
@@ -30,7 +31,9 @@ def draw_histogram(axes: Axes, spread: Distribution, cut_above: int | None = Non
     axes.spines[["top", "right"]].set_visible(False)
 
 
-def save_cycle_histograms(path: str, subject: str, spreads: Mapping[str, Distribution]) -> None:
+def save_cycle_histograms(
+    path: str, subject: str, chip: Chip, spreads: Mapping[str, Distribution]
+) -> None:
     figure = Figure(figsize=(max(8, 4.6 * len(spreads)), 4), layout="constrained")
     for axes, (name, spread) in zip(
         figure.subplots(1, len(spreads), squeeze=False)[0], spreads.items(), strict=True
@@ -41,6 +44,6 @@ def save_cycle_histograms(path: str, subject: str, spreads: Mapping[str, Distrib
         axes.axvline(slow, color=RED, ls=":", label=f"99th percentile, {slow:,}")
         axes.set(xlabel=f"Cycles of {name}" if name else "Cycles", ylabel="Iterations")
         axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, frameon=False, fontsize=9)
-    title = f"{title_text(subject)}: {spread.count:,} iterations"
+    title = f"{title_text(subject)}: {spread.count:,} iterations{chip_caption(chip)}"
     figure.suptitle(title, x=0.01, ha="left", parse_math=False)
     save_figure(path, figure)

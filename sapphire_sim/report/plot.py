@@ -15,7 +15,7 @@ from sapphire_sim.chip.description import Chip
 from sapphire_sim.report.chip import chip_json, on_chip
 from sapphire_sim.support import disk
 
-_LABEL_WIDTH, _MOST_LABEL = 90, 270  # in characters
+_LABEL_WIDTH, _MOST_LABEL, _TITLE_WIDTH = 90, 270, 110  # in characters
 
 
 def title_text(text: str, width: int = 100) -> str:
@@ -28,7 +28,7 @@ def chip_caption(chip: Chip) -> str:
     if not on_chip(chip):
         return ""
     bases = ", ".join(f"{figure} {basis}" for figure, basis in chip_json(chip)["basis"].items())
-    return "\n" + textwrap.fill(f"On {chip.name} ({bases})", _LABEL_WIDTH)
+    return "\n" + textwrap.fill(f"On {chip.name} ({bases})", _TITLE_WIDTH)
 
 
 def legend_below(

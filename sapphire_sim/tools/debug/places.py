@@ -93,13 +93,19 @@ class Places:
             return
         (slot, n), q = self._slot(subject), self._run.ring.q
         if index is None:
-            core.write_entries(slot * n, as_polynomial(value, "the polynomial", n, q)[0])
+            self._store(slot * n, as_polynomial(value, "the polynomial", n, q)[0])
             tracker.written(slot, n)
             return
         index = whole_number("an index", index, 0, n - 1)
         number = whole_number("a coefficient", value, -ENTRY_MASK, ENTRY_MASK)
-        core.write_entries(slot * n + index, np.array([number % q if number < 0 else number]))
+        self._store(slot * n + index, np.array([number % q if number < 0 else number]))
         tracker.preset(slot, n)
+
+    def _store(self, first: int, values: NDArray[np.int64]) -> None:
+        core = self._run.core
+        if (largest := int(values.max())) >> (bits := core.chip.design.entry_bits):
+            raise InputError(f"{largest} does not fit, since the chip has entry_bits = {bits}")
+        core.write_entries(first, values)
 
     def written_slots(self) -> dict[int, Slot]:
         n = self._run.ring.n

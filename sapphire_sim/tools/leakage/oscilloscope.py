@@ -72,9 +72,8 @@ class Oscilloscope:
         self.doubts: dict[str, None] = {}  # These say how the samples hide what the model shows.
         self._noise_table = _normal_quantiles() * np.float32(self.noise_uw)
         # The range holds 32 times the mean power of each butterfly, or 10 deviations of the noise.
-        step = max(
-            mean_uw * chip.design.butterflies / _STEPS_A_MEAN, 10 * self.noise_uw / _INT16.max
-        )
+        busy = max(1, chip.design.butterfly_rate)
+        step = max(mean_uw * busy / _STEPS_A_MEAN, 10 * self.noise_uw / _INT16.max)
         self.uw_per_step = float(f"{step:.2g}")
         # At a slow clock nearly all the power is static, and the step and the noise follow that.
         switching_uw = mean_uw - point.vdd * chip.supply.leakage_ua(point.vdd)

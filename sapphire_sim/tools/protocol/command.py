@@ -26,7 +26,6 @@ from sapphire_sim.options import (
     vdd_option,
 )
 from sapphire_sim.protocols.catalogue import STANDARDS
-from sapphire_sim.report.chip import on_chip
 from sapphire_sim.report.json_report import SCHEMA
 from sapphire_sim.report.progress import Progress
 from sapphire_sim.runner.entropy import choose_seed
@@ -161,4 +160,4 @@ def _write_files(comparison: Comparison, chart: str | None, options: dict[str, A
 
         (study,) = comparison.studies
         spreads = {name: step.figures["cycles"] for name, step in study.steps.items()}
-        save_cycle_histograms(chart, study.target.subject + on_chip(study.target.chip), spreads)
+        save_cycle_histograms(chart, study.target.subject, study.target.chip, spreads)

@@ -31,7 +31,6 @@ from sapphire_sim.options import (
     vdd_option,
     warn,
 )
-from sapphire_sim.report.chip import on_chip
 from sapphire_sim.report.timeline import Timeline
 from sapphire_sim.runner.file_use import files_saved
 from sapphire_sim.runner.observer import Observer, Observers
@@ -147,7 +146,7 @@ def run(
     if chart:
         from sapphire_sim.report.histogram_plot import save_cycle_histograms
 
-        save_cycle_histograms(chart, title + on_chip(target.chip), {"": summary.figures["cycles"]})
+        save_cycle_histograms(chart, title, target.chip, {"": summary.figures["cycles"]})
     return 1 if summary.mismatches else 0
 
 
