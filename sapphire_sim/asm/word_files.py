@@ -36,7 +36,7 @@ class _Table(NamedTuple):
     data: bytes
 
 
-def _version(program: ObjectCode) -> int:
+def format_version(program: ObjectCode) -> int:
     return 2 if "cache_entries" in program.chip.changes else 1
 
 
@@ -44,7 +44,7 @@ def to_bin(program: ObjectCode) -> bytes:
     words = program.image.words
     table = side_table.dump(program).encode()
     table += b" " * (-len(table) % 4)
-    trailer = _TRAILER.pack(_version(program), len(words), len(table), zlib.crc32(table))
+    trailer = _TRAILER.pack(format_version(program), len(words), len(table), zlib.crc32(table))
     return struct.pack(f"<{len(words)}I", *words) + _MARK + trailer + table
 
 
@@ -53,7 +53,7 @@ def to_hex(program: ObjectCode) -> bytes:
     # Spaces are escaped, so that an editor that trims lines changes nothing.
     table = side_table.dump(program).replace(" ", "\\u0020")
     lines = [
-        f"// sapphire-sim format {_version(program)}, {len(words)} words, "
+        f"// sapphire-sim format {format_version(program)}, {len(words)} words, "
         f"table crc32 {zlib.crc32(table.encode()):08x}",
         *(f"{word:08x}" for word in words),
         *(_TABLE_MARK + table[i : i + _TABLE_WIDTH] for i in range(0, len(table), _TABLE_WIDTH)),

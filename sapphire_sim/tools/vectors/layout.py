@@ -62,7 +62,7 @@ def _parameters(run: Recorder, seed: int, source_bytes: int) -> Iterator[str]:
     design = chip.design._asdict()
     parameters = {
         "FORMAT": FORMAT_VERSION,
-        "WORD_FORMAT": word_files._version(program),
+        "WORD_FORMAT": word_files.format_version(program),
         "CHIP": chip.name,
         **{key.upper(): value for key, value in design.items() if key not in _HOSTS_KEYS},
         **{f"PLACE_{name.upper()}": place for name, place in first_places(chip).items()},
