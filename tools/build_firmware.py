@@ -35,7 +35,6 @@ def built(scheme: str) -> Build:
         return build(
             [os.path.relpath(source) for source in sources],
             chip=chip,
-            memory_kb=chip.memory_kb,
             defines=defines,
             cflags=standards.CFLAGS,
             cc=CC,

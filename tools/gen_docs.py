@@ -8,6 +8,7 @@ from pathlib import Path
 
 import doc_accuracy
 import doc_comparison
+import doc_design
 import doc_schemes
 from doc_tables import table
 
@@ -235,6 +236,7 @@ _PARTS: dict[str, Callable[[], str]] = (
     }
     | doc_accuracy.PARTS
     | doc_comparison.PARTS
+    | doc_design.PARTS
     | doc_schemes.PARTS
 )
 
@@ -244,7 +246,7 @@ def regenerated(text: str) -> str:
 
 
 def kit_files() -> dict[Path, str]:
-    texts = kit.generated(sapphire(), sapphire().memory_kb)
+    texts = kit.generated(sapphire())
     return {kit.FOLDER / name: text for name, text in texts.items()}
 
 
@@ -254,3 +256,4 @@ if __name__ == "__main__":
     for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
         page.write_text(regenerated(page.read_text(encoding="utf-8")), encoding="utf-8")
     save_validation_plot(str(ROOT / "docs/accuracy.png"), doc_accuracy.results())
+    doc_design.save_plot(str(ROOT / "docs/design-study.png"))

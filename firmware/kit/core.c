@@ -14,8 +14,20 @@ static uint32_t lengths; /* This word starts the loaded program. */
     for (const volatile void *end = to + ((count) & 7); to != end;)       \
         *to++ = *from++
 
-REPLACEABLE void sapphire_copy_words(volatile word *to, const volatile word *from, size_t count) {
+REPLACEABLE void sapphire_copy_words(volatile void *target, const volatile void *source,
+                                     size_t count) {
+#if SAPPHIRE_HAS_DMA
+    /* A compiler cannot see that these stores read and write the memory. */
+    __asm__ volatile("" ::: "memory");
+    *SAPPHIRE_WORDS(SAPPHIRE_DMA_SOURCE) = (uintptr_t)source;
+    *SAPPHIRE_WORDS(SAPPHIRE_DMA_TARGET) = (uintptr_t)target;
+    *SAPPHIRE_WORDS(SAPPHIRE_DMA_COUNT) = count;
+    __asm__ volatile("" ::: "memory");
+#else
+    volatile word *to = target;
+    const volatile word *from = source;
     COPY_ALL(count);
+#endif
 }
 
 REPLACEABLE void sapphire_load(const sapphire_program *program) {

@@ -16,6 +16,4 @@ typedef uint32_t __attribute__((may_alias)) word;
 /* Compilers unroll nothing under -Os, where a loop's own steps would double a transfer's cost. */
 #define EIGHT_TIMES(step) step(0); step(1); step(2); step(3); step(4); step(5); step(6); step(7)
 
-void sapphire_copy_words(volatile word *to, const volatile word *from, size_t count);
-
 #endif

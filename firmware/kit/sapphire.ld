@@ -38,5 +38,7 @@ SECTIONS
         __bss_end = .;
     } > data
 
+    .sapphire_chip 0 : { KEEP(*(.sapphire_chip)) }
+
     /DISCARD/ : { *(.eh_frame .eh_frame_hdr .note .note.*) }
 }

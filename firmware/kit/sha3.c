@@ -1,14 +1,13 @@
-/* The sponge of FIPS 202, on the Keccak core's bare state and its permutation. */
+/* The sponge of FIPS 202, on the bare state and its permutation. */
 #include <sapphire.h>
 
 #include "kit.h"
 
-#define STATE SAPPHIRE_WORDS(SAPPHIRE_KECCAK_STATE)
+#define STATE sapphire_keccak_words
 #define STATE_BYTES (4 * SAPPHIRE_KECCAK_STATE_WORDS)
 #define SHA3_SUFFIX 0x06
 #define SHAKE_SUFFIX 0x1f
 
-#define PERMUTE() (*SAPPHIRE_WORDS(SAPPHIRE_KECCAK_PERMUTE) = 0)
 #define XOR_BYTE(position, byte) (STATE[(position) / 4] ^= (uint32_t)(byte) << (position) % 4 * 8)
 
 static void begin(sapphire_sponge *sponge, unsigned bits, uint32_t suffix) {
@@ -54,7 +53,7 @@ REPLACEABLE void sapphire_absorb(sapphire_sponge *sponge, const void *data, size
         }
         length -= step;
         if ((position += step) == rate) {
-            PERMUTE();
+            sapphire_permute();
             position = 0;
         }
     }
@@ -74,7 +73,7 @@ REPLACEABLE void sapphire_squeeze(sapphire_sponge *sponge, void *output, size_t 
     }
     while (length) {
         if (position == rate) {
-            PERMUTE();
+            sapphire_permute();
             position = 0;
         }
         const volatile uint32_t *from = STATE + position / 4;
@@ -84,7 +83,10 @@ REPLACEABLE void sapphire_squeeze(sapphire_sponge *sponge, void *output, size_t 
             step = 1;
         } else {
             const uint8_t *end = to + (step &= ~3u);
-            if (IS_ALIGNED(to)) {
+            if (SAPPHIRE_HAS_DMA && IS_ALIGNED(to)) {
+                sapphire_copy_words(to, from, step / 4);
+                to += step;
+            } else if (IS_ALIGNED(to)) {
                 const uint8_t *last = to + (step & ~31u);
                 for (; to != last; to += 32, from += 8) {
                     EIGHT_TIMES(TAKE_WORD);

@@ -1,4 +1,5 @@
 /* Start-up. The chip's loader has put .data in place, and sp at the top of data memory. */
+#include <sapphire.h>
 
     .cfi_sections .debug_frame
     .section .text.sapphire_start, "ax"
@@ -38,3 +39,7 @@ _start:
     .balign 4
 no_arguments:
     .word 0
+
+/* This is never loaded. It tells the simulator which chip the file is for. */
+    .section .sapphire_chip, ""
+    .word SAPPHIRE_CACHE_ENTRIES, SAPPHIRE_PROGRAM_WORDS, SAPPHIRE_HAS_KECCAK, SAPPHIRE_HAS_DMA

@@ -76,20 +76,25 @@ INLINE void write_bits(bit_writer *to, uint32_t field, int width) {
     }
 }
 
-/* The bus costs what memory does, so either end may be the cache or the Keccak state. */
+/* The bus costs what memory does, so either end may be the cache or the Keccak state. A seed is too
+ * short to repay a call for DMA. */
 INLINE void copy_words(volatile word *to, const volatile word *from, int count) {
+    if (SAPPHIRE_HAS_DMA && count > SEED_WORDS) {
+        sapphire_copy_words(to, from, count);
+        return;
+    }
     UNROLLED (int i = 0; i < count; i++)
         to[i] = from[i];
 }
 
 /* ---- The Keccak core. The kit's sponge takes long messages, and this takes short ones. ---- */
 
-#define STATE SAPPHIRE_WORDS(SAPPHIRE_KECCAK_STATE)
+#define STATE sapphire_keccak_words
 
 enum { SHAKE128_WORDS = 42, SHAKE256_WORDS = 34, SHA3_512_WORDS = 18 }; /* in a block */
 enum { SHAKE_SUFFIX = 0x1f, SHA3_SUFFIX = 0x06 };
 
-INLINE void permute(void) { *SAPPHIRE_WORDS(SAPPHIRE_KECCAK_PERMUTE) = 0; }
+INLINE void permute(void) { sapphire_permute(); }
 
 /* Hashes whole words and then `last`, which has up to three bytes and the suffix above them.
  * Each word of the state is written once, and the first block of output is left there. */

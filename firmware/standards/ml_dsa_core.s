@@ -8,10 +8,10 @@
 `define SECRET     3    # Transforms s1, which is in the vector.
 `define RESPONSE   4    # Transforms z and clears CHALLENGE, with flag = 1 if z is small.
 
-`define CHALLENGE  14   # c times 2^D
-`define SPARE      15
-`define C_HAT      30
-`define T1         31
+`define CHALLENGE  RIGHT - 2    # c times 2^D
+`define SPARE      RIGHT - 1
+`define C_HAT      2 * RIGHT - 2
+`define T1         2 * RIGHT - 1
 
 branch_if (c0, SECRET, secret)
 if (flag == 1) goto response

@@ -5,8 +5,9 @@
 #include "ml_dsa_parts.h"
 
 void copy_polynomial(volatile word *to, const volatile word *from) {
-    for (const volatile word *end = to + N; to != end; to += N / 4, from += N / 4)
-        copy_words(to, from, N / 4);
+    enum { STEP = SAPPHIRE_HAS_DMA ? N : N / 4 };
+    for (const volatile word *end = to + N; to != end; to += STEP, from += STEP)
+        copy_words(to, from, STEP);
 }
 
 /* Algorithms 16 and 17. Whatever their width, 32 fields fill whole words. */

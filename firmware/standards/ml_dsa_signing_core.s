@@ -18,12 +18,24 @@
 # The slots that are left keep entries of the matrix from one attempt to the next. Each bank has
 # the columns of its entries of y, from its last slot down, as far as there is room. Any other
 # entry is written again for each attempt, and needs a slot to arrive in.
-`define LEFT_ARRIVALS  1 + 2 * (ML_DSA == 87)
-`define RIGHT_ARRIVALS 2 + (ML_DSA == 87)
+`if RIGHT < 16
+    `define LEFT_ARRIVALS  L / 2
+    `define RIGHT_ARRIVALS (L + 1) / 2
+`else
+    `define LEFT_ARRIVALS  1 + 2 * (ML_DSA == 87)
+    `define RIGHT_ARRIVALS 2 + (ML_DSA == 87)
+`endif
+# A kept entry has instructions of its own, and ML-DSA-87's would outgrow a small program memory.
+`define SAPPHIRE_PROGRAM_WORDS 256
+`if ML_DSA == 87 and SAPPHIRE_PROGRAM_WORDS < 384
+    `define USED min(RIGHT, 16)
+`else
+    `define USED RIGHT
+`endif
 `define CHALLENGE  RIGHT_WORK + 1
 `define S2_HAT     RIGHT_WORK + RIGHT_ARRIVALS
-`define LEFT_KEPT  RIGHT - LEFT_WORK - LEFT_ARRIVALS
-`define RIGHT_KEPT 2 * RIGHT - S2_HAT - K / 2
+`define LEFT_KEPT  USED - LEFT_WORK - LEFT_ARRIVALS
+`define RIGHT_KEPT RIGHT + USED - S2_HAT - K / 2
 `define KEPT_COLUMNS min(L, max(2 * -(-LEFT_KEPT / K) - 1, 2 * -(-RIGHT_KEPT / K)))
 
 `macro times_challenge (offset)
@@ -50,10 +62,13 @@ if (flag == 1) goto others
             locate (j)
             `define PLACE j / 2 * K + i
             `if PLACE < LEFT_KEPT * (1 - j % 2) + RIGHT_KEPT * (j % 2)
-                copy (ACROSS, RIGHT * (j % 2) + 15 - PLACE)
+                copy (ACROSS, RIGHT * (j % 2 + 1) - 1 - PLACE)
                 accumulate (j, ACROSS)
-            `else
+            `elif j
                 accumulate (j, ARRIVAL)
+            `else
+                copy (ACROSS, ARRIVAL)      # Every row's sum must end in the same slot.
+                accumulate (j, ACROSS)
             `endif
         `endfor
         `if i < K - 1

@@ -13,23 +13,37 @@
 
 # q = 3329 has no 512th root of unity, so a polynomial is two halves of 128 that are transformed
 # alone: its even and its odd coefficients. It crosses the bus as 128 pairs, with the even
-# coefficient in the low bits. Slots 0 to 31 are the left bank.
-#
+# coefficient in the low bits. Where entries are too narrow for that, the host splits a row's pairs
+# between PAIRS and ODDS.
+`define SAPPHIRE_ENTRY_BITS 24
+`define HOLDS_PAIRS SAPPHIRE_ENTRY_BITS >= 24
+
 # Entry j of each of the next five vectors is at its slot plus j. Entry 0 is across the banks from
 # there, so that its products can gather those of the others.
-`define ACROSS   32
-`define PAIRS    0          # The host may write a few words past the last entry.
-`define EVEN     5
-`define ODD      9
-`define EVEN_HAT 45
-`define ODD_HAT  49
-
-`define NOISE    21
-`define SUM      22         # two halves
-`define PRODUCT  54         # two halves
-`define SHARED   56
-`define GAMMAS   25         # and across the banks
-`define SPARE    26         # two halves, and two across the banks
+require_cache (2 * 128 * (3 * K + 7))
+`define ACROSS   cache_entries() / 2 / 128
+`define PAIRS    0                  # The host may write a few words past the last entry.
+`define ODDS     ACROSS
+`if ACROSS >= 32                    # Where there is room, all three sets have the same slots.
+    `define EVEN     5
+    `define ODD      9
+    `define EVEN_HAT ACROSS + 13
+    `define ODD_HAT  ACROSS + 17
+    `define NOISE    21
+    `define SHARED   ACROSS + 24
+    `define GAMMAS   25             # and across the banks
+`else
+    `define EVEN     K + 1
+    `define ODD      EVEN + K
+    `define EVEN_HAT ACROSS + EVEN
+    `define ODD_HAT  ACROSS + ODD
+    `define NOISE    ODD + K
+    `define SHARED   ACROSS + NOISE
+    `define GAMMAS   NOISE + 3
+`endif
+`define SUM      NOISE + 1          # two halves
+`define PRODUCT  ACROSS + SUM       # two halves
+`define SPARE    GAMMAS + 1         # two halves, and two across the banks
 
 `macro locate (j)
     `define SIDE ACROSS * (j == 0)
@@ -100,7 +114,12 @@ row:
             `define A1   SUM
             `define BOTH SHARED
         `endif
-        split (A0, A1, J_PAIRS, 12)
+        `if HOLDS_PAIRS
+            split (A0, A1, J_PAIRS, 12)
+        `else
+            copy (A0, J_PAIRS)
+            copy (A1, J_PAIRS ^ ACROSS)
+        `endif
         copy (BOTH, A0)
         add (BOTH, A1)
         multiply (BOTH, J_EVEN_HAT)

@@ -16,9 +16,26 @@ INLINE uint32_t decompressed(uint32_t y, int d) { return (y * Q + (1 << (d - 1))
 #define AT(halves, i) (halves)[(i) / 2 + (i) % 2 * HALF]
 
 void copy_half(volatile word *to, const volatile word *from) {
+#if SAPPHIRE_HAS_DMA
+    copy_words(to, from, HALF);
+#else
     copy_words(to, from, HALF / 2);
     copy_words(to + HALF / 2, from + HALF / 2, HALF / 2);
+#endif
 }
+
+#if !ML_KEM_CORE_HOLDS_PAIRS
+void write_pairs(int j, const word *pairs) {
+    volatile word *even = ENTRY(PAIRS, j), *odd = ENTRY(ODDS, j);
+    for (const word *end = pairs + HALF; pairs != end;) {
+        UNROLLED (int i = 0; i < 16; i++) {
+            uint32_t both = *pairs++;
+            *even++ = low_bits(both, 12);
+            *odd++ = low_bits(both >> 12, 12);
+        }
+    }
+}
+#endif
 
 /* Algorithm 5 with d = 12. */
 void encode_12(word *out, const volatile word *even, const volatile word *odd) {

@@ -58,6 +58,12 @@ void squeeze_noise(word bits[NOISE_WORDS], const word *seed, uint32_t nonce);
 /* ---- ml_kem_encoding.c ---- */
 
 void copy_half(volatile word *to, const volatile word *from);
+/* Puts entry j of a row in the cache. */
+#if ML_KEM_CORE_HOLDS_PAIRS
+#define write_pairs(j, pairs) copy_half(ENTRY(PAIRS, j), pairs)
+#else
+void write_pairs(int j, const word *pairs);
+#endif
 void encode_12(word *out, const volatile word *even, const volatile word *odd);
 int decode_12(word pairs[K][HALF], const word *in);
 void reduce_pairs(word pairs[K][HALF]);

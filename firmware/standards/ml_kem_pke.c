@@ -29,7 +29,7 @@ static void finish(matrix *a) {
 
 static void write_vector(word pairs[K][HALF]) {
     for (int j = 0; j < K; j++)
-        copy_half(ENTRY(PAIRS, j), pairs[j]);
+        write_pairs(j, pairs[j]);
 }
 
 static void copy_encoded(word *to, const word *from) {

@@ -84,10 +84,15 @@ void parse_ahead(matrix *a) {
 void write_row(matrix *a, int i) {
     for (int j = 0, e = K * i; j < K; j++, e++) {
         if (a->whole >> e & 1) {
-            copy_half(ENTRY(PAIRS, j), a->buffers[e]);
+            write_pairs(j, a->buffers[e]);
         } else {
             start_entry(a, e);
+#if ML_KEM_CORE_HOLDS_PAIRS
             sample_ntt(ENTRY(PAIRS, j), STATE, SHAKE128_WORDS);
+#else
+            sample_ntt(a->buffers[e], STATE, SHAKE128_WORDS);
+            write_pairs(j, a->buffers[e]);
+#endif
         }
     }
     if (a->squeezed < K * (i + 1))

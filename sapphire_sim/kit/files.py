@@ -14,9 +14,9 @@ _GENERATED = re.compile(r"(?<=/\* BEGIN GENERATED \*/\n).*(?=/\* END GENERATED \
 _PYTHON_HOST_ONLY = ("keccak_mode", "keccak_data", "keccak_customization")
 
 
-def generated(chip: Chip, memory_kb: tuple[int, int]) -> dict[str, str]:
+def generated(chip: Chip) -> dict[str, str]:
     """Gives the files that depend on the chip, by their paths in the kit."""
-    code_kb, data_kb = memory_kb
+    code_kb, data_kb = chip.memory_kb
     regions = [
         f"    code (rx) : ORIGIN = {layout.CODE_BASE:#010x}, LENGTH = {code_kb}K",
         f"    data (rw) : ORIGIN = {layout.DATA_BASE:#010x}, LENGTH = {data_kb}K",
@@ -28,6 +28,18 @@ def generated(chip: Chip, memory_kb: tuple[int, int]) -> dict[str, str]:
     }
 
 
+def choices(chip: Chip) -> dict[str, int]:
+    """Gives the choices that firmware may depend on, as the header names them but for its prefix."""
+    design = chip.design
+    return {
+        "cache_entries": design.cache_entries,
+        "entry_bits": design.entry_bits,
+        "program_words": design.program_words,
+        "has_keccak": int(design.keccak),
+        "has_dma": int(design.dma),
+    }
+
+
 def _map(chip: Chip) -> dict[str, str | int]:
     addresses = {"code_base": layout.CODE_BASE, "data_base": layout.DATA_BASE}
     for device, place in layout.address_map(chip)._asdict().items():
@@ -36,8 +48,7 @@ def _map(chip: Chip) -> dict[str, str | int]:
             addresses |= {name: layout.BUS_BASE + offset for name, offset in offsets.items()}
     return {
         **{name: f"{address:#010x}" for name, address in addresses.items()},
-        "cache_entries": chip.cache_entries,
-        "program_words": chip.program_words,
+        **choices(chip),
         "cdt_entries": limits.CDT_ENTRIES,
         "seed_bytes": SEED_BYTES,
         "keccak_state_words": layout.KECCAK_STATE_WORDS,

@@ -41,9 +41,13 @@ def _assemble(source: str, defines: Defines, chip: Chip) -> ObjectCode:
         words = set(re.findall(r"\w+", text))
         return {name: value for name, value in defines.items() if name in words}
 
+    # A program may follow the chip as the C does, by the names of the kit's header.
+    text = _contents(source).decode("latin1")
+    choices = {f"SAPPHIRE_{name.upper()}": value for name, value in kit.choices(chip).items()}
     # Its includes are known only once it is assembled, and they may need a number or a switch.
     plain = {name: v for name, v in defines.items() if not isinstance(v, str) or v.isdecimal()}
-    guess = {**plain, **named_in(_contents(source).decode("latin1"))}
+    defines = {**choices, **defines}
+    guess = {**plain, **named_in(text)}
     program = load(FileName(source), guess, None, chip)
     named = named_in("\n".join(program.sources.values()))
     return program if named == guess else load(FileName(source), named, None, chip)

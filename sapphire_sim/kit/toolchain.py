@@ -53,7 +53,6 @@ def build(
     sources: Sequence[str],
     *,
     chip: Chip,
-    memory_kb: tuple[int, int],
     defines: Defines = _NO_DEFINES,
     cflags: Sequence[str] = (),
     cc: str | None = None,
@@ -76,7 +75,7 @@ def build(
     compiler = find_compiler(cc)
     with tempfile.TemporaryDirectory(prefix="sapphire-") as temporary:
         folder = Path(temporary)
-        for name, text in kit.generated(chip, memory_kb).items():
+        for name, text in kit.generated(chip).items():
             disk.write_bytes(folder / name, text.encode())
         for name, program in programs.items():
             disk.write_bytes(folder / "include" / name, to_header(program, name))
@@ -91,7 +90,7 @@ def build(
         refuse_stale(headers, programs)
         _keep_a_library(own_objects, folder / kit.LINKER_SCRIPT)
         compressing = ["-Wl,--compress-debug-sections=zlib"] * shipped
-        elf, said = _link(compiler, objects, [*cflags, *compressing], folder, memory_kb)
+        elf, said = _link(compiler, objects, [*cflags, *compressing], folder, chip.memory_kb)
     flags = (*compiler.target, *_FLAGS, *own_flags)
     cautions = "".join(f"{each}\n" for program in programs.values() for each in program.warnings)
     files = [*sources, *headers, *(name for each in programs.values() for name in each.files)]
@@ -226,5 +225,6 @@ def _too_large(overflows: Sequence[tuple[str, str]], memory_kb: tuple[int, int])
         enough.append(size_kb + -(-excess // 1024) + (4 if excess and memory == "data" else 0))
     return (
         f"the firmware does not fit: {' and '.join(clauses)}. "
-        f"Make it smaller, or try a larger chip with --memory-kb {enough[0]},{enough[1]}"
+        f"Make it smaller, or try a larger chip with --memory-kb {enough[0]},{enough[1]}, "
+        "which sets host_code_kb and host_data_kb"
     )

@@ -27,10 +27,22 @@ _NEVER_ACCEPTED = -4
 
 class _OnFirmware(Scheme[P]):
     host = "firmware"
+    _chip: Chip | None = None  # `check_fit` has accepted this variant.
 
     @property
     def firmware(self) -> Shipped:
-        return shipped(self.name)
+        return self._firmware_on(self._chip)
+
+    def _firmware_on(self, chip: Chip | None) -> Shipped:
+        if chip is None or not chip.changes:
+            return shipped(self.name)
+        from sapphire_sim.kit.standards import firmware_for  # It loads the assembler.
+
+        return firmware_for(self.name, chip)
+
+    def _check_fit(self, chip: Chip) -> None:
+        self._firmware_on(chip)
+        self._chip = chip
 
     def power_up(
         self,
@@ -39,7 +51,8 @@ class _OnFirmware(Scheme[P]):
         random: RandomBytes,
         observer: Observer | None = None,
     ) -> FirmwareHost:
-        return FirmwareHost(self.firmware.image, chip, point, random, observer, self.constant_time)
+        image = self._firmware_on(chip).image
+        return FirmwareHost(image, chip, point, random, observer, self.constant_time)
 
     def verdict(self, host: FirmwareHost) -> Verdict | None:
         return host.verdict
@@ -128,7 +141,7 @@ class MlDsaFirmware(_OnFirmware[Any], MlDsa):
         return NoRoomError(
             f"a message of {len(message.data):,} bytes leaves the firmware of {self.name} too "
             f"little of its {host.chip.design.host_data_kb} KB of data memory: use the Python "
-            "host, or external mu"
+            "host or external mu, or raise the chip's host_data_kb"
         )
 
 

@@ -7,6 +7,7 @@ import functools
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from sapphire_sim.chip.as_built import sapphire
 from sapphire_sim.chip.description import Chip
 from sapphire_sim.isa.architecture import SCALARS, SEED_BYTES, SEEDS
 from sapphire_sim.support import limits
@@ -36,13 +37,23 @@ class AddressMap(NamedTuple):
     keccak_state: int
     keccak_permute: int
     random: int
+    dma_source: int
+    dma_target: int
+    dma_count: int
 
 
 @functools.lru_cache(maxsize=16)
 def address_map(chip: Chip) -> AddressMap:
-    """Lays a chip's memories end to end, so that a larger one moves all that follows it."""
-    program = WORD_BYTES * chip.cache_entries
-    cdt = program + WORD_BYTES * chip.program_words
+    return map_for(chip.cache_entries, chip.program_words)
+
+
+def map_for(cache_entries: int, program_words: int) -> AddressMap:
+    """Lays the memories end to end, so that a larger one moves all that follows it.
+
+    A smaller program memory than Sapphire's leaves a gap, so that the same firmware serves both.
+    """
+    program = WORD_BYTES * cache_entries
+    cdt = program + WORD_BYTES * max(program_words, sapphire().program_words)
     seeds = cdt + WORD_BYTES * limits.CDT_ENTRIES
     scalars, keccak = seeds + len(SEEDS) * SEED_BYTES, seeds + 2 * _PAGE
     return AddressMap(
@@ -59,4 +70,7 @@ def address_map(chip: Chip) -> AddressMap:
         keccak_state=keccak + _PAGE,
         keccak_permute=keccak + 2 * _PAGE,
         random=keccak + 3 * _PAGE,
+        dma_source=keccak + 4 * _PAGE,
+        dma_target=keccak + 4 * _PAGE + WORD_BYTES,
+        dma_count=keccak + 4 * _PAGE + 2 * WORD_BYTES,
     )

@@ -1,12 +1,14 @@
 """The host as firmware: a chip just powered up, on which a scheme's step is one call."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from sapphire_sim.chip.as_built import sapphire
 from sapphire_sim.chip.description import Chip
 from sapphire_sim.chip.power import OperatingPoint
-from sapphire_sim.errors import Diagnostic
+from sapphire_sim.chip.variants import variant
+from sapphire_sim.errors import Diagnostic, FitError
 from sapphire_sim.runner.entropy import RandomBytes, choose_seed, entropy_for
 from sapphire_sim.runner.events import ignore
 from sapphire_sim.runner.observer import Observer, Observers
@@ -17,6 +19,7 @@ from sapphire_sim.soc.machine import Machine, Setup
 from sapphire_sim.soc.riscv.elf import Image
 from sapphire_sim.soc.riscv.faults import FirmwareFault
 from sapphire_sim.soc.riscv.instructions import A0, signed
+from sapphire_sim.soc.riscv.memory import KB
 from sapphire_sim.soc.stepping import Stepper
 from sapphire_sim.soc.taint.check import ConstantTimeCheck
 from sapphire_sim.soc.taint.verdict import Verdict
@@ -47,7 +50,7 @@ class FirmwareHost:
         self.chip, self.point = chip, point
         self.verdict: Verdict | None = None  # A call that is given no secret is not checked.
         self._random, self._observer, self._is_checked = random, observer, constant_time
-        setup = Setup(chip, image, chip.memory_kb)
+        setup = Setup(chip, image)
         junk = entropy_for(choose_seed(None), 0)
         self._machine = Machine(setup, junk, lambda count: b"", ignore, _warn)
 
@@ -58,6 +61,25 @@ class FirmwareHost:
 
         They are drawn at once, as the Python host draws them, so that both get the same.
         """
+        try:
+            return self._call(function, arguments, random_bytes)
+        except NoRoomError:
+            kb, built_kb = self.chip.design.host_data_kb, sapphire().design.host_data_kb
+            if kb >= built_kb:
+                raise
+        # Only a run finds the deepest stack, so the call is made again in Sapphire's memory.
+        roomy = variant({**self.chip.changes, "host_data_kb": built_kb})
+        host = FirmwareHost(self._machine.image, roomy, self.point, bytes)
+        host.call(function, *arguments, random_bytes=random_bytes)
+        used = host.cost().data_bytes or 0
+        raise FitError(
+            f"the firmware's {function} takes {used:,} bytes with its arguments and its stack, "
+            f"and so needs host_data_kb = {-(-used // KB)}, but the chip has {kb}"
+        )
+
+    def _call(
+        self, function: str, arguments: Sequence[int | bytes | Secret], random_bytes: int
+    ) -> Returned:
         machine = self._machine
         if random_bytes:
             machine.system.random.supply(self._random(random_bytes))

@@ -9,6 +9,7 @@ from sapphire_sim.core.hazards import Entropy
 from sapphire_sim.core.state import Notice
 from sapphire_sim.soc.address_map import STATUS_BUSY, WORD_BYTES
 from sapphire_sim.soc.bus import Device, Words
+from sapphire_sim.soc.dma import Dma
 from sapphire_sim.soc.keccak_state import KeccakState, Permutation
 from sapphire_sim.soc.system import System
 from sapphire_sim.support import limits
@@ -64,4 +65,21 @@ class FirmwareSystem(System):
         if "keccak" in self.chip.units:
             devices[at.keccak_state] = self.keccak_state
             devices[at.keccak_permute] = Permutation(self.keccak_state)
+        self.dma = Dma(self.chip) if self.chip.design.dma else None
+        if self.dma:
+            devices[at.dma_source] = self.dma
         return devices
+
+    def why_absent(self, offset: int) -> str:
+        """Names the key that has taken a device from this offset, as the end of a message."""
+        at, design = self.addresses, self.chip.design
+        if not design.keccak and at.keccak_state <= offset <= at.keccak_permute:
+            return (
+                ", since the chip has keccak = false: the kit's hashes and sapphire_permute work "
+                "in software, if they are built with this --chip"
+            )
+        if not design.dma and at.dma_source <= offset <= at.dma_count:
+            return ", since the chip has dma = false"
+        if at.program + WORD_BYTES * design.program_words <= offset < at.cdt:
+            return f", since the chip has program_words = {design.program_words}"
+        return ""

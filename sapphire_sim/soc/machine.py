@@ -5,6 +5,7 @@ the core until the clock has reached the program's end.
 """
 
 import itertools
+import struct
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from sapphire_sim.core.hazards import Entropy
 from sapphire_sim.core.state import EARLIER_PROGRAM, Notice
 from sapphire_sim.errors import Diagnostic, Location
 from sapphire_sim.soc.address_map import BUS_BASE, DATA_BASE, WORD_BYTES
+from sapphire_sim.soc.built_for import moved_devices
 from sapphire_sim.soc.bus import BusError, EndlessError
 from sapphire_sim.soc.clock import Clock, highest_switching_ua, host_switching_ua
 from sapphire_sim.soc.firmware_system import FirmwareSystem
@@ -35,7 +37,6 @@ _SLICE = 1 << 20  # instructions between two reports of progress
 class Setup(NamedTuple):
     chip: Chip
     image: Image
-    memory_kb: tuple[int, int]
     max_instructions: int = limits.DEFAULT_HOST_INSTRUCTIONS
 
 
@@ -52,7 +53,7 @@ class Machine:
     ) -> None:
         self.setup, self.image, self.read, self.write = setup, setup.image, read, write
         self.system = FirmwareSystem(setup.chip, entropy, self._notice, lambda: self.core_is_busy)
-        self.memory = Memory(setup.image, setup.memory_kb)
+        self.memory = Memory(setup.image, setup.chip.memory_kb)
         self.processor = Processor(setup.image, self.memory, setup.chip.processor, self)
         self.clock = Clock()
         self.exit_code: int | None = None
@@ -64,6 +65,9 @@ class Machine:
         self._lengths = 0  # This word started the core's last program.
         self._is_called = self._defers = False
         self._argument_bytes = 0
+        # Firmware that never uses the bus runs rightly whichever chip it was built for.
+        self._misfit = moved_devices(setup.image, setup.chip)
+        self._bus_bytes = 0 if self._misfit else _BUS_BYTES
 
     # ---- Running ----
 
@@ -161,7 +165,7 @@ class Machine:
         try:
             return self.system.bus.read_word(offset)
         except BusError:
-            raise Fault("access", f"nothing on the bus can be read at {address:#010x}") from None
+            raise self._nothing_there("read", address) from None
 
     def store(self, address: int, size: int, value: int) -> None:
         timing, at, clock = self.setup.chip.processor, self.system.addresses, self.clock
@@ -178,11 +182,13 @@ class Machine:
         try:
             self.system.bus.write_word(offset, value)
         except BusError:
-            raise Fault("access", f"nothing on the bus can be written at {address:#010x}") from None
+            raise self._nothing_there("written", address) from None
         if offset == at.keccak_permute:
             self.processor.wait(timing.permutation_cycles)
             clock.keccak += timing.permutation_cycles
             clock.actions["keccak_block"] += 1
+        elif offset == at.dma_count:
+            self._transfer(value)
 
     def call_system(self) -> None:
         if (code := call_system(self.processor, self.read, self.write)) is not None:
@@ -225,7 +231,9 @@ class Machine:
         if self._defers:
             raise Deferral
         offset, at = address - BUS_BASE, self.system.addresses
-        if not 0 <= offset < _BUS_BYTES:
+        if not 0 <= offset < self._bus_bytes:
+            if self._misfit and 0 <= offset < _BUS_BYTES:
+                raise Fault("access", self._misfit)
             hint = ", as through a null pointer" if address < 0x1000 else ""
             raise Fault("access", f"a {what} {address:#010x} is unmapped{hint}")
         if size != WORD_BYTES:
@@ -236,7 +244,7 @@ class Machine:
             )
         if not self.core_is_busy:
             self.clock.bus += cycles
-        elif offset not in (at.status, at.random):
+        elif offset not in (at.status, at.random, at.dma_source, at.dma_target, at.dma_count):
             part = "cache" if offset < at.program else "memories and registers"
             raise Fault(
                 "core",
@@ -245,6 +253,32 @@ class Machine:
             )
         self.clock.actions["bus_word"] += 1
         return offset
+
+    def _nothing_there(self, verb: str, address: int) -> Fault:
+        cause = self.system.why_absent(address - BUS_BASE)
+        return Fault("access", f"nothing on the bus can be {verb} at {address:#010x}{cause}")
+
+    def _transfer(self, count: int) -> None:
+        """Moves words by DMA, while the processor waits. The bus's rules hold for each word."""
+        dma, clock = self.system.dma, self.clock
+        assert dma is not None
+        (source, target), booked = dma.transfer(count), clock.bus
+        if (view := self.memory.view(source.start, WORD_BYTES * count)) is not None:
+            words = view.cast("I").tolist()
+        else:
+            words = [self.load(address, WORD_BYTES) for address in source]
+        if (view := self.memory.view(target.start, WORD_BYTES * count)) is not None:
+            view[:] = struct.pack(f"<{count}I", *words)
+        else:
+            for address, word in zip(target, words, strict=True):
+                self.store(address, WORD_BYTES, word)
+        cycles = dma.cycles(count)
+        if self.core_is_busy:  # Only the cycles after the core's end are the bus's.
+            end = self.cycles + self.setup.chip.processor.store_cycles + cycles
+            clock.bus = booked + max(0, end - clock.core_end)
+        else:
+            clock.bus = booked + cycles
+        self.processor.wait(cycles)
 
     def _sleep_from(self, cycle: int) -> None:
         if (cycles := self.clock.core_end - cycle) > 0:

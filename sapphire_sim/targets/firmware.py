@@ -12,10 +12,13 @@ from functools import cached_property
 from typing import NamedTuple
 
 from sapphire_sim.batch.record import Record
+from sapphire_sim.chip.description import Chip
+from sapphire_sim.chip.variants import settings_of, variant
 from sapphire_sim.errors import Diagnostic, InputError, Location, SapphireError, shown
 from sapphire_sim.runner.entropy import entropy_for
 from sapphire_sim.runner.events import ignore
 from sapphire_sim.runner.observer import Observer
+from sapphire_sim.soc.built_for import idle_devices
 from sapphire_sim.soc.call_paths import CallStepper
 from sapphire_sim.soc.machine import Machine, Setup
 from sapphire_sim.soc.riscv.elf import MAGIC, Image, read_elf
@@ -58,19 +61,15 @@ class FirmwareTarget(Target):
     OPTIONS = ("memory_kb", "cflags", "cc", "beside", "stdin", "max_instructions")
 
     beside: Sequence[str] = ()  # These sources are built together with the one in `name`.
-    memory_kb: tuple[int, int] | None = None
+    memory_kb: tuple[int, int] | None = None  # This is short for two of the chip's keys.
     cflags: Sequence[str] = ()
     cc: str | None = None
     stdin: str | None = None  # A tool that runs it gives it this file's bytes as its input.
     max_instructions: int = limits.DEFAULT_HOST_INSTRUCTIONS
 
-    @cached_property
-    def sizes_kb(self) -> tuple[int, int]:
-        sizes = self.memory_kb or self.chip.memory_kb
-        if not isinstance(sizes, Sequence) or len(sizes) != 2:
-            raise InputError(f"memory_kb is a pair, such as (32, 64); not {shown(sizes)}")
-        code, data = (whole_number("a memory's KB", kb, 1, limits.HOST_MEMORY_KB) for kb in sizes)
-        return code, data
+    def __post_init__(self) -> None:
+        if self.memory_kb is not None:
+            object.__setattr__(self, "chip", _with_memories(self.chip, self.memory_kb))
 
     @cached_property
     def built(self) -> Built:
@@ -91,7 +90,7 @@ class FirmwareTarget(Target):
         if not self.name.endswith(SOURCE_SUFFIXES):
             return None
         made = build(
-            (self.name, *self.beside), chip=self.chip, memory_kb=self.sizes_kb,
+            (self.name, *self.beside), chip=self.chip,
             defines=self.defines, cflags=self.cflags, cc=self.cc,
         )  # fmt: skip
         # The compiler reads the disk itself, so a later build must find the files as they were.
@@ -106,7 +105,7 @@ class FirmwareTarget(Target):
     @property
     def setup(self) -> Setup:
         most = instruction_limit(self.max_instructions)
-        return Setup(self.chip, self.built.image, self.sizes_kb, most)
+        return Setup(self.chip, self.built.image, most)
 
     @property
     def subject(self) -> str:
@@ -120,18 +119,24 @@ class FirmwareTarget(Target):
         return Machine(self.setup, entropy_for(self.seed, 0), read, write, warn)
 
     def prepare(self) -> Sequence[Diagnostic]:
-        Memory(self.built.image, self.sizes_kb)  # What does not fit is refused here.
+        Memory(self.built.image, self.chip.memory_kb)  # What does not fit is refused here.
         said = self.built.messages
         first = next((line for line in said.splitlines() if "warning" in line), said)
         message = f"the compiler warns, as `sapphire-sim firmware` shows in full: {first}"
-        return [Diagnostic("warning", message)] if said else []
+        return [*[Diagnostic("warning", message)] * bool(said), *self.cautions]
+
+    @property
+    def cautions(self) -> list[Diagnostic]:
+        """The warnings about a file that was built for another chip."""
+        idle = idle_devices(self.built.image, self.chip)
+        return [Diagnostic("warning", message, Location(self.name)) for message in idle]
 
     def input_files(self) -> Sequence[str]:
         return (*self.built.files, *filter(None, [self.stdin]))
 
     def fingerprint(self, iterations: int) -> Fingerprint:
         image, given = self.built.image, self._input()
-        loaded = repr((image.entry, image.segments, self.sizes_kb, given)).encode()
+        loaded = repr((image.entry, image.segments, self.chip.memory_kb, given)).encode()
         files = ((name, self.snapshot.contents[name]) for name in self.input_files())
         parts = {name: hashlib.sha256(data) for name, data in files}
         return Fingerprint(hashlib.sha256(loaded).hexdigest(), short_digests(parts))
@@ -159,6 +164,20 @@ class FirmwareTarget(Target):
 
     def _input(self) -> bytes:
         return self.snapshot.read(self.stdin, limits.ELF_FILE_BYTES) if self.stdin else b""
+
+
+def _with_memories(chip: Chip, sizes: object) -> Chip:
+    if not isinstance(sizes, Sequence) or len(sizes) != 2:
+        raise InputError(f"memory_kb is a pair, such as (32, 64); not {shown(sizes)}")
+    settings = settings_of(chip)
+    for key, size in zip(("host_code_kb", "host_data_kb"), sizes, strict=True):
+        kb = whole_number("a memory's KB", size, 1, limits.HOST_MEMORY_KB)
+        if settings.setdefault(key, kb) != kb:
+            raise InputError(
+                f"--memory-kb gives {key} = {kb}, but the chip has {key} = {settings[key]}: "
+                "give only one of them"
+            )
+    return variant(settings)
 
 
 def _exit_warning(machine: Machine) -> Diagnostic:

@@ -119,6 +119,8 @@ class SchemeTarget(Target):
         return ()
 
     def fingerprint(self, iterations: int) -> Fingerprint:
+        if self.host == "firmware":
+            self.prepare()  # This chooses the image for the chip.
         if (firmware := self.scheme.firmware) is None:
             return Fingerprint()
         loaded = hashlib.sha256(repr(firmware.image.segments).encode())

@@ -23,8 +23,8 @@ from sapphire_sim.kit.compilers import find_compiler
 MAIN = "int main(void) { return 0; }\n"
 
 
-def build(*sources, memory_kb=(32, 64), **options):
-    return toolchain.build(sources, **{"chip": sapphire(), **options}, memory_kb=memory_kb)
+def build(*sources, **options):
+    return toolchain.build(sources, **{"chip": sapphire(), **options})
 
 
 def refusal(*sources, **options):

@@ -23,8 +23,14 @@
 #define SAPPHIRE_KECCAK_STATE         0x20008800
 #define SAPPHIRE_KECCAK_PERMUTE       0x20008900
 #define SAPPHIRE_RANDOM               0x20008a00
+#define SAPPHIRE_DMA_SOURCE           0x20008b00
+#define SAPPHIRE_DMA_TARGET           0x20008b04
+#define SAPPHIRE_DMA_COUNT            0x20008b08
 #define SAPPHIRE_CACHE_ENTRIES        8192
+#define SAPPHIRE_ENTRY_BITS           24
 #define SAPPHIRE_PROGRAM_WORDS        256
+#define SAPPHIRE_HAS_KECCAK           1
+#define SAPPHIRE_HAS_DMA              0
 #define SAPPHIRE_CDT_ENTRIES          64
 #define SAPPHIRE_SEED_BYTES           32
 #define SAPPHIRE_KECCAK_STATE_WORDS   50
@@ -42,6 +48,10 @@
 
 /* The linker keeps a function that is marked so, although main never calls it. */
 #define SAPPHIRE_KEEP __attribute__((__used__, __section__(".sapphire_keep")))
+
+/* Moves whole words between the memories, the cache and the Keccak state: by DMA, if there is any.
+ * Both addresses are multiples of 4, and the two ranges do not overlap. */
+void sapphire_copy_words(volatile void *to, const volatile void *from, size_t count);
 
 /* ---- The core. While it runs, only its status and the random words may be touched. ---- */
 
@@ -93,7 +103,17 @@ void sapphire_sha3_512(uint8_t digest[64], const void *data, size_t length);
 void sapphire_shake128(void *output, size_t output_length, const void *data, size_t length);
 void sapphire_shake256(void *output, size_t output_length, const void *data, size_t length);
 
-/* A hash in progress. Its state is in the Keccak core, so there is one at a time. */
+/* The bare state and its permutation. Without a Keccak core, they are in memory and in software. */
+#if SAPPHIRE_HAS_KECCAK
+#define sapphire_keccak_words SAPPHIRE_WORDS(SAPPHIRE_KECCAK_STATE)
+#define sapphire_permute() ((void)(*SAPPHIRE_WORDS(SAPPHIRE_KECCAK_PERMUTE) = 0))
+#else
+extern uint32_t sapphire_keccak_state[SAPPHIRE_KECCAK_STATE_WORDS];
+#define sapphire_keccak_words SAPPHIRE_WORDS(sapphire_keccak_state)
+void sapphire_permute(void);
+#endif
+
+/* A hash in progress. There is one state, and so one hash at a time. */
 typedef struct {
     uint32_t rate;     /* These are the bytes in a block. */
     uint32_t position; /* So many bytes of the block are used. */

@@ -28,7 +28,8 @@
 #
 # An operation takes one polynomial from each bank. The vector's entries alternate between the
 # banks, and so a row's running sum crosses over at each step, and is never copied.
-`define RIGHT      16
+require_cache (2 * 256 * (L + K / 2))
+`define RIGHT      cache_entries() / 2 / 256
 `define LEFT_WORK  (L + 1) / 2
 `define RIGHT_WORK RIGHT + L / 2
 

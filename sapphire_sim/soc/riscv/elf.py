@@ -5,6 +5,7 @@ from __future__ import annotations
 import bisect
 import io
 import re
+import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -33,6 +34,15 @@ class Symbol(NamedTuple):
     name: str
 
 
+class BuiltFor(NamedTuple):
+    """The words of the section .sapphire_chip, which are values of the chip's keys."""
+
+    cache_entries: int
+    program_words: int
+    keccak: int
+    dma: int
+
+
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Image:
     name: str
@@ -44,6 +54,7 @@ class Image:
     functions: tuple[Symbol, ...]  # in order
     objects: tuple[Symbol, ...]  # in order
     compiler: str
+    built_for: BuiltFor | None = None
     source_root: str = ""  # The names of its sources start from here, if they are relative.
 
     def extents_from(self, base: int) -> Iterator[tuple[int, int]]:
@@ -150,6 +161,7 @@ def _image(elf: Any, file: bytes, name: str, source_root: str) -> Image:
     addresses, functions, objects = _symbols(elf)
     comment = elf.get_section_by_name(".comment")
     notes = comment.data().decode("ascii", "replace").split("\0") if comment else []
+    chip = elf.get_section_by_name(".sapphire_chip")
     return Image(
         name=name,
         file=file,
@@ -160,6 +172,7 @@ def _image(elf: Any, file: bytes, name: str, source_root: str) -> Image:
         functions=functions,
         objects=objects,
         compiler="; ".join(filter(None, notes))[:200],
+        built_for=BuiltFor(*struct.unpack_from("<4I", chip.data())) if chip else None,
         source_root=source_root,
     )
 

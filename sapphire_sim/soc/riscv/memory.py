@@ -26,9 +26,9 @@ class Memory:
         if (view := self.view(address, size)) is not None:
             view[: len(data)] = data
             return
-        name, base, memory = ("data", DATA_BASE, self.data)
+        name, key, base, memory = "data", "host_data_kb", DATA_BASE, self.data
         if address < DATA_BASE:
-            name, base, memory = "instruction", CODE_BASE, self.code
+            name, key, base, memory = "instruction", "host_code_kb", CODE_BASE, self.code
         if 0 <= address - base <= len(memory):
             ends = (
                 end
@@ -38,7 +38,7 @@ class Memory:
             needed = -(-(max(ends) - base) // KB)
             cause = (
                 f"it needs {needed:,} KB of {name} memory, and there are {len(memory) // KB:,}: "
-                "build with -Os, or try a larger chip with --memory-kb CODE,DATA"
+                f"build with -Os, or raise the chip's {key}, as --memory-kb CODE,DATA does"
             )
         else:
             cause = (

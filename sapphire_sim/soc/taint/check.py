@@ -136,6 +136,23 @@ class ConstantTimeCheck(Observer):
         elif number == WRITE and self.machine.memory.view(address, size) is not None:
             self.sources.read |= self.memory.of(address, size)
 
+    def transferring(self, count: int) -> None:
+        """Follows DMA. Its addresses and its count choose which words move, and for how long."""
+        memory, dma = self.memory, self.machine.system.dma
+        try:
+            source, target = dma.transfer(count) if dma else ((), ())
+        except Fault:
+            return  # The store is about to raise it.
+        if steering := joined(memory[register] for register in self.devices.dma_registers):
+            self.found("address", steering)
+        shadows = [memory[word] | smeared(steering, WORD_MASK) for word in source]
+        self.sources.read |= joined(shadows)
+        for word, shadow in zip(target, shadows, strict=True):
+            if word >= BUS_BASE:
+                self.devices.store(word, 0, shadow)
+            else:
+                memory[word] = shadow | self.variables[word]
+
     def _has_read(self, address: int) -> None:
         count, start = max(0, signed(self._processor.register(A0))), self._input_bytes
         self._reading_to, self._input_bytes = None, start + count

@@ -57,6 +57,9 @@ class Devices:
         }
         self._scalars = {BUS_BASE + offset: name for name, offset in at.registers.items()}
         self._program = self._cdt = 0  # These are the shadows of all that the last launch took.
+        self.dma_registers = [
+            BUS_BASE + offset for offset in (at.dma_source, at.dma_target, at.dma_count)
+        ]
         self.size = at.random + WORD_BYTES  # in bytes
 
     # ---- The bus ----

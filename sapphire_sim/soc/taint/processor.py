@@ -36,6 +36,7 @@ class Check(Protocol):
     def found(self, kind: verdict.Kind, shadow: int) -> None: ...
     def hinted(self, hint: Hint, rs1: int, rs2: int) -> None: ...
     def calling_system(self) -> None: ...
+    def transferring(self, count: int) -> None: ...
 
 
 class Steps(dict[int, Step]):
@@ -128,6 +129,8 @@ class Steps(dict[int, Step]):
                 shadow = smeared(shadow | pointer, WORD_MASK)
             if address >= BUS_BASE:
                 check.devices.store(address, value(rs2), shadow)
+                if address == check.devices.dma_registers[-1]:
+                    check.transferring(value(rs2))
                 return
             byte = address % WORD_BYTES
             word, written = address - byte, width << 8 * byte & WORD_MASK

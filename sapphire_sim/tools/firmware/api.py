@@ -8,6 +8,7 @@ from typing import Any
 
 from sapphire_sim.asm.loader import DefinesOption
 from sapphire_sim.chip.power import DEFAULT_VDD, OperatingPoint
+from sapphire_sim.chip.reading import ChipOption
 from sapphire_sim.errors import InputError, did_you_mean, shown
 from sapphire_sim.soc.address_map import DATA_BASE
 from sapphire_sim.soc.arguments import placed
@@ -99,15 +100,16 @@ class Firmware:
         defines: DefinesOption = None,
         cflags: str | Iterable[str] = (),
         cc: str | None = None,
+        chip: ChipOption = None,
     ) -> None:
         first, *beside = texts("`files`", files)
         self._target = FirmwareTarget.create(
             first, beside=beside, vdd=vdd, fmhz=fmhz, seed=seed, memory_kb=memory_kb,
             max_instructions=max_instructions, defines=defines, cc=cc,
-            cflags=compiler_flags(cflags),
+            cflags=compiler_flags(cflags), chip=chip,
         )  # fmt: skip
         self._target.prepare()
-        self._messages = self._target.built.messages.splitlines()
+        self._messages = [*self._target.built.messages.splitlines(), *self._target.cautions]
         self._machine: Machine | None = None  # Calls share this one.
         self._check: ConstantTimeCheck | None = None  # It follows them from the first check on.
 

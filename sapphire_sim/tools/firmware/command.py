@@ -46,6 +46,7 @@ class _Terminal:
 
 @click.command(short_help="Run C or an ELF file on the whole chip: the RISC-V host and the core.")
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
+@options.chip_option
 @options.vdd_option
 @options.fmhz_option
 @options.seed_option
@@ -93,9 +94,10 @@ def firmware(
         raise click.UsageError(f"-o writes an ELF file, and {output} is the name of a source")
     target = FirmwareTarget.create(files[0], beside=files[1:], **settings)
     sys.stderr.write(target.built.messages)
-    options.claim_outputs({"--trace": trace, "--plot": plot}, target.input_files())
+    for caution in target.cautions:
+        options.warn(caution)
+    options.claim_outputs({"-o": output, "--trace": trace, "--plot": plot}, target.input_files())
     if output:
-        disk.refuse_overwriting(output, target.input_files())
         disk.write_bytes(output, target.built.image.file)
     kept, timeline = Output(), Timeline(target.chip) if plot else None
     with contextlib.ExitStack() as stack:

@@ -4,9 +4,17 @@ import json
 import textwrap
 
 from sapphire_sim.errors import printable
+from sapphire_sim.report.chip import chip_json, chip_notes
 from sapphire_sim.report.constant_time import constant_time_json, constant_time_lines
 from sapphire_sim.report.json_report import SCHEMA
-from sapphire_sim.report.text import aligned, energy_text, point_text, power_text, time_text
+from sapphire_sim.report.text import (
+    aligned,
+    energy_text,
+    point_text,
+    power_text,
+    time_text,
+    wrapped,
+)
 from sapphire_sim.soc.riscv.memory import KB
 from sapphire_sim.targets.firmware import FirmwareTarget
 from sapphire_sim.tools.firmware.api import FirmwareResult
@@ -28,7 +36,8 @@ def _share(used: int, kb: int) -> str:
 
 
 def firmware_text(target: FirmwareTarget, result: FirmwareResult) -> str:
-    cost, (code_kb, data_kb), timing = result.cost, target.sizes_kb, target.chip.processor
+    cost, chip = result.cost, target.chip
+    code_kb, data_kb = chip.memory_kb
     energies = cost.energy_breakdown_nj
     parts = [["", "Cycles", "%", "Energy", ""]]
     parts += [
@@ -56,16 +65,15 @@ def firmware_text(target: FirmwareTarget, result: FirmwareResult) -> str:
     notes = [f"The host is awake in {result.overlap_cycles:,} of the core's cycles."] * bool(
         cost.breakdown["core"]
     )
+    standing = "is as given" if "host_awake_pj" in chip.changes else "is a floor"
     notes.append(
         "The host's cycles are estimates from inferred timing, and its energy, at "
-        f"{timing.awake_pj:g} pJ a cycle, is a floor."
+        f"{chip.processor.awake_pj:g} pJ a cycle, {standing}."
     )
     if cost.estimated_moduli:
         notes.append(
             f"The core was not measured at q = {', '.join(map(str, cost.estimated_moduli))}."
         )
-    if (code_kb, data_kb) != (own := target.chip.memory_kb):
-        notes.append(f"The chip's own memories have {own[0]} and {own[1]} KB.")
     compiler = ", with ".join(filter(None, (target.built.compiler, _flags(target))))
     lines = [
         f"{target.name} exits with {result.exit_code}, at {point_text(cost.point)}",
@@ -73,6 +81,7 @@ def firmware_text(target: FirmwareTarget, result: FirmwareResult) -> str:
         *(["", *aligned(parts, left=(0, 4))] if len(parts) > 2 else []),
         "",
         *textwrap.wrap(" ".join(notes), 100),
+        *wrapped(chip_notes(chip)),
         *[f"Built by {compiler}"] * bool(compiler),
         f"Seed: {result.seed}",
     ]
@@ -83,6 +92,7 @@ def firmware_json(target: FirmwareTarget, result: FirmwareResult) -> str:
     cost = result.cost
     report = {
         "schema": SCHEMA,
+        "chip": chip_json(target.chip),
         "seed": result.seed,
         "vdd": cost.point.vdd,
         "fmhz": cost.point.fmhz,
@@ -93,7 +103,7 @@ def firmware_json(target: FirmwareTarget, result: FirmwareResult) -> str:
         "breakdown": cost.breakdown,
         "energy_breakdown_nj": cost.energy_breakdown_nj,
         **{name: getattr(result, name) for name in ("code_bytes", "data_bytes", "stack_bytes")},
-        "memory_kb": dict(zip(("code", "data"), target.sizes_kb, strict=True)),
+        "memory_kb": dict(zip(("code", "data"), target.chip.memory_kb, strict=True)),
         "compiler": target.built.compiler or None,
         "flags": _flags(target),
         "estimated_moduli": cost.estimated_moduli,

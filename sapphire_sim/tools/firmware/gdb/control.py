@@ -121,7 +121,7 @@ class Control:
         if not access.is_store:
             return [_Touch(_SEE_LOADS, access.address, access.size)]
         touches = [_Touch(_SEE_STORES, access.address, access.size)]
-        # These two stores set a device to work. All that it may write is reported, since GDB goes
+        # These three stores set a device to work. All that it may write is reported, since GDB goes
         # on in silence from a `watch` whose value has not changed.
         at, offset = machine.system.addresses, access.address - BUS_BASE
         if offset == at.start:
@@ -129,4 +129,9 @@ class Control:
         if offset in (at.start, at.keccak_permute):
             state_bytes = WORD_BYTES * KECCAK_STATE_WORDS
             touches.append(_Touch((Kind.watch,), BUS_BASE + at.keccak_state, state_bytes))
+        if offset == at.dma_count and (dma := machine.system.dma):
+            store = processor.fetch(processor.pc)
+            assert store is not None
+            size, (source, target, _) = WORD_BYTES * processor.register(store.rs2), dma.words
+            touches += [_Touch(_SEE_STORES, target, size), _Touch(_SEE_LOADS, source, size)]
         return touches
