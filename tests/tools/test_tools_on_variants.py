@@ -96,10 +96,11 @@ def test_findings_follow_the_generator_and_the_program_memory():
 
 
 def test_the_debugger_names_its_chip_and_refuses_a_value_too_wide_for_it(cli, monkeypatch):
-    script = b"s\nset 0[0] = 8192\nset 0[0] = -1\nc\n"
+    script = b"s\nset 0[0] = 8192\nset 0[0] = -1\nset c0 = cache_entries()\nc\n"
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(script)))
     done = cli("debug", "p.s", "--chip=c.toml", "--chip=entry_bits=13")
     assert f"Chip: {NAME}" in done.out and "Cycles, assumed" in done.out
+    assert "c0 = 32768" in done.out
     assert "8192 does not fit, since the chip has entry_bits = 13" in done.out
     assert f"{CYCLES} cycles" in done.out and done.out.endswith(f", on {NAME}\n")
 

@@ -2,7 +2,7 @@
 
 import re
 
-from sapphire_sim.asm.scope import FUNCTIONS, Scope
+from sapphire_sim.asm.scope import CHIP_FUNCTIONS, FUNCTIONS, Scope
 from sapphire_sim.asm.syntax import LineError, Node, parse_line
 from sapphire_sim.errors import InputError, did_you_mean, one_of, shown
 from sapphire_sim.isa.architecture import REGISTERS
@@ -11,7 +11,7 @@ from sapphire_sim.tools.debug.places import Places, Subject
 from sapphire_sim.tools.debug.runs import Run
 
 _COUNTS = ("cycles", "launch")
-_FUNCTIONS = (*FUNCTIONS, "cache_entries", "centred")
+_FUNCTIONS = (*FUNCTIONS, *CHIP_FUNCTIONS, "centred")
 _KINDS = ("number", "name", "unary", "binary", "call", "argument", "coefficient")
 # The assembler writes a coefficient as (poly = S)[3], and `print` takes S[3] or (S + 1)[3].
 _SHORT_COEFFICIENT = re.compile(r"(\w+|\([^()=]*\))\s*\[")
@@ -64,7 +64,7 @@ def evaluate(node: Node, run: Run) -> int:
 
 class _RunScope(Scope):
     def __init__(self, run: Run) -> None:
-        super().__init__(cache_entries=run.core.chip.cache_entries)
+        super().__init__(chip=run.core.chip)
         self._run, self._places = run, Places(run)
 
     def value(self, node: Node) -> int | str:
