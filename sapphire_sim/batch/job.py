@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from sapphire_sim.asm.object_code import ObjectCode
+from sapphire_sim.chip.description import Chip
 from sapphire_sim.runner.disks import Disk, RemoteDisk
 from sapphire_sim.runner.file_use import files_read
 from sapphire_sim.runner.files import Files
@@ -30,6 +31,7 @@ class Job(NamedTuple):
     disk: Disk | None = None
     # This gives each iteration its own files. By default it does so if there are several.
     numbered: bool | None = None
+    also_on: tuple[Chip, ...] = ()  # These chips differ only in prices, and each gets a record.
 
     def files(self) -> Files:
         numbered = self.iterations > 1 if self.numbered is None else self.numbered

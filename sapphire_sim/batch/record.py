@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -31,8 +31,10 @@ _ARRAYS = ("instructions", "cycles", "ua_cycles", "matches", "mismatches", "wors
 class Record:
     """The results of a span. In its methods, `rows` are the indices in the span of the lanes."""
 
-    def __init__(self, chip: Chip, span: range) -> None:
+    def __init__(self, chip: Chip, span: range, also_on: Iterable[Chip] = ()) -> None:
         self.chip, self.span = chip, span
+        # These hold only the cost of the same work, at the prices of other chips.
+        self.repriced: Sequence[Record] = [type(self)(other, span) for other in also_on]
         zeros = np.zeros((4, len(span)), dtype=np.int64)
         self.instructions, self.cycles, self.matches, self.mismatches = zeros
         self.ua_cycles = np.zeros(len(span))
@@ -46,20 +48,27 @@ class Record:
         self.error: SapphireError | None = None  # It arose in the iteration after the span.
 
     @staticmethod
-    def joined(chip: Chip, span: range, records: Iterable[Record]) -> Record:
+    def joined(
+        chip: Chip, span: range, records: Iterable[Record], also_on: Iterable[Chip] = ()
+    ) -> Record:
         """Joins the records that make up a span. Each is copied as it comes, and can then go."""
-        whole = Record(chip, span)
+        whole = Record(chip, span, also_on)
         for record in records:
-            rows = slice(record.span.start - span.start, record.span.stop - span.start)
-            for name in _ARRAYS:
-                getattr(whole, name)[rows] = getattr(record, name)
-            for what, values in record.kept.items():
-                whole._store(what, rows, values)
-            whole.verdicts[rows] = record.verdicts
-            whole.bit_margins.merge(record.bit_margins)
-            whole.estimated_moduli |= record.estimated_moduli
-            whole.last_registers = record.last_registers
+            whole._take(record)
         return whole
+
+    def _take(self, record: Record) -> None:
+        rows = slice(record.span.start - self.span.start, record.span.stop - self.span.start)
+        for name in _ARRAYS:
+            getattr(self, name)[rows] = getattr(record, name)
+        for what, values in record.kept.items():
+            self._store(what, rows, values)
+        self.verdicts[rows] = record.verdicts
+        self.bit_margins.merge(record.bit_margins)
+        self.estimated_moduli |= record.estimated_moduli
+        self.last_registers = record.last_registers
+        for whole, part in zip(self.repriced, record.repriced, strict=True):
+            whole._take(part)
 
     @property
     def kept_bytes(self) -> int:
@@ -88,6 +97,8 @@ class Record:
         self.cycles[rows] = sum(log.values())
         self.ua_cycles[rows] = power.ua_cycles_of(self.chip, log)
         self.estimated_moduli |= power.estimated_moduli(self.chip, log)
+        for other in self.repriced:
+            other.finished(rows, instructions, log)
 
     def keep(self, what: KeepKey, rows: Lanes, core: Core, saved: Mapping[str, Any]) -> None:
         value = _value_of(what, core, saved)

@@ -104,7 +104,7 @@ class _SpanRunner:
         except SapphireError as caught:
             error = caught
         done = span[: sum(len(record.span) for record in records)]
-        whole = Record.joined(self._chip, done, records)
+        whole = Record.joined(self._chip, done, records, self._job.also_on)
         whole.warnings, whole.error = self._runner.warned, error
         return whole
 
@@ -129,7 +129,8 @@ class _SpanRunner:
             self._record.compared(self._job, _ONE_ROW, event)
 
     def _alone(self, iteration: int) -> Record:
-        record = self._record = Record(self._chip, range(iteration, iteration + 1))
+        span = range(iteration, iteration + 1)
+        record = self._record = Record(self._chip, span, self._job.also_on)
         execution, _ = self._runner.execute(iteration)
         record.finished(_ONE_ROW, execution.instructions, execution.log)
         for what in self._job.keep:
@@ -140,7 +141,7 @@ class _SpanRunner:
         return record
 
     def _together(self, chunk: range) -> Record:
-        job, record = self._job, Record(self._chip, chunk)
+        job, record = self._job, Record(self._chip, chunk, self._job.also_on)
         self._record = record
         rows = np.arange(len(chunk))
         core = _lane_core(job, chunk.start + rows, self._runner)

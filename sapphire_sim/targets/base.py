@@ -63,6 +63,8 @@ class Target(ABC):
     point: OperatingPoint
     seed: int
     defines: Mapping[str, int | str | None]
+    # These chips differ only in prices, and its records are priced on them too. Not for firmware.
+    also_on: tuple[Chip, ...] = ()
     # `dataclasses.replace` shares this, so all the variants of a target read the same files.
     snapshot: Snapshot = field(default_factory=Snapshot)
 
@@ -192,8 +194,10 @@ def short_digests(hashes: Mapping[str, Any]) -> dict[str, str]:
 class ChipRecord(Record):
     """The record of iterations that ran on the whole chip. Only firmware fills what it adds."""
 
-    def __init__(self, chip: Chip, span: range) -> None:
-        super().__init__(chip, span)
+    repriced: Sequence[ChipRecord]
+
+    def __init__(self, chip: Chip, span: range, also_on: Sequence[Chip] = ()) -> None:
+        super().__init__(chip, span, also_on)
         self.highest_ua_cycles = Distribution()
         self.code_bytes = self.data_bytes = 0
 

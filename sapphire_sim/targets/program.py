@@ -66,7 +66,7 @@ class ProgramTarget(Target):
 
     def job(self, iterations: int) -> Job:
         disk = Disk(self.snapshot).holding(files_read(self.program))
-        return Job(self.program, self.options, iterations, disk=disk)
+        return Job(self.program, self.options, iterations, disk=disk, also_on=self.also_on)
 
     def prepare(self) -> Sequence[Diagnostic]:
         executable_for(self.program)  # A missing CDT is refused here, and not in a worker.

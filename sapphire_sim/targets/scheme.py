@@ -164,6 +164,13 @@ class SchemeTarget(Target):
 
     def round_trip(self, iteration: int, observer: Observer | None = None) -> Trip:
         """Runs one iteration's three steps. The observer sees only the chosen step."""
+        hosts, outcome = self._hosts_after(iteration, observer)
+        verdict = combined(map(self.scheme.verdict, hosts.values()))
+        return Trip({step: host.totals() for step, host in hosts.items()}, outcome, verdict)
+
+    def _hosts_after(
+        self, iteration: int, observer: Observer | None = None
+    ) -> tuple[dict[str, Any], Outcome]:
         random = RandomStream(self.seed, iteration)
         hosts = {
             step: self.scheme.power_up(
@@ -171,15 +178,13 @@ class SchemeTarget(Target):
             )
             for step in self.scheme.STEPS
         }
-        outcome = self.scheme.round_trip(list(hosts.values()), self.message(iteration))
-        verdict = combined(map(self.scheme.verdict, hosts.values()))
-        return Trip({step: host.totals() for step, host in hosts.items()}, outcome, verdict)
+        return hosts, self.scheme.round_trip(list(hosts.values()), self.message(iteration))
 
     def round_trips(self, span: range) -> list[Trip]:
         return [self.round_trip(iteration) for iteration in span]
 
     def _record(self, fill: Callable[[ChipRecord], None], span: range) -> Record:
-        record = ChipRecord(self.chip, span)
+        record = ChipRecord(self.chip, span, self.also_on)
         try:
             fill(record)
         except SapphireError as error:
@@ -188,9 +193,12 @@ class SchemeTarget(Target):
         return record
 
     def _record_costs(self, record: ChipRecord) -> None:
-        for row, (totals, outcome, _) in enumerate(self.round_trips(record.span)):
-            steps = [totals[self.step]] if self.step else list(totals.values())
-            record.book(row, steps)
+        for row, iteration in enumerate(record.span):
+            hosts, outcome = self._hosts_after(iteration)
+            chosen = [hosts[self.step]] if self.step else hosts.values()
+            record.book(row, [host.totals() for host in chosen])
+            for other in record.repriced:
+                other.book(row, [host.ledger.totals(other.chip) for host in chosen])
             record.mismatches[row] = not outcome.agrees
 
     def _record_margins(self, record: Record) -> None:

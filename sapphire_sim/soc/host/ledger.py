@@ -49,9 +49,9 @@ class Ledger:
         # The price is taken as it was typed, so that 30 times 0.1 is not rounded up to 4.
         self._own[name] = earlier + count, spent + count * Fraction(str(cycles))
 
-    def spending(self) -> dict[str, Spending]:
+    def spending(self, chip: Chip | None = None) -> dict[str, Spending]:
         """Prices each action that has been taken, with those that the user has named."""
-        chip = self._system.chip
+        chip = chip or self._system.chip
         spent = {
             name: Spending(
                 action.part, count, action.cycles_for(chip, count), action.current_ua(chip)
@@ -71,15 +71,16 @@ class Ledger:
         self._system.launcher.logs.clear()
         self._uncounted_permutations = self._system.keccak.permutations
 
-    def totals(self) -> Totals:
-        chip, counts = self._system.chip, {}
+    def totals(self, chip: Chip | None = None) -> Totals:
+        """Prices the counts, on its own chip or on one that differs only in its prices."""
+        chip, counts = chip or self._system.chip, {}
         cycles, ua_cycles = dict.fromkeys(chip.parts, 0), dict.fromkeys(chip.parts, 0.0)
         moduli: set[int] = set()
         for log in self.logs:
             cycles["core"] += sum(log.values())
             ua_cycles["core"] += power.ua_cycles_of(chip, log)
             moduli |= power.estimated_moduli(chip, log)
-        for name, (part, times, spent, current_ua) in self.spending().items():
+        for name, (part, times, spent, current_ua) in self.spending(chip).items():
             counts[name] = times
             cycles[part] += spent
             ua_cycles[part] += spent * current_ua

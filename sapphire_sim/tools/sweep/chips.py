@@ -1,6 +1,7 @@
 """The chips of a sweep: a base, and the keys that take several values."""
 
 import contextlib
+import functools
 import itertools
 import json
 import math
@@ -56,6 +57,11 @@ def variant_of(settings: Settings) -> Variant:
         return Variant(settings, key, variant(checked_settings(settings)))
     except InputError as error:
         return Variant(settings, key, None, error.message)
+
+
+@functools.lru_cache(maxsize=limits.SWEEP_CHIPS)
+def variant_for(key: str) -> Variant:
+    return variant_of(json.loads(key))
 
 
 @dataclass(frozen=True)
@@ -126,7 +132,9 @@ def _split(item: Any, above: tuple[str, ...] = ()) -> tuple[Any, list[tuple[str,
     single, several = {}, []
     for key, value in item.items():
         path = (*above, str(key))
-        if isinstance(value, Mapping) and len(path) < limits.NESTING_DEPTH:
+        if key == "name" and isinstance(value, list) and len(value) == 1:
+            single[key] = value[0]  # A stored grid has it so.
+        elif isinstance(value, Mapping) and len(path) < limits.NESTING_DEPTH:
             single[key], within = _split(value, path)
             several += within
         elif _is_several(typed := ".".join(path), value):

@@ -1,5 +1,6 @@
 """A sweep's energy against time and area, and its rates against size. Import this only to draw."""
 
+import textwrap
 from collections import Counter, defaultdict
 from typing import Any
 
@@ -23,7 +24,7 @@ _STYLES = tuple(zip((BLUE, ORANGE, GREEN, PINK, SKY, GREY), "os^DvP", strict=Tru
 _FRONT = "Pareto front of time, energy and area"
 _WIDE_RANGE = 8  # An axis is logarithmic from this ratio of its ends.
 _MOST_LABELS = 30
-_MOST_STEPS = 6  # Of a longer front, only the ends are named.
+_LETTERS = "ABCDEFGH"  # These name the chips of a front, or only the ends of a longer one.
 _LABEL_ROWS = 30  # Variants of one size share a label if they are within one such row.
 # A slanted label passes above its neighbour of the same rate.
 _LABEL_STYLE: dict[str, Any] = {"rotation": 15, "rotation_mode": "anchor", "fontsize": 8}
@@ -103,7 +104,8 @@ def _draw_costs(axes: Axes, sweep: Sweep, points: list[Point]) -> None:
     axes.grid(alpha=0.25)
     absent = Counter(point.status for point in points if not point.time_us)
     note = ", ".join(f"{count:,} {status}" for status, count in absent.items())
-    title = title_text(subject(sweep)) + (f"\nNot drawn: {note}" if note else "")
+    title = textwrap.fill(title_text(subject(sweep), 300), 100, break_on_hyphens=False)
+    title += f"\nNot drawn: {note}" if note else ""
     axes.set_title(title, loc="left", parse_math=False)
 
 
@@ -127,9 +129,14 @@ def _draw_area(axes: Axes, sweep: Sweep, points: list[Point]) -> None:
         steps = sorted((x, y) for x, _, y in unbeaten((x, 0, y) for x, y in map(place, in_time)))
         axes.step(*np.transpose(steps), "k", where="post", lw=1, label="Least energy for the area")
         named = {place(point): point for point in reversed(in_time)}
-        for at in steps if len(steps) <= _MOST_STEPS else (steps[0], steps[-1]):
-            text = title_text(varied_text(sweep, named[at]), 80)
-            axes.annotate(text, at, (9, 2), **_LABEL_STYLE)
+        ends = steps if len(steps) <= len(_LETTERS) else (steps[0], steps[-1])
+        for letter, at in zip(_LETTERS, ends, strict=False):
+            # Below and to the left of the front there are no other points.
+            axes.annotate(letter, at, (-19, -17), textcoords="offset points")
+            label = varied_text(sweep, named[at])
+            axes.plot(
+                [], [], "k", ls="", marker=rf"$\mathrm{{{letter}}}$", mew=0, ms=9, label=label
+            )
     if best := cheapest(points):
         axes.plot(*place(best), "o", ms=14, mfc="none", mec=RED, mew=2, label="_")
     if least := smallest(points):

@@ -186,7 +186,7 @@ def _chip_table(sweep: Sweep, points: list[Point]) -> list[str]:
     if not sweep.grid.chips.axes:
         return []
     shown = {key_of(point.chip) for point in points}
-    rows = [["", "Logic", "SRAM", "Area", "Cycles", "Energy"]]
+    rows = [["", "Logic", "SRAM", "Area", "Rules for cycles", "For energy"]]
     for settings, key, chip, _ in sweep.grid.chips.variants:
         if chip and key in shown:
             area, bases = area_of(chip.design), chip_json(chip)["basis"].values()
@@ -206,7 +206,7 @@ def _chip_lines(sweep: Sweep, points: list[Point]) -> list[str]:
     worked = [run for run in sweep.runs_in_grid() if not run.error]
     ran = {(defines_key(run.defines), key_of(run.chip)) for run in worked}
     return [
-        f"{len(worked):,} result(s) come from {len(ran):,} run(s).",
+        f"Runs: {len(ran):,}, which give {len(worked):,} result(s).",
         _area_note(),
         *([" ".join(["The cheapest chip's rules:", *rules])] if rules else []),
     ]

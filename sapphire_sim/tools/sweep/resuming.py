@@ -7,7 +7,7 @@ from collections.abc import Callable
 from sapphire_sim.errors import InputError
 from sapphire_sim.support.workers import Workers
 from sapphire_sim.tools.sweep import stored
-from sapphire_sim.tools.sweep.chips import difference
+from sapphire_sim.tools.sweep.chips import difference, variant_for
 from sapphire_sim.tools.sweep.grid import Case, Key
 from sapphire_sim.tools.sweep.runs import Run, Study, Sweeper
 from sapphire_sim.tools.sweep.schedule import filled
@@ -45,8 +45,8 @@ def reusable_runs(stem: str, earlier: Sweep, sweep: Sweep, sweeper: Sweeper) -> 
         raise InputError(f"{stem}.json is of another chip: {differs}")
     runs = {key: run for key, run in earlier.runs.items() if not run.error}
     # Runs outside the grid stay in the file too, so they must be of the same source.
-    for run in {id(run): run for run in runs.values()}.values():
-        if change := sweeper.change_since(run):
+    for key, run in runs.items():
+        if change := sweeper.change_since(run, Case(run.defines, variant_for(key[1]))):
             raise InputError(f"{change} since {stem}.json was written")
     return runs
 

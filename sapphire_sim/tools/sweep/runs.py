@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from sapphire_sim.batch.record import Record
-from sapphire_sim.chip.description import Setting
+from sapphire_sim.chip.description import Chip, Setting
 from sapphire_sim.chip.fit import too_long
 from sapphire_sim.chip.power import DEFAULT_VDD, operating_point
 from sapphire_sim.errors import InputError, SapphireError
@@ -20,8 +20,8 @@ from sapphire_sim.targets.program import ProgramTarget
 from sapphire_sim.targets.user_scheme import UserSchemeTarget
 from sapphire_sim.tools.sweep import sharing
 from sapphire_sim.tools.sweep.axes import Defines
-from sapphire_sim.tools.sweep.chips import changed, variant_of
-from sapphire_sim.tools.sweep.grid import Case
+from sapphire_sim.tools.sweep.chips import changed, key_of
+from sapphire_sim.tools.sweep.grid import Case, Key
 
 
 class Study(NamedTuple):
@@ -61,10 +61,6 @@ class Run(NamedTuple):
     never_fails: bool | None = None
     chip: Mapping[str, Setting] = {}  # It ran on the chip with these keys, and others may share it.
 
-    @property
-    def case(self) -> Case:
-        return Case(self.defines, variant_of(self.chip))
-
 
 SIZE_FIELDS = ("public_key_bytes", "secret_key_bytes", "ciphertext_bytes")
 COMPUTED_FIELDS = (*SIZE_FIELDS, "log2_rate", "never_fails")
@@ -92,11 +88,15 @@ def _change(run: Run, now: Fingerprint) -> str | None:
 
 
 class _Tally:
-    def __init__(self, run: Run) -> None:
+    """Sums the records of a run, or of the same run at another chip's prices."""
+
+    def __init__(self, run: Run, other_chips: int = 0) -> None:
         self._run = run
         self._cycles, self._ua_cycles = Distribution(), Distribution()
         self._highest = Distribution()
         self._warnings: dict[Any, str] = {}
+        self._moduli: set[int] = set()
+        self._repriced = [_Tally(run) for _ in range(other_chips)]
 
     def add(self, record: Record) -> None:
         run = self._run
@@ -104,6 +104,7 @@ class _Tally:
             return
         self._cycles.add_all(record.cycles)
         self._ua_cycles.add_all(record.ua_cycles)
+        self._moduli |= record.estimated_moduli
         for key, warning in record.warnings.items():
             self._warnings.setdefault(key, str(warning))
         if isinstance(record, ChipRecord) and record.code_bytes:
@@ -113,26 +114,37 @@ class _Tally:
         self._run = run._replace(
             error=_first_line(record.error) if record.error else "",
             mismatches=run.mismatches + int(record.mismatches.sum()),
-            estimated_moduli=tuple(sorted({*run.estimated_moduli, *record.estimated_moduli})),
         )
+        if not record.error:
+            for tally, other in zip(self._repriced, record.repriced, strict=True):
+                tally.add(other)
 
-    def result(self) -> Run:
+    def results(self) -> list[Run]:
+        """Gives the run, and unless it failed, the same at each other chip's prices."""
         run = self._run
         if run.error:
-            return Run(run.defines, run.fingerprint, run.error, chip=run.chip)
-        return run._replace(
-            cycles=self._cycles.mean,
-            most_cycles=self._cycles.greatest,
-            charge_ua_cycles=self._ua_cycles.mean,
+            return [Run(run.defines, run.fingerprint, run.error, chip=run.chip)]
+        run = run._replace(
             highest_charge_ua_cycles=self._highest.mean if self._highest.count else None,
             warnings=(*run.warnings, *self._warnings.values()),
         )
+        return [
+            run._replace(
+                cycles=each._cycles.mean,
+                most_cycles=each._cycles.greatest,
+                charge_ua_cycles=each._ua_cycles.mean,
+                estimated_moduli=tuple(sorted(each._moduli)),
+            )
+            for each in (self, *self._repriced)
+        ]
 
 
 class Sweeper:
     def __init__(self, target: Target, iterations: int, computed: bool = False) -> None:
         self._target, self.iterations, self._computed = target, iterations, computed
         self.run_key = functools.cache(functools.partial(sharing.run_key, target))
+        self.price_key = functools.partial(sharing.price_key, target)
+        self._fingerprints: dict[Key, str | None] = {}
 
     def _target_for(self, case: Case) -> Target:
         if not (chip := case.variant.chip):
@@ -155,15 +167,17 @@ class Sweeper:
             with contextlib.suppress(SapphireError):
                 yield self._target_for(case).input_files()
 
-    def change_since(self, run: Run) -> str | None:
-        """Says what has changed, if a run would not give the same results now."""
+    def change_since(self, run: Run, case: Case) -> str | None:
+        """Says what has changed, if a run would not give the case the same results now."""
+        if not sharing.has_all_its_code(self._target) and case.variant.key != key_of(run.chip):
+            return None  # Its files are those of the case that ran.
         if (
             isinstance(self._target, UserSchemeTarget)
             and not self._target.definition.is_as_on_disk()
         ):
             return "a class that is in no file, or was imported before an edit, may have changed"
         try:
-            now = self._target_for(run.case).fingerprint(self.iterations)
+            now = self._target_for(case).fingerprint(self.iterations)
         except SapphireError as error:
             if self._target.KIND == "protocol":
                 return f"the scheme no longer runs ({_first_line(error)}), so it has changed"
@@ -171,41 +185,48 @@ class Sweeper:
         return _change(run, now)
 
     def runs(
-        self, cases: Iterable[Case], workers: Workers, on_done: Callable[[int], None]
-    ) -> Iterator[tuple[Case, Run]]:
-        """Yields each run as it finishes. The workers go on to the next case meanwhile."""
-        owners: deque[tuple[Case, Target, _Tally, range]] = deque()
+        self,
+        cases: Iterable[tuple[Case, tuple[Chip, ...]]],
+        workers: Workers,
+        on_done: Callable[[int], None],
+    ) -> Iterator[list[Run]]:
+        """Yields each case's run, with the same at the prices of the chips that come with it.
+
+        The workers go on to the next case meanwhile.
+        """
+        owners: deque[tuple[Target, _Tally, range]] = deque()
 
         def tasks() -> Iterator[tuple[Task]]:
-            for case in cases:
-                target = self._target_for(case)
+            for case, also_on in cases:
+                target = replace(self._target_for(case), also_on=also_on)
                 run, its_tasks = self._prepared(target, case, workers)
-                tally = _Tally(run)
+                tally = _Tally(run, len(also_on))
                 for task in its_tasks:
-                    owners.append((case, target, tally, task.span))
+                    owners.append((target, tally, task.span))
                     yield (task,)
 
         for record in workers.map(run_task, tasks()):
-            case, target, tally, span = owners.popleft()
+            target, tally, span = owners.popleft()
             tally.add(record)
             on_done(len(span))
             if span.stop == self.iterations:
-                run = tally.result()
+                run, *repriced = tally.results()
                 # Only the iterations' own files can change, since the target keeps the others.
                 if not run.error and (change := _change(run, target.fingerprint(self.iterations))):
                     raise InputError(f"{change} during the sweep, so it stops")
-                yield case, run
+                yield [run, *repriced]
 
     def stands_for(self, run: Run, case: Case) -> bool:
         """Checks that the target fits a case's chip, and has the words there that the run had."""
         if not sharing.has_all_its_code(self._target):
             return True
-        try:
-            target = self._target_for(case)
-            _warnings(target, case)
-            return target.fingerprint(self.iterations).whole == run.fingerprint
-        except SapphireError:
-            return False
+        if case.key not in self._fingerprints:
+            self._fingerprints[case.key] = None
+            with contextlib.suppress(SapphireError):
+                target = self._target_for(case)
+                _warnings(target, case)
+                self._fingerprints[case.key] = target.fingerprint(self.iterations).whole
+        return self._fingerprints[case.key] == run.fingerprint
 
     def _prepared(self, target: Target, case: Case, workers: Workers) -> tuple[Run, Iterable[Task]]:
         iterations, run = self.iterations, Run(case.defines, chip=changed(case.variant.settings))

@@ -1,8 +1,9 @@
 """Which chips can share a run.
 
-A run's cycles and charge hold no supply and no leakage, so many keys leave them as they are. Some
-of those still decide what fits. A run therefore stands only for chips with at least as much room as
-the one that it ran on: all that fitted there fits them, even what only a run can show.
+A run counts the core's cycles and the host's actions. Many keys change only the price of those
+counts, or only the supply and the leakage, which a point adds later. Some still decide what fits.
+A run therefore stands only for chips with at least as much room as the one that it ran on: all that
+fitted there fits them, even what only a run can show.
 """
 
 import dataclasses
@@ -17,9 +18,9 @@ _MULTIPLIERS = ("fixed", "pseudo-configurable", "both", "configurable")  # by th
 # These name what a run does not see, so that a new field or key is shared only once it is listed.
 _UNSEEN = {"name", "changes", "design", "parts", "supply", "compressed_constants"}
 _UNSEEN |= {"butterflies", "srams_per_bank", "sram_ports", "generator"}  # It sees their timing.
+_UNSEEN |= {"given_currents_ua"}
 _ROOM = {*_SIZES, "multiplier", "modulus"}
-_HOST_MEMORIES = {"host_code_kb", "host_data_kb"}
-_HOST = {"dma", "host_cycles", "processor", *_HOST_MEMORIES}
+_HOST = {"host_code_kb", "host_data_kb", "dma", "processor", "host_cycles"}
 
 
 def is_firmware(target: Target) -> bool:
@@ -32,20 +33,27 @@ def has_all_its_code(target: Target) -> bool:
 
 
 def run_key(target: Target, chip: Chip) -> Hashable:
-    """Gives all of a chip that the target's run depends on, if it fits and has the same words."""
+    """Gives all of a chip that the target's counts depend on, if it fits and has the same words."""
     design, unseen = chip.design, _UNSEEN | _ROOM
+    also: Hashable = None
     if is_firmware(target):
         unseen -= {"program_words"}  # The program memory's size moves the bus's addresses.
+        also = price_key(target, chip)  # Its clock keeps only sums, which are priced already.
     else:
-        unseen |= _HOST if target.KIND == "program" else _HOST_MEMORIES
+        unseen |= _HOST
     if not has_all_its_code(target):
         unseen -= {"entry_bits", "modulus"}  # A routine may choose its way by `can_multiply`.
+        also = design.multiplier == "pseudo-configurable"
     if getattr(target, "sampling", None) == "standard":
         unseen |= {"generators"}  # It runs no sampler.
     fields = {each.name: getattr(chip, each.name) for each in dataclasses.fields(chip)}
-    seen = [value for name, value in (fields | design._asdict()).items() if name not in unseen]
-    lacks_moduli = design.multiplier == "pseudo-configurable" and not has_all_its_code(target)
-    return *seen, lacks_moduli, design.multiplier == "configurable"
+    return also, *(each for name, each in (fields | design._asdict()).items() if name not in unseen)
+
+
+def price_key(target: Target, chip: Chip) -> Hashable:
+    """Gives all of a chip that turns the target's counts into cycles and charge."""
+    core = chip.given_currents_ua, chip.design.multiplier == "configurable"
+    return core if target.KIND == "program" else (core, chip.host_cycles, chip.processor.awake_pj)
 
 
 def room(chip: Chip) -> tuple[int, ...]:

@@ -87,6 +87,10 @@ def swept(target: Target | str, request: Request, caller: Caller) -> Sweep:
     caller.claim(outputs, [*(name for name in named if isinstance(name, str)), *axes.chips.files])
     if not isinstance(target, str):
         axes.check_size()
+        if axes.chips.values and getattr(target, "memory_kb", None):
+            raise InputError(
+                "with a chip, give the host's memories as host_code_kb and host_data_kb"
+            )
         _check_chips(axes.chips, caller)
         # The files of the first case that can run are protected, or those of every one.
         every = stem and request.overwrite and resuming.holds_other_files(stem)
