@@ -14,6 +14,7 @@ CACHE, PROGRAM, CDT, R0, REG, FLAG = (
 START, STATUS, STATE, PERMUTE, RANDOM = (
     BUS + at for at in (0x8600, 0x8604, 0x8800, 0x8900, 0x8A00)
 )
+DMA_SOURCE, DMA_TARGET, DMA_COUNT = (BUS + at for at in (0x8B00, 0x8B04, 0x8B08))
 WFI, NOP = 0x10500073, 0x13
 T0, T1 = 5, 6
 
@@ -25,6 +26,10 @@ def put(address, value):
 
 def get(rd, address):
     return [*constant(T0, address), load("lw", rd, T0, 0)]
+
+
+def transfer(source, target, count):
+    return [*put(DMA_SOURCE, source), *put(DMA_TARGET, target), *put(DMA_COUNT, count)]
 
 
 def launch(body, cdt=()):

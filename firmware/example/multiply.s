@@ -2,9 +2,9 @@
 
 `define A       0
 `define B       1
-`define A_HAT   16
-`define B_HAT   17
-`define PRODUCT 16
+`define A_HAT   cache_entries() / 2 / 256   # the first slot of the second bank
+`define B_HAT   A_HAT + 1
+`define PRODUCT A_HAT
 
 config (n = 256, q = 7681)
 `input public (poly = A)

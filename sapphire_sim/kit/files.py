@@ -29,7 +29,7 @@ def generated(chip: Chip) -> dict[str, str]:
 
 
 def choices(chip: Chip) -> dict[str, int]:
-    """Gives the choices that firmware may depend on, as the header names them but for its prefix."""
+    """Gives the choices that firmware may depend on, by the ends of the header's names."""
     design = chip.design
     return {
         "cache_entries": design.cache_entries,

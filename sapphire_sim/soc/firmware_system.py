@@ -7,10 +7,13 @@ from collections.abc import Callable
 from sapphire_sim.chip.description import Chip
 from sapphire_sim.core.hazards import Entropy
 from sapphire_sim.core.state import Notice
+from sapphire_sim.isa.architecture import ENTRY_BITS, ENTRY_MASK
 from sapphire_sim.soc.address_map import STATUS_BUSY, WORD_BYTES
 from sapphire_sim.soc.bus import Device, Words
+from sapphire_sim.soc.coprocessor import Cache
 from sapphire_sim.soc.dma import Dma
 from sapphire_sim.soc.keccak_state import KeccakState, Permutation
+from sapphire_sim.soc.riscv.faults import Fault
 from sapphire_sim.soc.system import System
 from sapphire_sim.support import limits
 
@@ -46,6 +49,20 @@ class RandomWords(Device):
         return (int.from_bytes(self._block[WORD_BYTES * place :][:WORD_BYTES], "little"),)
 
 
+class NarrowCache(Cache):
+    """A cache that faults where an entry would lose bits that Sapphire's keeps."""
+
+    def write_word(self, index: int, word: int) -> None:
+        entry, bits = word & ENTRY_MASK, self._core.chip.design.entry_bits
+        if entry >> bits:
+            raise Fault(
+                "core",
+                f"a store of {entry} to the cache needs {entry.bit_length()} bits, but the chip "
+                f"has entry_bits = {bits}",
+            )
+        super().write_word(index, word)
+
+
 class FirmwareSystem(System):
     def __init__(
         self,
@@ -65,6 +82,8 @@ class FirmwareSystem(System):
         if "keccak" in self.chip.units:
             devices[at.keccak_state] = self.keccak_state
             devices[at.keccak_permute] = Permutation(self.keccak_state)
+        if self.chip.design.entry_bits < ENTRY_BITS:
+            devices[at.cache] = NarrowCache(self.core)
         self.dma = Dma(self.chip) if self.chip.design.dma else None
         if self.dma:
             devices[at.dma_source] = self.dma

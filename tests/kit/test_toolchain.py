@@ -49,7 +49,7 @@ def test_the_kits_generated_parts_are_fresh():
 
 def test_the_header_follows_the_chip_and_hides_the_python_hosts_ports():
     def addresses(chip):
-        header = files.generated(chip, (32, 64))[files.HEADER]
+        header = files.generated(chip)[files.HEADER]
         return {name: int(at, 16) for name, at in re.findall(r"SAPPHIRE_(\w+) +(0x\w+)", header)}
 
     built, larger = addresses(sapphire()), addresses(chip_from("cache_entries=16384"))

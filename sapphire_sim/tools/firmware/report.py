@@ -39,6 +39,7 @@ def firmware_text(target: FirmwareTarget, result: FirmwareResult) -> str:
     cost, chip = result.cost, target.chip
     code_kb, data_kb = chip.memory_kb
     energies = cost.energy_breakdown_nj
+    meanings = _PARTS | {"bus": _PARTS["bus"] + ", or waits for DMA" * chip.design.dma}
     parts = [["", "Cycles", "%", "Energy", ""]]
     parts += [
         [
@@ -46,7 +47,7 @@ def firmware_text(target: FirmwareTarget, result: FirmwareResult) -> str:
             f"{cycles:,}",
             f"{100 * cycles / cost.cycles:.1f}",
             energy_text(energies[part]),
-            f"while {_PARTS[part]}",
+            f"while {meanings[part]}",
         ]
         for part, cycles in cost.breakdown.items()
         if cycles
@@ -70,6 +71,8 @@ def firmware_text(target: FirmwareTarget, result: FirmwareResult) -> str:
         "The host's cycles are estimates from inferred timing, and its energy, at "
         f"{chip.processor.awake_pj:g} pJ a cycle, {standing}."
     )
+    if not chip.design.keccak:
+        notes.append("Firmware's permutations are counted as it runs them, as a part of host.")
     if cost.estimated_moduli:
         notes.append(
             f"The core was not measured at q = {', '.join(map(str, cost.estimated_moduli))}."

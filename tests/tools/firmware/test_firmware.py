@@ -48,7 +48,7 @@ def test_the_json_keys(cli):
     """Once released, a key stays."""
     done = cli("firmware", built(BUSY, code=300), "--json", "--seed=1")
     assert list(done.json) == [
-        *("schema", "seed", "vdd", "fmhz", "exit_code", "output", "host_instructions"),
+        *("schema", "chip", "seed", "vdd", "fmhz", "exit_code", "output", "host_instructions"),
         *("overlap_cycles", "cycles", "time_us", "power_uw", "energy_nj", "breakdown"),
         *("energy_breakdown_nj", "code_bytes", "data_bytes", "stack_bytes", "memory_kb"),
         *("compiler", "flags", "estimated_moduli"),

@@ -17,6 +17,7 @@ import threading
 from xml.etree import ElementTree
 
 import pytest
+from firmware_builds import transfer
 from helpers import source, write
 from riscv_programs import (
     A0,
@@ -294,6 +295,15 @@ def test_a_watchpoint_sees_a_permutation(connect):
     assert (gdb(f"z2,{lane:x},8"), gdb("s")) == ("OK", "T05")
     # This is the first lane of Keccak-f[1600] of the zero state, from its authors' examples.
     assert bytes.fromhex(gdb(f"m{lane:x},8"))[::-1].hex() == "f1258f7940e1dde7"
+
+
+@pytest.mark.parametrize(
+    ("kind", "reason", "at"), [(2, "watch", DATA + 68), (3, "rwatch", DATA + 4)]
+)
+def test_a_watchpoint_sees_dma(connect, kind, reason, at):
+    gdb = connect([*transfer(DATA, DATA + 64, 2), *LEAVE], chip="dma=true")
+    assert gdb(f"Z{kind},{at + 4:x},4") == gdb(f"Z{kind},{at:x},4") == "OK"
+    assert (gdb("c"), gdb.register(PC)) == (f"T05{reason}:{at:x};", CODE + 4 * 14)
 
 
 @pytest.mark.parametrize("watched", [False, True])
