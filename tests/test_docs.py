@@ -22,6 +22,7 @@ import sapphire_sim
 from sapphire_sim.cli.dispatch import commands
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+STUDY = ROOT / "docs/design-study.md"
 BLOCK = re.compile(r"^```(\w+) *(.*)\n((?s:.*?))^```$", re.M)
 FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 MANUALS_COMPILER = "riscv64-unknown-elf-gcc 12.2.0"
@@ -79,7 +80,16 @@ def test_examples(cli, page, monkeypatch):
 def test_generated_parts_are_fresh():
     """One test for all the pages, since two of them share a long run of `validate`."""
     for page in PAGES:
-        assert gen_docs.regenerated(text_of(page)) == text_of(page), "run tools/gen_docs.py"
+        if page != STUDY:
+            assert gen_docs.regenerated(text_of(page)) == text_of(page), "run tools/gen_docs.py"
+
+
+@pytest.mark.slow
+def test_the_design_study_is_fresh():
+    """Its search builds firmware for variants, so its figures are those of one compiler."""
+    if compiler_name() != MANUALS_COMPILER:
+        pytest.skip(f"needs {MANUALS_COMPILER}")
+    assert gen_docs.regenerated(text_of(STUDY)) == text_of(STUDY), "run tools/gen_docs.py"
 
 
 @pages_with("](")
