@@ -49,7 +49,8 @@ def reversal_order(n: int, srams: int) -> Entries:
     order, mirror = copy_order(n, srams), bit_reversal(n)
     choosing = max(srams // 2 - 1, 0)
     unmatched = choosing & ~1 & ~int(mirror[choosing])
-    return order ^ mirror[order & unmatched]
+    varied: Entries = order ^ mirror[order & unmatched]
+    return varied
 
 
 def arithmetic_order(n: int, design: Design) -> Order:

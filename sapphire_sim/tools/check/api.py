@@ -44,8 +44,8 @@ def check(
 
     If an error stops a scheme after it has loaded a routine, the report has that as its `error`.
     """
-    settings = {"defines": defines, "cdt": cdt, "free_rw": free_rw or None, "step": step}
-    settings |= {"sampling": sampling, "method": method, "chip": chip}
+    settings: dict[str, object] = {"defines": defines, "cdt": cdt, "free_rw": free_rw or None}
+    settings |= {"step": step, "sampling": sampling, "method": method, "chip": chip}
     (found,) = from_python([target], settings | {"seed": SEED if seed is None else seed})
     if iterations is not None:
         iterations = whole_number("iterations", iterations, 1, limits.ITERATIONS)

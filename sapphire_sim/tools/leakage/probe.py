@@ -92,8 +92,9 @@ class Probe:
         chip: ChipOption = None,
     ) -> None:
         roles = {FIXED: fixed, VARY: vary, RANDOM: random}
-        settings = {"vdd": vdd, "fmhz": fmhz, "seed": seed, "defines": defines, "cdt": cdt}
-        settings |= {"free_rw": free_rw or None, "step": step, "sampling": sampling, "chip": chip}
+        settings: dict[str, object] = {"chip": chip, "vdd": vdd, "fmhz": fmhz, "seed": seed}
+        settings |= {"defines": defines, "cdt": cdt, "free_rw": free_rw or None}
+        settings |= {"step": step, "sampling": sampling}
         (target,) = from_python([meant(program, step, roles)], settings)
         self._attach(target, roles, coefficient, model, signals, noise_uw, until)
 

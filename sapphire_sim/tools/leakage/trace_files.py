@@ -59,7 +59,6 @@ def _index(scope: Oscilloscope, names: dict[Key, str], indent: int | None) -> st
         windows.append({"start": start, "stop": stop, **place, **routine})
     document = {
         "schema": SCHEMA,
-        "chip": chip_json(scope.chip),
         "seed": scope.seed,
         "vdd": scope.point.vdd,
         "fmhz": scope.point.fmhz,
@@ -67,6 +66,7 @@ def _index(scope: Oscilloscope, names: dict[Key, str], indent: int | None) -> st
         "noise_uw": scope.noise_uw,
         "inputs": {str(key): name for key, name in names.items()},
         "windows": windows,
+        "chip": chip_json(scope.chip),
         **({"scheme": step.scheme, "step": step.step, "sampling": step.sampling} if step else {}),
     }
     return json.dumps(document, indent=indent)

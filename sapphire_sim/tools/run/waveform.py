@@ -124,8 +124,8 @@ class _Waveform(Observer):
             srams, addresses = sram_of(entries[cycles], self.core.ring.n, self.core.chip)
             ports = srams * self.core.chip.design.sram_ports
             ports += pins[ports, 0, cycles]  # An access takes the second port if the first is busy.
-            is_write = bus.startswith("write")
-            for pin, values in enumerate((1, is_write, addresses, phase.signals[bus][cycles])):
+            levels: list[Any] = [1, bus.startswith("write"), addresses, phase.signals[bus][cycles]]
+            for pin, values in enumerate(levels):
                 pins[ports, pin, cycles] = values
         for port, columns in zip(self._ports, pins, strict=True):
             yield from zip(((port, pin) for pin in _SRAM_PINS), columns, strict=True)

@@ -39,7 +39,7 @@ def errors_of(rows: Sequence[Row]) -> Errors:
 class NotRun(NamedTuple):
     """A measured row that a variant cannot run."""
 
-    keys: dict[str, str | int | None]  # They name the row, as in its JSON.
+    keys: dict[str, object]  # They name the row, as in its JSON.
     name: str
     reason: str
 

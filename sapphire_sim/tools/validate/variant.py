@@ -45,7 +45,7 @@ def _add_operation(results: Validation, measured: dict[str, str]) -> list[NotRun
         own = operation(measured, results.seed, results.chip)
     except SapphireError as error:
         keys = {"operation": built.name, "n": built.n, "q": built.q, "parameters": built.parameters}
-        return [NotRun(dict(keys), f"{built.name} of n = {built.n}", error.message)]
+        return [NotRun(keys, f"{built.name} of n = {built.n}", error.message)]
     cycles, energy = own.cycles.beside(built.cycles), own.energy_nj.beside(built.energy_nj)
     results.operations.append(own._replace(cycles=cycles, energy_nj=energy))
     return []

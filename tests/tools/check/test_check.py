@@ -253,7 +253,7 @@ def test_a_counted_loop_with_a_branch_in_it_is_bounded_by_its_two_extremes():
 @given(programs())
 def test_it_ends_on_any_program_and_bounds_its_run_and_foresees_its_junk(text):
     program = sapphire_sim.assemble(text)
-    findings, _, (least, greatest, _) = checked(program)
+    findings, _, (least, greatest, _), _ = checked(program)
     try:
         result = sapphire_sim.run(program, seed=1, max_instructions=300)
     except sapphire_sim.RunError as error:
@@ -268,7 +268,7 @@ def test_it_ends_on_any_program_and_bounds_its_run_and_foresees_its_junk(text):
 def test_it_ends_on_loops_too_long_to_unroll_and_on_a_maze():
     nested = f"c1 = 0 | outer: c0 = 0 | again: {LOOP.format(65535)} | c1 = c1 + 1"
     nested += "| flag = compare (c1, 65535) | if (flag == -1) goto outer"
-    findings, _, bounds = report(nested)
+    findings, _, bounds, _ = report(nested)
     assert [each.kind for each in findings] == ["long-loop"]
     assert bounds[1:] == (None, "a loop is too long to follow")
     turns = (

@@ -43,7 +43,7 @@ def test_a_trs_file_holds_what_the_folder_does(q):
 def test_the_folder_of_a_program_keeps_the_keys_of_schema_1():
     Probe(source(BODY), vary=0, seed=1).test(100, save="out")
     index = json.loads(Path("out/traces.json").read_text())
-    assert " ".join(index) == "schema seed vdd fmhz uw_per_step noise_uw inputs windows"
+    assert " ".join(index) == "schema seed vdd fmhz uw_per_step noise_uw inputs windows chip"
     assert " ".join(index["windows"][0]) == "start stop file line text"
 
 
