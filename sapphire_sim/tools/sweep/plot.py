@@ -123,10 +123,12 @@ def _draw_area(axes: Axes, sweep: Sweep, points: list[Point]) -> None:
         axes.plot(*np.transpose(late), "x", color=GREY, label="Misses the deadline")
     if in_time:
         times = [(point.time_us or 0) * per_us for point in in_time]
-        places = np.transpose(list(map(place, in_time)))
-        dots = axes.scatter(places[0], places[1], 50, times, edgecolors="k", lw=0.5, zorder=3)
+        places = list(map(place, in_time))
+        steps = sorted((x, y) for x, _, y in unbeaten((x, 0, y) for x, y in places))
+        sizes = [70 if at in steps else 20 for at in places]
+        xs, ys = np.transpose(places)
+        dots = axes.scatter(xs, ys, sizes, times, edgecolors="k", lw=0.3, zorder=3)
         axes.figure.colorbar(dots, ax=axes, label=f"Time at that point ({time_unit})")
-        steps = sorted((x, y) for x, _, y in unbeaten((x, 0, y) for x, y in map(place, in_time)))
         axes.step(*np.transpose(steps), "k", where="post", lw=1, label="Least energy for the area")
         named = {place(point): point for point in reversed(in_time)}
         ends = steps if len(steps) <= len(_LETTERS) else (steps[0], steps[-1])
@@ -142,7 +144,7 @@ def _draw_area(axes: Axes, sweep: Sweep, points: list[Point]) -> None:
     if least := smallest(points):
         label = f"Smallest: {place_text(sweep, least)}"
         axes.plot(*place(least), "s", ms=17, mfc="none", mec=BLUE, mew=2, label=label)
-    axes.margins(0.1)
+    axes.margins(0.12)
     axes.set(
         xlabel="The core's area (kGE), with its SRAM at an assumed rate",
         ylabel=f"Energy at each chip's cheapest point ({unit})",
@@ -183,7 +185,8 @@ def _draw_trade(axes: Axes, sweep: Sweep, points: list[Point]) -> None:
 
 def sweep_figure(sweep: Sweep, points: list[Point]) -> Figure:
     panels = [_draw_costs, *[_draw_area] * areas_differ(points), *[_draw_trade] * sweep.computed]
-    figure = Figure(figsize=(max(10, 7 * len(panels)), 6), layout="constrained")
+    size = max(10, 7 * len(panels)), 8 if _draw_area in panels else 6  # Its legend is longer.
+    figure = Figure(figsize=size, layout="constrained")
     for draw, axes in zip(panels, figure.subplots(1, len(panels), squeeze=False)[0], strict=True):
         draw(axes, sweep, points)
     lines = [line for axes in figure.axes for line in axes.get_lines() if line.get_label() != "_"]

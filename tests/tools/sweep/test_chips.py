@@ -12,6 +12,7 @@ import pytest
 from helpers import ROOT, source, write
 from hypothesis import given
 from hypothesis import strategies as st
+from toolchains import require_compiler
 
 from sapphire_sim import InputError, SapphireError, assemble, describe_chip, run_batch, sweep
 from sapphire_sim.chip.keys import DESIGN_KEYS
@@ -31,6 +32,8 @@ mult_psi (poly = 0)
 transform (mode = DIF_NTT, poly_dst = cache_entries() / 512, poly_src = 0)
 end
 """
+SHIFT = "reg = 3\npoly_op (op = CONST_LSHIFT, poly_dst = 17, poly_src = 0)"
+ASKING = PROGRAM.replace("end", "`if can_multiply(5001)\nnop\n`endif\nend")
 # Each key of a design, and each kind of measurement, has two values here.
 PAIRS = {
     "butterflies": (1, 2),
@@ -167,10 +170,6 @@ def test_what_only_a_run_shows_is_checked_for_each_chip(ran):
     assert_each_is_as_alone(found, "p.s", vdd=1.1, seed=1)
 
 
-SHIFT = "reg = 3\npoly_op (op = CONST_LSHIFT, poly_dst = 17, poly_src = 0)"
-ASKING = PROGRAM.replace("end", "`if can_multiply(5001)\nnop\n`endif\nend")
-
-
 def test_source_that_asks_about_its_chip_shares_only_equal_words(ran):
     chip = {"multiplier": "both,pseudo-configurable,fixed", "modulus": 7681}
     found = sweep(write("p.s", ASKING), chip=chip, vdd=1.1, seed=1, output="r")
@@ -210,6 +209,18 @@ def test_firmware_runs_again_when_the_cores_timing_changes(cli, ran):
     assert shared["energy_nj"] == pytest.approx(sum(step["energy_nj"] for step in steps), rel=1e-12)
 
 
+@pytest.mark.slow
+def test_firmware_of_your_own_is_fitted_to_each_chip(cli, ran):
+    write("f.c", "static volatile char big[9000];\nint main(void) { return big[0]; }\n")
+    chip = {"host_data_kb": [8, 16], "sram_ports": [1, 2]}
+    require_compiler()
+    found = sweep("f.c", chip=chip, vdd=1, seed=1)
+    assert [point["status"] for point in found.points] == ["unfit", "unfit", "ok", "ok"]
+    assert ran == [{"host_data_kb": 16}]
+    assert_each_is_as_alone(found, "f.c", vdd=1, seed=1)
+    assert "as host_code_kb" in cli("sweep", "f.c", "--chip=dma=true", "--memory-kb=8,16").err
+
+
 def test_points_that_cannot_be_have_their_reasons_and_stop_no_other(cli):
     keys = "cache_entries=256,3000,1024", "max_fmhz.1.1=72,76,1", "program_words=4,8"
     done = cli(
@@ -244,6 +255,7 @@ def test_the_front_by_brute_force(costs):
     assert unbeaten(costs) == set(costs) - beaten
 
 
+@pytest.mark.slow
 def test_area_keeps_a_slower_chip_on_the_front_and_the_deadline_chooses_the_smallest():
     chip = {"butterflies": [1, 2, 4], "srams_per_bank": 8}
     slow, middle, quick = sweep("p.s", chip=chip, vdd=1.1, seed=1).points
