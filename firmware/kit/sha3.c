@@ -83,7 +83,7 @@ REPLACEABLE void sapphire_squeeze(sapphire_sponge *sponge, void *output, size_t 
             step = 1;
         } else {
             const uint8_t *end = to + (step &= ~3u);
-            if (SAPPHIRE_HAS_DMA && IS_ALIGNED(to) && step > 64) { /* Less would not repay it. */
+            if (SAPPHIRE_HAS_DMA && IS_ALIGNED(to)) {
                 sapphire_copy_words(to, from, step / 4);
                 to += step;
             } else if (IS_ALIGNED(to)) {

@@ -20,7 +20,7 @@ EXAMPLE = [ROOT / "firmware/example" / name for name in ("main.c", "multiply.s")
 LIBRARY = """
 #include <sapphire.h>
 #include "multiply.h"
-void shake(void *out, int count, void *in, int length) { sapphire_shake128(out, count, in, length); }
+void shake(void *out, int n, void *in, int length) { sapphire_shake128(out, n, in, length); }
 void sha3(void *out, void *in, int length) { sapphire_sha3_512(out, in, length); }
 void permute(void) { sapphire_permute(); }
 void multiply(uint32_t *a, uint32_t *b) {
