@@ -58,15 +58,18 @@ def _units(chip: Chip) -> Iterator[Rule]:
         yield Rule("cycles", "derived", f"the Python host's permutations take {cycles_each}")
         yield Rule("energy", "assumed", "permutations in software draw the processor's own power")
     if design.dma:
-        text = f"DMA moves a word in {prices['bus_word']:g} cycle(s) at no area, as a best case"
-        yield Rule("cycles", "assumed", text)
+        text = f"DMA moves a word in {prices['bus_word']:g} cycle(s), at no area"
+        yield Rule("cycles", "assumed", f"{text}, which for the Python host is a best case")
         yield Rule("energy", "assumed", "DMA draws the power of the software that it replaces")
 
 
 def _leakage(chip: Chip) -> Iterator[Rule]:
-    factor = area_of(chip.design).leakage_factor
-    if factor != 1 and not chip.supply.leakage_factors:
-        text = f"leakage follows each part's area, and is {factor:.3f} times Sapphire's"
+    area, built = area_of(chip.design), sapphire().design
+    # Dual ports on half the cache have Sapphire's area, but only by our assumption.
+    if area != area_of(built) and not chip.supply.leakage_factors:
+        text = (
+            f"leakage follows each part's area, and is {area.leakage_factor:.3f} times Sapphire's"
+        )
         yield Rule("energy", "assumed", text)
 
 

@@ -127,7 +127,7 @@ class Scheme(ThreeSteps, Generic[P]):
         if self.sampling == "chip" and not chip.design.keccak:
             raise InputError(
                 "chip sampling needs the samplers, but the chip has keccak = false: "
-                "use standard sampling"
+                "only standard sampling runs on it"
             )
         # The published sets are known to fit Sapphire, and the check runs the assembler.
         if self.changes or chip.changes:

@@ -11,13 +11,14 @@ _CYCLES = {
     "chip's measurements at 1.1 V. The host's prices were fitted to "
     f"{', '.join(CALIBRATION[:-1])} and {CALIBRATION[-1]}, so only the others test them.",
     "counted": "Counted on firmware, and so a prediction: the processor's timing is inferred, and "
-    "the bus is a guess, with the bare Keccak state and a permutation of {permutation} cycles.",
+    "the bus is a guess, with {keccak}.",
     "estimated": "Estimated: the host's work has prices that were fitted to the paper's software.",
 }
 
 
 def basis_text(basis: str, chip: Chip) -> str:
-    text = _CYCLES[basis].format(permutation=chip.processor.permutation_cycles)
+    core = f"the bare Keccak state and a permutation of {chip.processor.permutation_cycles} cycles"
+    text = _CYCLES[basis].format(keccak=core if chip.design.keccak else "Keccak in the kit's C")
     return f"{text} {_energy_range_note(chip)}" if basis == "counted" else text
 
 
@@ -28,7 +29,8 @@ def own_prices_notes(actions: Iterable[str]) -> list[str]:
 
 def _energy_range_note(chip: Chip) -> str:
     least, most = awake_range_pj(chip)
+    source = "given" if "host_awake_pj" in chip.changes else "paper's"
     return (
-        f"The processor's energy is weakly known: from the paper's {least:.0f} pJ a cycle to "
+        f"The processor's energy is weakly known: from the {source} {least:.0f} pJ a cycle to "
         f"{most:.0f} pJ, which is the highest host power that was fitted."
     )

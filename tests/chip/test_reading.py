@@ -53,6 +53,11 @@ def test_a_reports_changes_make_its_chip_again(cli):
     assert {rule["basis"] for rule in report["rules"]} == {"given", "derived", "assumed"}
 
 
+def test_an_area_that_only_happens_to_be_sapphires_is_still_assumed():
+    chip = sapphire_sim.describe_chip({"sram_ports": 2, "cache_entries": 4096}).to_dict()["chip"]
+    assert chip["basis"]["energy"] == "assumed"
+
+
 @pytest.mark.parametrize(
     ("given", "message"),
     [

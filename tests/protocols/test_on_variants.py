@@ -104,7 +104,7 @@ def test_a_larger_cache_holds_ml_kem_with_k_7():
         ("ML-KEM-768", {"chip": fixed(7681)}, "modulo 3329, but multiplier = fixed.*only 7681"),
         ("ML-KEM-768", {"chip": "ntt_max_n=64"}, "ntt_max_n = 64"),
         ("ML-KEM-768", {"chip": "program_words=16"}, "raise its program_words"),
-        ("ML-KEM-768", {"chip": "keccak=false", "sampling": "chip"}, "use standard sampling"),
+        ("ML-KEM-768", {"chip": "keccak=false", "sampling": "chip"}, "only standard sampling"),
     ],
 )
 def test_a_scheme_that_does_not_fit_is_refused_by_the_key(name, options, message):

@@ -6,9 +6,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 from numpy.typing import NDArray
 
-from sapphire_sim.report.chip import on_chip
 from sapphire_sim.report.colours import BLUE, GREEN, ORANGE, PINK
-from sapphire_sim.report.plot import title_text
+from sapphire_sim.report.plot import chip_caption, title_text
 from sapphire_sim.targets.round_trips import RoundTrips
 from sapphire_sim.tools.protocol.comparison import Comparison
 from sapphire_sim.tools.protocol.text_report import heading
@@ -121,7 +120,7 @@ def protocol_figure(comparison: Comparison) -> Figure:
         axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,g}"))
         axes.spines[["top", "right"]].set_visible(False)
     title = heading(studies[0]) if is_alone else comparison.conditions
-    title += on_chip(studies[0].target.chip)
-    figure.suptitle(title_text(title, 140), x=0.01, ha="left", parse_math=False)
+    title = title_text(title, 140) + chip_caption(studies[0].target.chip)
+    figure.suptitle(title, x=0.01, ha="left", parse_math=False)
     _draw_legend(figure, 4 if "counted" in bases else 6)
     return figure
