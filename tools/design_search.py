@@ -99,7 +99,12 @@ def _typical(name: str) -> int:
 
 
 def area_kge(keys: Keys) -> float:
-    return float(sapphire_sim.describe_chip(keys).area_kge)
+    return _area_kge(frozenset(keys.items()))
+
+
+@functools.cache
+def _area_kge(keys: frozenset[tuple[str, int | str]]) -> float:
+    return float(sapphire_sim.describe_chip(dict(keys)).area_kge)
 
 
 class Search:
@@ -150,7 +155,8 @@ class Search:
         roomy = {**self.least_area_with_keccak.keys, "program_words": SAPPHIRE["program_words"]}
         best = descend(self.trial(roomy) or self.sapphire, self._axes, self._cheapest)
         if self.workload.host == "firmware":  # The Python host does not measure its memory.
-            best = descend(best, [_code_memory, _data_memory], self._cheapest)
+            # These go last, since memories that just fit would keep out other builds.
+            best = descend(best, [_code_memory, _data_memory, _butterflies], self._cheapest)
         return self._confirmed(best)
 
     def _smallest(self, best: Trial, chips: list[Keys]) -> Trial:

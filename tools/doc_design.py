@@ -2,7 +2,7 @@
 
 import functools
 import textwrap
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import design_search as space
@@ -38,9 +38,9 @@ CHANGES = (
     Change("the Keccak core", "No Keccak core", {"keccak": False}),
     Change("DMA", "DMA", {"dma": True}),
     Change("the butterflies", "2 butterflies", {"butterflies": 2}),
-    Change("the butterflies", "4 butterflies, 8 SRAMs a bank", {"butterflies": 4, "srams_per_bank": 8}),
-    Change("the multiplier", "Configurable multiplier", {"multiplier": "configurable"}),
-    Change("the multiplier", "Pseudo-configurable multiplier", {"multiplier": "pseudo-configurable"}),
+    Change("the butterflies", "4 butterflies, 8 SRAMs", {"butterflies": 4, "srams_per_bank": 8}),
+    Change("the multiplier", "Configurable multiplier only", {"multiplier": "configurable"}),
+    Change("the multiplier", "Pseudo-configurable only", {"multiplier": "pseudo-configurable"}),
     Change("the multiplier", "Fixed multiplier", {"multiplier": "fixed"}),
     Change("the SRAMs' ports", "Dual-port SRAMs", {"sram_ports": 2}),
     Change("the compressed constants", "Plain constants", {"compressed_constants": False}),
@@ -153,12 +153,12 @@ def _comparisons() -> Iterator[str]:
 def _flatness() -> str:
     def saved(search: Search) -> float:
         near = (
-            each for each in _trials(search) if ENERGY(each) <= 1.01 * ENERGY(search.least_energy)
+            each for each in _trials(search) if ENERGY(each) <= 1.02 * ENERGY(search.least_energy)
         )
         return 1 - min(map(AREA, near)) / AREA(search.least_energy)
 
     savings = _span([*map(saved, searches().values())], ".0%")
-    return f"For at most 1% more energy, the search also met chips with {savings} less area.\n"
+    return f"For at most 2% more energy, the search also met chips with {savings} less area.\n"
 
 
 def _designs(which: str) -> str:
@@ -262,17 +262,22 @@ def _generators() -> str:
     built = {name: cost_of(name, "chip", "shake") for name in SCHEMES}
     first = (f"{cost.cycles:,.0f} / {cost.energy_nj / 1000:.1f} µJ" for cost in built.values())
     rows = [["`shake`", "", *first]]
+    ratios: list[float] = []
     ways = [(f"`{each}`", "chip", each) for each in GENERATORS[1:]]
     for label, sampling, generator in *ways, ("Standard sampling instead", "standard", "shake"):
         added = space.area_kge({"generator": generator}) - space.area_kge({})
         row = [label, _signed(added, ".1f")]
         for name, base in built.items():
             cost = cost_of(name, sampling, generator)
-            row.append(
-                f"{_percent(cost.cycles / base.cycles)} / {_percent(cost.energy_nj / base.energy_nj)}"
-            )
+            energy = cost.energy_nj / base.energy_nj
+            ratios += [energy] * (sampling == "chip")
+            row.append(f"{_percent(cost.cycles / base.cycles)} / {_percent(energy)}")
         rows.append(row)
-    return table(("Generator", "Area, kGE", *SCHEMES), rows, 1)
+    summary = _bullets(
+        f"The best generator saves {1 - min(ratios):.0%} of a round trip's energy, and the worst "
+        f"adds {max(ratios) - 1:.0%}."
+    )
+    return f"{table(('Generator', 'Area, kGE', *SCHEMES), rows, 1)}\n{summary}"
 
 
 def _space() -> str:
@@ -283,7 +288,7 @@ def _space() -> str:
     rows = [
         [
             "`multiplier` and `entry_bits`",
-            f"{values(space.MULTIPLIERS)}, each with the bits of q, or 24",
+            f"{values(space.MULTIPLIERS)}, with q's bits or 24",
         ],
         [
             "`butterflies` and `srams_per_bank`",
@@ -294,7 +299,7 @@ def _space() -> str:
         ["`program_words`", "For area: what the best run so far used, or one less"],
         [
             "`host_code_kb`; `host_data_kb`",
-            "For energy on firmware, after all the others: the same, in KB",
+            "For energy on firmware: the same, in KB",
         ],
     ]
     outcomes = [trial for search in searches().values() for trial in search.outcomes.values()]
@@ -305,7 +310,7 @@ def _space() -> str:
         f"refused {len(outcomes) - ran}. In the other {ran}, the keys, the ciphertext, the shared "
         "secret and the signature equal those of kyber-py and dilithium-py, byte for byte. So do "
         "those of a second round trip on each least design.",
-        f"**Inputs.** Every chip gets the same ones. The signature takes {space.ATTEMPTS} attempts, "
+        f"**Inputs.** Each chip gets the same ones. The signature takes {space.ATTEMPTS} attempts, "
         "which is about the mean, and its message has 32 bytes.",
         f"**Firmware.** Some variants need it built again, which {compiler} did.",
         f"**Operating points.** Each run is priced from {space.SUPPLIES[0]} V to "
@@ -362,11 +367,12 @@ def save_plot(path: str) -> None:
     figure.suptitle(
         "Each chip at the supply where it takes least energy. All figures are modelled.", size=10
     )
-    legend_below(figure, *panels[0, 0].get_legend_handles_labels(), 6)
+    handles, labels = panels[0, 0].get_legend_handles_labels()
+    legend_below(figure, handles, labels, len(labels))
     save_figure(path, figure)
 
 
-PARTS = {
+PARTS: dict[str, Callable[[], str]] = {
     "design_answers": _answers,
     "least_area": functools.partial(_designs, "least_area"),
     "least_energy": functools.partial(_designs, "least_energy"),

@@ -151,6 +151,7 @@ def limit_table() -> str:
         "A sweep": f"{limits.SWEEP_POINTS:,} points, {mib(limits.SWEEP_FILE_BYTES)} of JSON",
         "A known-answer file, and its contents if it is gzipped": mib(limits.KAT_FILE_BYTES),
         "A key, ciphertext, signature, message or context": mib(limits.STEP_FILE_BYTES),
+        "Vectors for RTL": f"{limits.VECTOR_STEPS:,} steps, {limits.VECTOR_CHANGES:,} changes",
         "An ELF file": mib(limits.ELF_FILE_BYTES),
         "Each of the host's memories": f"{limits.HOST_MEMORY_KB:,} KB",
         "Instructions of firmware (`--max-instructions`)": f"{limits.DEFAULT_HOST_INSTRUCTIONS:,}",

@@ -234,8 +234,9 @@ def _draw_bars(axes: Axes, budget: Budget) -> None:
     for label, each in chips.items():
         left = 0.0
         for part in each.area.parts:
-            style = {"color": _COLOURS[part.key], "edgecolor": "white", "lw": 0.5}
-            handles[part.name] = axes.barh(label, part.area_kge, 0.75, left, **style)
+            handles[part.name] = axes.barh(
+                label, part.area_kge, 0.75, left, color=_COLOURS[part.key], ec="white", lw=0.5
+            )
             left += part.area_kge
         axes.bar_label(handles[part.name], [f"{left:,.0f} kGE"], padding=5, size=9)
     axes.set(
