@@ -14,9 +14,9 @@ _GENERATED = re.compile(r"(?<=/\* BEGIN GENERATED \*/\n).*(?=/\* END GENERATED \
 _PYTHON_HOST_ONLY = ("keccak_mode", "keccak_data", "keccak_customization")
 
 
-def generated(chip: Chip) -> dict[str, str]:
+def generated(chip: Chip, memory_kb: tuple[int, int] | None = None) -> dict[str, str]:
     """Gives the files that depend on the chip, by their paths in the kit."""
-    code_kb, data_kb = chip.memory_kb
+    code_kb, data_kb = memory_kb or chip.memory_kb
     regions = [
         f"    code (rx) : ORIGIN = {layout.CODE_BASE:#010x}, LENGTH = {code_kb}K",
         f"    data (rw) : ORIGIN = {layout.DATA_BASE:#010x}, LENGTH = {data_kb}K",

@@ -16,7 +16,7 @@ from sapphire_sim.soc.riscv.elf import read_elf
 from sapphire_sim.soc.riscv.memory import KB
 from sapphire_sim.support import limits
 
-_ANY_MEMORIES = dict.fromkeys(("host_code_kb", "host_data_kb"), limits.HOST_MEMORY_KB)
+_ANY_MEMORIES = limits.HOST_MEMORY_KB, limits.HOST_MEMORY_KB
 
 
 @functools.lru_cache(maxsize=256)
@@ -64,7 +64,7 @@ def _built(scheme: str, chip: Chip) -> standards.Shipped:
             f"but {error.message.removesuffix(', or name yours with --cc')}"
         ) from None
     made = build(
-        [*map(str, sources)], chip=variant({**chip.changes, **_ANY_MEMORIES}), defines=defines,
+        [*map(str, sources)], chip=chip, memory_kb=_ANY_MEMORIES, defines=defines,
         cflags=standards.CFLAGS,
     )  # fmt: skip
     return standards.Shipped(read_elf(made.elf, path.name), made.compiler, " ".join(made.flags))

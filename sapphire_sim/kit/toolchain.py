@@ -53,6 +53,7 @@ def build(
     sources: Sequence[str],
     *,
     chip: Chip,
+    memory_kb: tuple[int, int] | None = None,
     defines: Defines = _NO_DEFINES,
     cflags: Sequence[str] = (),
     cc: str | None = None,
@@ -72,10 +73,10 @@ def build(
         )
     own_flags = (*(_define_flag(*each) for each in defines.items()), *cflags)
     programs = assembled(for_the_core, defines, chip)
-    compiler = find_compiler(cc)
+    compiler, memory_kb = find_compiler(cc), memory_kb or chip.memory_kb
     with tempfile.TemporaryDirectory(prefix="sapphire-") as temporary:
         folder = Path(temporary)
-        for name, text in kit.generated(chip).items():
+        for name, text in kit.generated(chip, memory_kb).items():
             disk.write_bytes(folder / name, text.encode())
         for name, program in programs.items():
             disk.write_bytes(folder / "include" / name, to_header(program, name))
@@ -90,7 +91,7 @@ def build(
         refuse_stale(headers, programs)
         _keep_a_library(own_objects, folder / kit.LINKER_SCRIPT)
         compressing = ["-Wl,--compress-debug-sections=zlib"] * shipped
-        elf, said = _link(compiler, objects, [*cflags, *compressing], folder, chip.memory_kb)
+        elf, said = _link(compiler, objects, [*cflags, *compressing], folder, memory_kb)
     flags = (*compiler.target, *_FLAGS, *own_flags)
     cautions = "".join(f"{each}\n" for program in programs.values() for each in program.warnings)
     files = [*sources, *headers, *(name for each in programs.values() for name in each.files)]
@@ -226,5 +227,5 @@ def _too_large(overflows: Sequence[tuple[str, str]], memory_kb: tuple[int, int])
     return (
         f"the firmware does not fit: {' and '.join(clauses)}. "
         f"Make it smaller, or try a larger chip with --memory-kb {enough[0]},{enough[1]}, "
-        "which sets host_code_kb and host_data_kb"
+        "or on a variant with host_code_kb and host_data_kb"
     )

@@ -40,7 +40,7 @@ def placed(machine: Machine, arguments: Sequence[Any]) -> Placed:
     if top < floor:
         raise NoRoomError(
             f"the arguments need {floor - top:,} bytes more than the data memory has free: "
-            "raise the chip's host_data_kb, as memory_kb does"
+            "try a larger memory_kb, or on a variant host_data_kb"
         )
     for address, data in copies:
         machine.poke(address, data)

@@ -50,7 +50,7 @@ class FirmwareHost:
         self.chip, self.point = chip, point
         self.verdict: Verdict | None = None  # A call that is given no secret is not checked.
         self._random, self._observer, self._is_checked = random, observer, constant_time
-        setup = Setup(chip, image)
+        setup = Setup(chip, image, chip.memory_kb)
         junk = entropy_for(choose_seed(None), 0)
         self._machine = Machine(setup, junk, lambda count: b"", ignore, _warn)
 

@@ -37,6 +37,7 @@ _SLICE = 1 << 20  # instructions between two reports of progress
 class Setup(NamedTuple):
     chip: Chip
     image: Image
+    memory_kb: tuple[int, int]
     max_instructions: int = limits.DEFAULT_HOST_INSTRUCTIONS
 
 
@@ -53,7 +54,7 @@ class Machine:
     ) -> None:
         self.setup, self.image, self.read, self.write = setup, setup.image, read, write
         self.system = FirmwareSystem(setup.chip, entropy, self._notice, lambda: self.core_is_busy)
-        self.memory = Memory(setup.image, setup.chip.memory_kb)
+        self.memory = Memory(setup.image, setup.memory_kb)
         self.processor = Processor(setup.image, self.memory, setup.chip.processor, self)
         self.clock = Clock()
         self.exit_code: int | None = None

@@ -12,8 +12,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 from sapphire_sim.batch.record import Record
-from sapphire_sim.chip.description import Chip
-from sapphire_sim.chip.variants import settings_of, variant
 from sapphire_sim.errors import Diagnostic, InputError, Location, SapphireError, shown
 from sapphire_sim.runner.entropy import entropy_for
 from sapphire_sim.runner.events import ignore
@@ -61,15 +59,24 @@ class FirmwareTarget(Target):
     OPTIONS = ("memory_kb", "cflags", "cc", "beside", "stdin", "max_instructions")
 
     beside: Sequence[str] = ()  # These sources are built together with the one in `name`.
-    memory_kb: tuple[int, int] | None = None  # This is short for two of the chip's keys.
+    memory_kb: tuple[int, int] | None = None  # These sizes are not priced, as a chip's are.
     cflags: Sequence[str] = ()
     cc: str | None = None
     stdin: str | None = None  # A tool that runs it gives it this file's bytes as its input.
     max_instructions: int = limits.DEFAULT_HOST_INSTRUCTIONS
 
-    def __post_init__(self) -> None:
-        if self.memory_kb is not None:
-            object.__setattr__(self, "chip", _with_memories(self.chip, self.memory_kb))
+    @cached_property
+    def sizes_kb(self) -> tuple[int, int]:
+        if self.memory_kb and self.chip.changes:
+            raise InputError(
+                "with a chip, give the host's memories as host_code_kb and host_data_kb, and not "
+                "with --memory-kb"
+            )
+        sizes = self.memory_kb or self.chip.memory_kb
+        if not isinstance(sizes, Sequence) or len(sizes) != 2:
+            raise InputError(f"memory_kb is a pair, such as (32, 64); not {shown(sizes)}")
+        code, data = (whole_number("a memory's KB", kb, 1, limits.HOST_MEMORY_KB) for kb in sizes)
+        return code, data
 
     @cached_property
     def built(self) -> Built:
@@ -90,7 +97,7 @@ class FirmwareTarget(Target):
         if not self.name.endswith(SOURCE_SUFFIXES):
             return None
         made = build(
-            (self.name, *self.beside), chip=self.chip,
+            (self.name, *self.beside), chip=self.chip, memory_kb=self.sizes_kb,
             defines=self.defines, cflags=self.cflags, cc=self.cc,
         )  # fmt: skip
         # The compiler reads the disk itself, so a later build must find the files as they were.
@@ -105,7 +112,7 @@ class FirmwareTarget(Target):
     @property
     def setup(self) -> Setup:
         most = instruction_limit(self.max_instructions)
-        return Setup(self.chip, self.built.image, most)
+        return Setup(self.chip, self.built.image, self.sizes_kb, most)
 
     @property
     def subject(self) -> str:
@@ -119,7 +126,7 @@ class FirmwareTarget(Target):
         return Machine(self.setup, entropy_for(self.seed, 0), read, write, warn)
 
     def prepare(self) -> Sequence[Diagnostic]:
-        Memory(self.built.image, self.chip.memory_kb)  # What does not fit is refused here.
+        Memory(self.built.image, self.sizes_kb)  # What does not fit is refused here.
         said = self.built.messages
         first = next((line for line in said.splitlines() if "warning" in line), said)
         message = f"the compiler warns, as `sapphire-sim firmware` shows in full: {first}"
@@ -136,7 +143,7 @@ class FirmwareTarget(Target):
 
     def fingerprint(self, iterations: int) -> Fingerprint:
         image, given = self.built.image, self._input()
-        loaded = repr((image.entry, image.segments, self.chip.memory_kb, given)).encode()
+        loaded = repr((image.entry, image.segments, self.sizes_kb, given)).encode()
         files = ((name, self.snapshot.contents[name]) for name in self.input_files())
         parts = {name: hashlib.sha256(data) for name, data in files}
         return Fingerprint(hashlib.sha256(loaded).hexdigest(), short_digests(parts))
@@ -164,20 +171,6 @@ class FirmwareTarget(Target):
 
     def _input(self) -> bytes:
         return self.snapshot.read(self.stdin, limits.ELF_FILE_BYTES) if self.stdin else b""
-
-
-def _with_memories(chip: Chip, sizes: object) -> Chip:
-    if not isinstance(sizes, Sequence) or len(sizes) != 2:
-        raise InputError(f"memory_kb is a pair, such as (32, 64); not {shown(sizes)}")
-    settings = settings_of(chip)
-    for key, size in zip(("host_code_kb", "host_data_kb"), sizes, strict=True):
-        kb = whole_number("a memory's KB", size, 1, limits.HOST_MEMORY_KB)
-        if settings.setdefault(key, kb) != kb:
-            raise InputError(
-                f"--memory-kb gives {key} = {kb}, but the chip has {key} = {settings[key]}: "
-                "give only one of them"
-            )
-    return variant(settings)
 
 
 def _exit_warning(machine: Machine) -> Diagnostic:

@@ -38,7 +38,7 @@ class Memory:
             needed = -(-(max(ends) - base) // KB)
             cause = (
                 f"it needs {needed:,} KB of {name} memory, and there are {len(memory) // KB:,}: "
-                f"build with -Os, or raise the chip's {key}, as --memory-kb CODE,DATA does"
+                f"build with -Os, or try a larger chip with --memory-kb CODE,DATA or {key}"
             )
         else:
             cause = (

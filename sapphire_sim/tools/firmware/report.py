@@ -37,7 +37,7 @@ def _share(used: int, kb: int) -> str:
 
 def firmware_text(target: FirmwareTarget, result: FirmwareResult) -> str:
     cost, chip = result.cost, target.chip
-    code_kb, data_kb = chip.memory_kb
+    code_kb, data_kb = target.sizes_kb
     energies = cost.energy_breakdown_nj
     meanings = _PARTS | {"bus": _PARTS["bus"] + ", or waits for DMA" * chip.design.dma}
     parts = [["", "Cycles", "%", "Energy", ""]]
@@ -77,6 +77,8 @@ def firmware_text(target: FirmwareTarget, result: FirmwareResult) -> str:
         notes.append(
             f"The core was not measured at q = {', '.join(map(str, cost.estimated_moduli))}."
         )
+    if (code_kb, data_kb) != (own := chip.memory_kb):
+        notes.append(f"The chip's own memories have {own[0]} and {own[1]} KB.")
     compiler = ", with ".join(filter(None, (target.built.compiler, _flags(target))))
     lines = [
         f"{target.name} exits with {result.exit_code}, at {point_text(cost.point)}",
@@ -106,7 +108,7 @@ def firmware_json(target: FirmwareTarget, result: FirmwareResult) -> str:
         "breakdown": cost.breakdown,
         "energy_breakdown_nj": cost.energy_breakdown_nj,
         **{name: getattr(result, name) for name in ("code_bytes", "data_bytes", "stack_bytes")},
-        "memory_kb": dict(zip(("code", "data"), target.chip.memory_kb, strict=True)),
+        "memory_kb": dict(zip(("code", "data"), target.sizes_kb, strict=True)),
         "compiler": target.built.compiler or None,
         "flags": _flags(target),
         "estimated_moduli": cost.estimated_moduli,

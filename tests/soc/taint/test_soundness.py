@@ -32,7 +32,7 @@ from sapphire_sim.soc.taint.check import ConstantTimeCheck
 
 
 def powered_up(file):
-    setup = Setup(sapphire(), read_elf(file, "f.elf"))
+    setup = Setup(sapphire(), read_elf(file, "f.elf"), (32, 64))
     return Machine(setup, entropy_for(1, 0), bytes, ignore, ignore)
 
 

@@ -51,19 +51,18 @@ def test_reports_name_the_chip_and_its_basis(cli):
     assert "Mine" in Path("c.toml").read_text()
 
 
-def test_memory_kb_is_two_of_the_chips_keys(cli):
+def test_the_chips_memories_leak_and_memory_kb_only_makes_room(cli):
     command = "firmware", built([]), "--json", "--seed=1"
-    short = cli(*command, "--memory-kb=64,128").json
-    assert short == cli(*command, "--chip=host_code_kb=64", "--chip=host_data_kb=128").json
-    assert short == cli(*command, "--chip=host_code_kb=64", "--memory-kb=64,128").json
-    assert cli(*command, "--memory-kb=32,64").json == cli(*command).json
+    usual, roomy = cli(*command).json, cli(*command, "--memory-kb=64,128").json
+    larger = cli(*command, "--chip=host_code_kb=64", "--chip=host_data_kb=128").json
+    assert larger["memory_kb"] == roomy["memory_kb"] == {"code": 64, "data": 128}
+    assert roomy | {"memory_kb": usual["memory_kb"]} == usual
     # The host has 320.15 of the paper's 576.36 uW of leakage, and its memories have doubled.
     leakage = sapphire_sim.describe_chip().to_dict()["leakage_uw"]
-    added = short["power_uw"] - cli(*command).json["power_uw"]
-    assert added == pytest.approx(leakage * 320.15 / 576.36)
-    both = cli(*command, "--chip=host_data_kb=16", "--memory-kb=32,64")
+    assert larger["power_uw"] - usual["power_uw"] == pytest.approx(leakage * 320.15 / 576.36)
+    both = cli(*command, "--chip=dma=true", "--memory-kb=32,64")
     assert both.status == 2
-    assert "gives host_data_kb = 64, but the chip has host_data_kb = 16" in both.err
+    assert "as host_code_kb and host_data_kb" in both.err
 
 
 def test_an_experts_figures_for_the_processor(cli):
