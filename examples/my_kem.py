@@ -8,11 +8,11 @@ KEY_BITS = 13
 
 # The core's part. It makes RESULT = FACTOR * s + e + TERM, with noise from the seed in r1.
 SOURCE = """
-`define FACTOR 0    # Slots 0 to 15 are the left bank, and 16 to 31 the right.
+`define FACTOR 0    # The left bank starts at slot 0, and the right at half of the cache.
 `define TERM   1
 `define WORK   2
-`define RESULT 16
-`define NOISE  17
+`define RESULT cache_entries() / 2 / N
+`define NOISE  RESULT + 1
 `input secret (r1)
 `output secret (poly = RESULT, domain = coefficients)
 config (n = N, q = Q)

@@ -10,14 +10,14 @@ GAMMA = (1 << Z_BITS - 1) - 1  # A mask is from -GAMMA to GAMMA.
 # The core's part. The key is t = a s1 + s2, and a signature is z = y + c s, where the
 # challenge c comes from a hash of the message and of w = a y1 + y2.
 SOURCE = """
-`define A     0     # Slots 0 to 7 are the left bank, and 8 to 15 the right.
+`define A     0     # The left bank starts at slot 0, and the right at half of the cache.
 `define S     1     # s1 and s2
 `define T     3
 `define Y     4     # y1 and y2, or in verification z1 and z2
 `define LEFT  6
-`define Z     8     # z1 and z2
-`define W     10
-`define C     11
+`define Z     cache_entries() / 2 / N   # z1 and z2
+`define W     Z + 2
+`define C     Z + 3
 `define TAU   32    # The challenge has so many coefficients of 1 or -1.
 `define BOUND GAMMA - TAU * ETA
 config (n = N, q = Q)

@@ -22,6 +22,6 @@
 `macro require_bank (entries, user)
     `define HELD cache_entries() / 2
     `if entries > HELD
-        `error f"{user} needs {entries} entries in one bank of the cache, which holds {HELD}"
+        `error f"{user} needs {entries} entries in one bank of the cache, which holds {HELD}: half of cache_entries"
     `endif
 `endmacro

@@ -22,9 +22,12 @@ def to_header(program: ObjectCode, file_name: str) -> bytes:
     words = [f"{word:#010x}," for word in program.words]
     for position, statement in enumerate(program.statements):
         words[statement.address] += f" /* {program.spell(position)} */"
-    cdt = program.cdt or ()
+    cdt, entries = program.cdt or (), program.chip.cache_entries
     lines = [
         *(_FIRST_LINE, f"#ifndef {guard}", f"#define {guard}", "", "#include <sapphire.h>", ""),
+        f"#if SAPPHIRE_CACHE_ENTRIES != {entries}",
+        f'#error "This program is for cache_entries = {entries}: assemble it again with --chip"',
+        *("#endif", ""),
         *(f"#define {prefix.upper()}_{name} {value}" for name, value in _numbers(program).items()),
         *_array(f"{prefix}_words", words),
         *_array(f"{prefix}_cdt", [f"{entry}u," for entry in cdt]),

@@ -1,5 +1,6 @@
 """What a variant's cycles and energy rest on. The area's basis is with each of its parts."""
 
+import operator
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -8,8 +9,15 @@ from sapphire_sim.chip.as_built import constants, sapphire
 from sapphire_sim.chip.description import Chip
 
 FIGURES = ("cycles", "energy")
-# A figure is only as sure as the weakest rule behind it. "given" is the user's own measurement.
-BASES = ("published", "given", "derived", "assumed")
+# A figure is only as sure as the weakest rule behind it. "given" is the user's own measurement,
+# and "unchanged" says only that no rule differs from Sapphire's.
+BASES = ("unchanged", "given", "derived", "assumed")
+_SCOPES = {
+    "cycles.processor.": ", for firmware only",
+    "cycles.host.": ", for the Python host only",
+    "host_awake_pj": ", for firmware and for Keccak in software only",
+    "current_ua.": ", which is drawn as it stands, however quick the instruction",
+}
 
 
 class Rule(NamedTuple):
@@ -38,7 +46,9 @@ def _rates(chip: Chip) -> Iterator[Rule]:
         yield Rule("cycles", "assumed", f"a copy across banks moves {copies} entries a cycle")
     if any(row.terms != row.as_built for rows in chip.formulas.values() for row in rows):
         text = "an instruction's work is Sapphire's, and only its idle current follows its cycles"
-        yield Rule("energy", "assumed", text)
+        yield Rule(
+            "energy", "assumed", text + ", unless it is given" * bool(chip.given_currents_ua)
+        )
 
 
 def _units(chip: Chip) -> Iterator[Rule]:
@@ -55,7 +65,7 @@ def _units(chip: Chip) -> Iterator[Rule]:
         yield Rule("energy", "assumed", f"a sampler's bits cost the paper's {pj:.2f} pJ each")
     if not design.keccak:
         cycles_each = f"{prices['software_permutation']:,.0f} more cycles"
-        yield Rule("cycles", "derived", f"the Python host's permutations take {cycles_each}")
+        yield Rule("cycles", "derived", f"on the Python host, a permutation takes {cycles_each}")
         yield Rule("energy", "assumed", "permutations in software draw the processor's own power")
     if design.dma:
         text = f"DMA moves a word in {prices['bus_word']:g} cycle(s), at no area"
@@ -71,12 +81,15 @@ def _leakage(chip: Chip) -> Iterator[Rule]:
             f"leakage follows each part's area, and is {area.leakage_factor:.3f} times Sapphire's"
         )
         yield Rule("energy", "assumed", text)
+    if any(map(operator.lt, chip.memory_kb, sapphire().memory_kb)):
+        yield Rule("energy", "assumed", "only firmware is checked to fit the host's memories")
 
 
 def _given(chip: Chip) -> Iterator[Rule]:
-    measured = [key for key in chip.changes if key not in chip.design._fields]
-    for figure in FIGURES:
-        keys = [key for key in measured if key.startswith("cycles.") == (figure == "cycles")]
-        if keys:
-            more = f", and {len(keys) - 3} more" * (len(keys) > 3)
-            yield Rule(figure, "given", f"the description states {', '.join(keys[:3])}{more}")
+    groups: dict[tuple[str, str], list[str]] = {}
+    for key in (key for key in chip.changes if key not in chip.design._fields):
+        scope = next((text for start, text in _SCOPES.items() if key.startswith(start)), "")
+        groups.setdefault((FIGURES[not key.startswith("cycles.")], scope), []).append(key)
+    for (figure, scope), keys in groups.items():
+        more = f", and {len(keys) - 3} more" * (len(keys) > 3)
+        yield Rule(figure, "given", f"the description states {', '.join(keys[:3])}{more}{scope}")

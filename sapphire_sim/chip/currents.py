@@ -25,7 +25,7 @@ def current_ua(chip: Chip, power_class: str, q: int, speedup: Speedup | None = N
         return current
     # No speed-up removes the work, so what is drawn above the floor is spread over the new cycles.
     if speedup.generator_pj is None:
-        floor = _sapphires_ua(chip, "control", q)
+        floor = min(current, current_ua(chip, "control", q))
         return floor + (current - floor) * speedup.factor
     floor = chip.supply.nominal_leakage_ua
     bits_ua = switching_ua(chip, speedup.generator_pj)

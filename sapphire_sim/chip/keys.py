@@ -47,6 +47,7 @@ _POSITIVE = Span(0.001, limits.CHIP_CONSTANT)
 _VOLTS = Span(0.2, 2)
 _WHOLE_TERMS = ("fixed", "per_stage", "per_block", "block_words", "per_word")
 _SWITCH_WORDS = {"true": True, "on": True, "yes": True, "false": False, "off": False, "no": False}
+_OTHER_NAMES = {"cache": "cache_entries", "bank": "srams_per_bank", "rng": "generator"}
 
 DESIGN_KEYS = {
     "butterflies": Key(range(1, limits.BUTTERFLIES + 1), "Butterflies, each with its multiplier"),
@@ -144,6 +145,9 @@ def _hint(typed: str) -> str:
     table, _, last = typed.rpartition(".")
     if table and _plain(last) in map(_plain, ("name", *DESIGN_KEYS)):
         return f": {last} goes at the top of the file, before any [table]"
+    for word, key in _OTHER_NAMES.items():
+        if word in _plain(typed) and not table:
+            return f"; did you mean '{key}'?"
     if within := [name for name in names if name.startswith(f"{typed.lower()}.")]:
         return f"; did you mean '{within[0]}'?"
     starting = [name for name in DESIGN_KEYS if _plain(typed) and _plain(typed) in _plain(name)]

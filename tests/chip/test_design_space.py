@@ -213,3 +213,9 @@ def test_a_measured_voltage_point_moves_the_curve():
     assert [OperatingPoint(vdd=vdd, chip=chip).fmhz for vdd in (0.68, 1.1, 1.2)] == [12, 100, 120]
     slow = run("nop", chip=chip, fmhz=1e-6)
     assert slow.power_uw == pytest.approx(1.1 * 500, rel=1e-6)
+
+
+def test_a_measured_idle_current_is_what_more_butterflies_save():
+    idle = {"current_ua.control": 4000} | SAME_LEAKAGE
+    one, two = (transform_alone(idle | {"butterflies": each})[1] for each in (1, 2))
+    assert one - two == pytest.approx((5133 - 2573) * 4000 * 1.1 / 72e3, rel=2e-3)

@@ -62,7 +62,9 @@ def test_an_area_that_only_happens_to_be_sapphires_is_still_assumed():
     ("given", "message"),
     [
         ("buterflies=2", "no key 'buterflies'; did you mean 'butterflies'"),
-        ("cache=16384", "did you mean 'cache_entries'"),
+        ("cache_kb=48", "did you mean 'cache_entries'"),
+        ("banks=4", "did you mean 'srams_per_bank'"),
+        ("prng=aes-128", "did you mean 'generator'"),
         ("cycles.transfrom.fixed=2", "did you mean 'cycles.transform.fixed'"),
         ({"chip": {"butterflies": 2}}, "goes at the top of the file"),
         ("cache_entries=10000", "cache_entries must be a power of two from .* not 10000"),

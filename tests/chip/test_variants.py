@@ -138,7 +138,7 @@ def test_what_a_chip_lacks_is_refused_by_its_name():
         program("keccak=false", "sha3_init")
     with pytest.raises(
         sapphire_sim.RunError,
-        match="cannot follow cycles.poly_modular.mul.per_coefficient = 2: .* MUL in 132 cycles",
+        match=r"cannot follow cycles.poly_modular.mul.per_coefficient = 2: .* MUL in 132 cycles",
     ):
         Probe(program(OTHER, MUL), vary=0).test(100)
 

@@ -5,6 +5,7 @@ import csv
 import numpy as np
 import pytest
 from helpers import refusal, run, write
+from toolchains import require_compiler
 
 import sapphire_sim
 from sapphire_sim import Host, InputError, protocols
@@ -162,3 +163,19 @@ def test_every_report_of_a_scheme_names_the_chip_and_calls_no_assumption_exact(c
         sapphire_sim.failures("ML-KEM-512", iterations=2, chip=LARGE).to_dict()["chip"]["changes"]
         == LARGE
     )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["my_kem", "my_signature"])
+def test_the_templates_for_a_scheme_suit_a_larger_cache(cli, name):
+    assert cli("examples", name).status == 0
+    assert cli("protocol", f"{name}.py", "--chip", "cache_entries=16384").status == 0
+
+
+@pytest.mark.slow
+def test_a_c_header_for_another_cache_does_not_compile(cli):
+    require_compiler()
+    assert cli("asm", write("p.s", "nop\nend"), "-o", "q.h").status == 0
+    write("m.c", '#include "q.h"\nint main(void) { return 0; }')
+    assert cli("firmware", "m.c").status == 0
+    assert "for cache_entries = 8192" in cli("firmware", "m.c", "--chip", "cache_entries=4096").err

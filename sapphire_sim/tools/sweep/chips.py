@@ -83,6 +83,11 @@ class Chips:
     def count(self) -> int:
         return math.prod(map(len, self.values.values()))
 
+    @property
+    def stated_vdds(self) -> list[float]:
+        clocks = (key.partition(".") for key in self.values)
+        return [float(vdd) for table, _, vdd in clocks if table == "max_fmhz"]
+
     @cached_property
     def variants(self) -> list[Variant]:
         return [variant_of(self._settings(row)) for row in itertools.product(*self.values.values())]
@@ -111,7 +116,10 @@ def chips_from(given: ChipOption) -> Chips:
     items = [settings_of(given)] if isinstance(given, Chip) else items_of(given)
     for item in items:
         single, several = _split(item)
-        base |= settings_in(single)
+        for key, value in settings_in(single).items():
+            if key in axes:  # As with a define, a key that comes again gains the value.
+                axes[key] = list(dict.fromkeys([*axes[key], value]))
+            base[key] = value
         for typed, texts in several:
             key = find_key(typed)[0]
             axes[key] = list(dict.fromkeys([*axes.get(key, ()), *_values(key, texts)]))

@@ -77,9 +77,8 @@ def stem_of(output: str | None, spelling: str) -> str | None:
 def swept(target: Target | str, request: Request, caller: Caller) -> Sweep:
     """Sweeps a target, or prices again the stored sweep at a path."""
     defines = () if isinstance(target, str) else map(target.normal_define, request.defines)
-    axes = Grid(
-        voltages(request.vdds), frequencies(request.fmhzs), define_axes(defines), request.chips
-    )
+    vdds = voltages(request.vdds, request.chips.stated_vdds)
+    axes = Grid(vdds, frequencies(request.fmhzs), define_axes(defines), request.chips)
     deadline_us = None if request.deadline is None else microseconds(request.deadline)
     stem = request.stem
     outputs = {**caller.outputs, "-o": stem and f"{stem}.json", "its CSV": stem and f"{stem}.csv"}

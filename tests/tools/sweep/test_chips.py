@@ -265,7 +265,7 @@ def test_area_keeps_a_slower_chip_on_the_front_and_the_deadline_chooses_the_smal
     text = str(found)
     assert "butterflies=2 at 1.1 V" in text.split("Smallest within")[1]
     assert text.count(f"{middle['area_kge']:.1f} kGE") == 3 and "Area, assumed" in text
-    assert [row["cycles_basis"] for row in found.table] == ["published", "assumed", "assumed"]
+    assert [row["cycles_basis"] for row in found.table] == ["unchanged", "assumed", "assumed"]
     figure = pickle.loads(pickle.dumps(found)).plot()
     lines = {line.get_label(): line.get_xydata().tolist() for line in figure.axes[1].get_lines()}
     places = [[point["area_kge"], point["energy_nj"]] for point in (slow, middle, quick)]
@@ -436,3 +436,9 @@ def test_a_grid_past_a_limit_is_refused_before_any_chip_is_made(cli, monkeypatch
     given = [f"--chip=current_ua.mul.{q}=9000" for q in range(2, 21)]
     assert "with 20 keys of a chip it may have 50,000" in cli(*line, "-DA=0:50", *given).err
     assert "--chip cannot apply" in cli("sweep", "r.json", "--chip=dma=true").err
+
+
+def test_an_axis_gains_a_later_value_and_a_stated_supply_is_swept():
+    chip = ["butterflies=1,2", "butterflies=3", "srams_per_bank=8", "max_fmhz.0.5=2"]
+    grid = sweep("nop\nend", chip=chip).to_dict()["grid"]
+    assert (grid["chip"]["butterflies"], grid["vdd"][:2]) == ([1, 2, 3], [0.5, 0.68])
