@@ -278,7 +278,7 @@ def test_area_keeps_a_slower_chip_on_the_front_and_the_deadline_chooses_the_smal
     [
         (["Butterflies = 1:4"], {"butterflies": [1, 2, 3, 4]}),
         (["dma=off, ON", "keccak=true"], {"dma": [False, True]}),
-        (["butterflies=4,2", "butterflies=8", "butterflies=1:2"], {"butterflies": [4, 2, 1]}),
+        (["butterflies=4,2", "butterflies=8", "butterflies=1:2"], {"butterflies": [4, 2, 8, 1]}),
         (["butterflies=4", "butterflies=2"], {"butterflies": [2]}),
         (["cache_entries=16,384"], {"cache_entries": [16384]}),
         (["program_words=1,024"], {"program_words": [1024]}),
