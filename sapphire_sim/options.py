@@ -10,9 +10,9 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from sapphire_sim.chip.description import Chip
 from sapphire_sim.chip.power import DEFAULT_VDD
-from sapphire_sim.chip.reading import chip_from, names_a_file
+from sapphire_sim.chip.reading import accelerator_from, chip_from, names_a_file
+from sapphire_sim.chip.rivals import Accelerator
 from sapphire_sim.errors import InputError
 from sapphire_sim.support import disk, limits, streams
 from sapphire_sim.targets.base import Target
@@ -47,7 +47,7 @@ cdt_option = click.option(
 vdd_option = click.option(
     "--vdd",
     type=float,
-    default=DEFAULT_VDD,
+    callback=lambda context, option, vdd: DEFAULT_VDD if vdd is None else vdd,
     metavar="V",
     help="Supply in volts, 0.68 to 1.21.  [default: 1.1]",
 )
@@ -105,18 +105,21 @@ def note_chip_files(items: Iterable[str]) -> None:
     click.get_current_context().meta.setdefault(_CHIP_FILES, []).extend(filter(names_a_file, items))
 
 
-def _chip(context: click.Context, option: click.Parameter, items: tuple[str, ...]) -> Chip:
-    note_chip_files(items)
-    return chip_from(items, warn)
+def _chip_option(resolve: Callable[..., Accelerator], more: str) -> Callable[[Command], Command]:
+    def resolved(context: click.Context, option: click.Parameter, items: tuple[str, ...]) -> object:
+        note_chip_files(items)
+        return resolve(items, warn)
+
+    meaning = (
+        f"A variant of Sapphire: a TOML file, or one key.{more} `sapphire-sim chip` describes it."
+    )
+    return click.option(
+        "--chip", multiple=True, metavar="FILE|KEY=VALUE", callback=resolved, help=meaning
+    )
 
 
-chip_option = click.option(
-    "--chip",
-    multiple=True,
-    metavar="FILE|KEY=VALUE",
-    callback=_chip,
-    help="A variant of Sapphire: a TOML file, or one key. `sapphire-sim chip` describes it.",
-)
+chip_option = _chip_option(chip_from, "")
+accelerator_option = _chip_option(accelerator_from, " Or saber-asic, or kyber-fpga.")
 AS_TEXT = "-"
 histogram_option = click.option(
     "--histogram",

@@ -9,6 +9,7 @@ from pathlib import Path
 import doc_accuracy
 import doc_comparison
 import doc_design
+import doc_rivals
 import doc_schemes
 from doc_tables import table
 
@@ -238,6 +239,7 @@ _PARTS: dict[str, Callable[[], str]] = (
     | doc_accuracy.PARTS
     | doc_comparison.PARTS
     | doc_design.PARTS
+    | doc_rivals.PARTS
     | doc_schemes.PARTS
 )
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from sapphire_sim.batch.job import Job, KeepKey
 from sapphire_sim.chip import power
 from sapphire_sim.chip.description import Chip
+from sapphire_sim.chip.rivals import Accelerator, as_sapphire
 from sapphire_sim.chip.timing import Log
 from sapphire_sim.core import encodings
 from sapphire_sim.core.hazards import Core
@@ -31,7 +32,7 @@ _ARRAYS = ("instructions", "cycles", "ua_cycles", "matches", "mismatches", "wors
 class Record:
     """The results of a span. In its methods, `rows` are the indices in the span of the lanes."""
 
-    def __init__(self, chip: Chip, span: range, also_on: Iterable[Chip] = ()) -> None:
+    def __init__(self, chip: Accelerator, span: range, also_on: Iterable[Chip] = ()) -> None:
         self.chip, self.span = chip, span
         # These hold only the cost of the same work, at the prices of other chips.
         self.repriced: Sequence[Record] = [type(self)(other, span) for other in also_on]
@@ -95,8 +96,9 @@ class Record:
     def finished(self, rows: Lanes, instructions: int, log: Log) -> None:
         self.instructions[rows] = instructions
         self.cycles[rows] = sum(log.values())
-        self.ua_cycles[rows] = power.ua_cycles_of(self.chip, log)
-        self.estimated_moduli |= power.estimated_moduli(self.chip, log)
+        chip = as_sapphire(self.chip)
+        self.ua_cycles[rows] = power.ua_cycles_of(chip, log)
+        self.estimated_moduli |= power.estimated_moduli(chip, log)
         for other in self.repriced:
             other.finished(rows, instructions, log)
 

@@ -2,16 +2,25 @@
 
 import operator
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from sapphire_sim.chip.area import area_of
 from sapphire_sim.chip.as_built import constants, sapphire
-from sapphire_sim.chip.description import Chip
+from sapphire_sim.chip.description import Chip, Rule
+from sapphire_sim.chip.rivals import Accelerator, Rival
 
 FIGURES = ("cycles", "energy")
 # A figure is only as sure as the weakest rule behind it. "given" is the user's own measurement,
 # and "unchanged" says only that no rule differs from Sapphire's.
-BASES = ("unchanged", "given", "derived", "assumed")
+BASES = (
+    "unchanged",
+    "published",
+    "given",
+    "derived",
+    "calibrated",
+    "assumed",
+    "extrapolated",
+    "unknown",
+)
 _SCOPES = {
     "cycles.processor.": ", for firmware only",
     "cycles.host.": ", for the Python host only",
@@ -20,14 +29,10 @@ _SCOPES = {
 }
 
 
-class Rule(NamedTuple):
-    figure: str
-    basis: str
-    text: str
-
-
-def rules_of(chip: Chip) -> list[Rule]:
+def rules_of(chip: Accelerator) -> list[Rule]:
     """Gives the rules by which this chip's figures differ from Sapphire's."""
+    if isinstance(chip, Rival):
+        return list(chip.rules())
     rules = [*_rates(chip), *_units(chip), *_leakage(chip), *_given(chip)]
     return sorted(rules, key=lambda rule: FIGURES.index(rule.figure))
 

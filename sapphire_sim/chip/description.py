@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import functools
 import math
+import numbers
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,14 +13,30 @@ from typing import Any, NamedTuple
 
 from immutabledict import immutabledict
 
+from sapphire_sim.errors import InputError
 from sapphire_sim.isa.architecture import UNITS
 
 ANY_MODULUS = 0  # This stands in place of q for a current that does not depend on it.
 # Reduction modulo 2**16 + 1 is one addition and one subtraction: nearly free, and untypical.
 FOLDING_MODULUS = 65537
 
+
+class _Unstated(float):
+    """A default that can be told from the same number when a caller gives it."""
+
+
+DEFAULT_VDD: float = _Unstated(1.1)  # Every public call and command defaults to this supply.
+
 Setting = int | float | str  # the value of one of a description's keys
 Currents = immutabledict[str, immutabledict[int, float]]  # by power class, and then by q
+
+
+class Rule(NamedTuple):
+    """Something that a figure rests on."""
+
+    figure: str
+    basis: str
+    text: str
 
 
 class Design(NamedTuple):
@@ -123,6 +140,20 @@ class Supply(NamedTuple):
     @property
     def min_vdd(self) -> float:
         return self.clocks[0][0]
+
+    def checked(self, vdd: Any) -> tuple[float, float]:
+        """Refuses a supply that is off the curve. Otherwise it gives it, with its highest clock."""
+        least, most = self.min_vdd, self.max_vdd
+        is_number = isinstance(vdd, (float, numbers.Real))
+        if not (is_number and least <= round(vdd, 12) <= most):
+            raise InputError(f"vdd must be {least} to {most} volts, not {vdd!r}")
+        return float(vdd), self.max_fmhz(float(vdd))
+
+    def power_uw(self, nominal_current_ua: float, vdd: float, fmhz: float) -> float:
+        """Scales a nominal current's leakage and its switching separately."""
+        switching_ua = nominal_current_ua - self.nominal_leakage_ua
+        scale = (fmhz / self.nominal_fmhz) * (vdd / self.nominal_vdd)
+        return vdd * (self.leakage_ua(vdd) + switching_ua * scale)
 
     def max_fmhz(self, vdd: float) -> float:
         # Rounding only sheds the float's error, so that 0.89 V allows exactly 42 MHz.

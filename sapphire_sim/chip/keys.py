@@ -13,6 +13,7 @@ import numpy as np
 
 from sapphire_sim.chip.as_built import generators, sapphire
 from sapphire_sim.chip.description import Formula, Setting, Terms
+from sapphire_sim.chip.reading import DESIGNS
 from sapphire_sim.errors import InputError, did_you_mean, one_of, shown
 from sapphire_sim.isa.architecture import BLOCK, DIMENSIONS, ENTRY_BITS, ENTRY_MASK
 from sapphire_sim.isa.table import SPECS
@@ -72,6 +73,10 @@ DESIGN_KEYS = {
     "host_code_kb": Key(_HOST_KB, "The host's memory for code"),
     "host_data_kb": Key(_HOST_KB, "The host's memory for data"),
 }
+RIVAL_KEYS = {
+    "design": Key(DESIGNS, "Sapphire, or another accelerator"),
+    "mac_multipliers": Key(_powers_of_two(1, 64), "The Saber ASIC's multipliers in a MAC unit"),
+}
 
 
 def formula_key(instruction: str, formula: Formula) -> str:
@@ -116,7 +121,7 @@ def _plain(word: str) -> str:
 @functools.cache
 def _fixed_keys() -> Mapping[str, tuple[str, Allowed]]:
     """Gives the keys by their plain spelling, so that `SRAM-ports` is `sram_ports`."""
-    allowed = {key: each.allowed for key, each in DESIGN_KEYS.items()}
+    allowed = {key: each.allowed for key, each in (DESIGN_KEYS | RIVAL_KEYS).items()}
     allowed |= {key: each for key, (_, each) in measurement_keys().items()}
     allowed |= {f"current_ua.{name}": _POSITIVE for name in sapphire().currents_ua}
     return {_plain(key): (key, each) for key, each in allowed.items()}

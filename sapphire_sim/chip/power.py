@@ -9,12 +9,13 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from sapphire_sim.chip.currents import current_ua, is_measured
+from sapphire_sim.chip.description import DEFAULT_VDD as DEFAULT_VDD
 from sapphire_sim.chip.description import Chip
-from sapphire_sim.chip.reading import ChipOption, chip_from
+from sapphire_sim.chip.reading import ChipOption, accelerator_from
+from sapphire_sim.chip.rivals import Accelerator
 from sapphire_sim.chip.timing import Account, Log
 from sapphire_sim.errors import InputError
 
-DEFAULT_VDD = 1.1  # Every public call and command defaults to Sapphire's nominal supply.
 _MOST_ACCOUNTS_KEPT = 1 << 16
 _MIN_FMHZ = 1e-100  # This keeps every time and energy a finite float.
 _CLASS_AND_MODULUS = operator.itemgetter(1, 2)  # of an account
@@ -24,36 +25,32 @@ _CLASS_AND_MODULUS = operator.itemgetter(1, 2)  # of an account
 class OperatingPoint:
     """A supply voltage and a clock that the chip can run at; by default its highest clock."""
 
-    vdd: float
+    vdd: float  # It is None on the Kyber FPGA, whose paper states none.
     fmhz: float
 
     def __init__(
         self, *, vdd: float = DEFAULT_VDD, fmhz: float | None = None, chip: ChipOption = None
     ) -> None:
-        vars(self).update(vars(operating_point(chip_from(chip), vdd, fmhz)))
+        vars(self).update(vars(operating_point(accelerator_from(chip), vdd, fmhz)))
 
 
-def operating_point(chip: Chip, vdd: float, fmhz: float | None) -> OperatingPoint:
+def operating_point(chip: Accelerator, vdd: float, fmhz: float | None) -> OperatingPoint:
     """Checks a supply and a clock against a chip's voltage curve."""
     plain = isinstance(vdd, float) and (fmhz is None or isinstance(fmhz, (int, float)))
     return (_cached_point if plain else _checked_point)(chip, vdd, fmhz)
 
 
-def _checked_point(chip: Chip, vdd: float, fmhz: float | None) -> OperatingPoint:
-    least, most = chip.supply.min_vdd, chip.supply.max_vdd
-    if not isinstance(vdd, (float, numbers.Real)) or not least <= round(vdd, 12) <= most:
-        raise InputError(f"vdd must be {least} to {most} volts, not {vdd!r}")
-    highest = chip.supply.max_fmhz(float(vdd))
+def _checked_point(chip: Accelerator, vdd: float, fmhz: float | None) -> OperatingPoint:
+    volts, highest = chip.supply.checked(vdd)
     if fmhz is None:
         fmhz = highest
     if not isinstance(fmhz, (float, numbers.Real)) or not _MIN_FMHZ <= fmhz <= highest + 1e-9:
         # The limit is rounded down, so that it can be typed back.
         shown = math.floor(highest * 1e4 + 1e-6) / 1e4
-        raise InputError(
-            f"at {vdd} V, fmhz must be above 0 and at most {shown:g} MHz, not {fmhz!r}"
-        )
+        at = f"at {vdd} V, " * bool(volts)
+        raise InputError(f"{at}fmhz must be above 0 and at most {shown:g} MHz, not {fmhz!r}")
     point = object.__new__(OperatingPoint)
-    vars(point).update(vdd=float(vdd), fmhz=float(fmhz))
+    vars(point).update(vdd=volts, fmhz=float(fmhz))
     return point
 
 
@@ -61,12 +58,8 @@ def _checked_point(chip: Chip, vdd: float, fmhz: float | None) -> OperatingPoint
 _cached_point = functools.lru_cache(maxsize=64, typed=True)(_checked_point)
 
 
-def power_uw(chip: Chip, nominal_current_ua: float, point: OperatingPoint) -> float:
-    """Gives the power from a nominal current, scaling its leakage and its switching separately."""
-    supply = chip.supply
-    switching_ua = nominal_current_ua - supply.nominal_leakage_ua
-    scale = (point.fmhz / supply.nominal_fmhz) * (point.vdd / supply.nominal_vdd)
-    return point.vdd * (supply.leakage_ua(point.vdd) + switching_ua * scale)
+def power_uw(chip: Accelerator, nominal_current_ua: float, point: OperatingPoint) -> float:
+    return chip.supply.power_uw(nominal_current_ua, point.vdd, point.fmhz)
 
 
 def switching_energy_nj(chip: Chip, ua_cycles: float, point: OperatingPoint) -> float:
@@ -109,7 +102,7 @@ def price(chip: Chip, log: Log, point: OperatingPoint) -> Price:
     return price_of(chip, sum(log.values()), ua_cycles_of(chip, log), point)
 
 
-def price_of(chip: Chip, cycles: Any, ua_cycles: Any, point: OperatingPoint) -> Price:
+def price_of(chip: Accelerator, cycles: Any, ua_cycles: Any, point: OperatingPoint) -> Price:
     """Prices a count of cycles, or an array of counts."""
     if isinstance(cycles, int) and not cycles:
         return Price(0, 0.0, 0.0, 0.0)

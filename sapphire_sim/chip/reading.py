@@ -1,17 +1,21 @@
 """A chip from what a user gives: TOML files, KEY=VALUE, or a dictionary."""
 
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from sapphire_sim.chip.as_built import sapphire
 from sapphire_sim.chip.description import Chip, Setting
-from sapphire_sim.errors import Diagnostic, InputError, Location, shown
+from sapphire_sim.chip.rivals import RIVALS, Accelerator, Rival, as_sapphire
+from sapphire_sim.errors import Diagnostic, InputError, Location, did_you_mean, one_of, shown
 from sapphire_sim.support import disk, limits, text
 from sapphire_sim.support.arguments import caution
 
 _Item = str | os.PathLike[str] | Mapping[str, Any]
-ChipOption = Chip | _Item | Iterable[_Item] | None
+ChipOption = Accelerator | _Item | Iterable[_Item] | None
+
+DESIGNS = ("sapphire", *RIVALS)
 
 _LONGEST_NAME = 80
 _PLAIN_QUOTES = str.maketrans("“”„‘’\xa0", '"""\'\' ')
@@ -22,8 +26,15 @@ def _in_python(warning: Diagnostic) -> None:
 
 
 def chip_from(given: ChipOption, warn: Callable[[Diagnostic], object] = _in_python) -> Chip:
+    """Resolves a `chip` argument that must be Sapphire, or a variant of it."""
+    return as_sapphire(accelerator_from(given, warn))
+
+
+def accelerator_from(
+    given: ChipOption, warn: Callable[[Diagnostic], object] = _in_python
+) -> Accelerator:
     """Resolves a `chip` argument. Of several items, a later one's keys replace an earlier one's."""
-    if isinstance(given, Chip):
+    if isinstance(given, (Chip, Rival)):
         return given
     if not (items := items_of(given)):
         return sapphire()
@@ -50,9 +61,14 @@ def items_of(given: object) -> list[_Item]:
     return items
 
 
+def _design_named(item: object) -> str | None:
+    plain = re.sub(r"[\s_]", "-", item.strip().lower()) if isinstance(item, str) else ""
+    return plain if plain in DESIGNS else None
+
+
 def names_a_file(item: object) -> bool:
     if isinstance(item, str):
-        return "=" not in item or os.path.isfile(item)
+        return not ("=" in item or _design_named(item)) or os.path.isfile(item)
     return isinstance(item, os.PathLike)
 
 
@@ -61,6 +77,8 @@ def settings_in(item: _Item) -> dict[str, Setting]:
         return checked_settings(item)
     if names_a_file(item):
         return _from_file(os.fspath(item))
+    if design := _design_named(item):
+        return {"design": design}
     key, _, value = str(item).translate(text.PLAIN_CHARACTERS).partition("=")
     if "=" in value and key.strip() != "name":
         raise InputError(f"{shown(item)} has several keys: give each KEY=VALUE by itself")
@@ -103,7 +121,11 @@ def _from_file(name: str) -> dict[str, Setting]:
     import tomli
 
     if not os.path.lexists(name):
-        raise InputError(f"there is no file {shown(name)}: a chip is a TOML file, or KEY=VALUE")
+        hint = (
+            did_you_mean(name, DESIGNS)
+            or f": a chip is {one_of(['a TOML file', 'KEY=VALUE', *RIVALS])}"
+        )
+        raise InputError(f"there is no file {shown(name)}{hint}")
     source = text.decode_text(disk.read_bytes(name, limits.CHIP_FILE_BYTES), name)
     lines = text.split_lines(source.translate(text.PLAIN_CHARACTERS).translate(_PLAIN_QUOTES))
     try:

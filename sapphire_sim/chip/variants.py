@@ -23,23 +23,28 @@ from sapphire_sim.chip.description import (
     interned,
 )
 from sapphire_sim.chip.keys import DESIGN_KEYS, formula_key, value_text
+from sapphire_sim.chip.rivals import RIVALS, Accelerator, rival_of
 from sapphire_sim.errors import InputError
 from sapphire_sim.isa.architecture import is_prime
 
 Changes = Mapping[str, Any]
 
 
-def variant(settings: Mapping[str, Setting]) -> Chip:
+def variant(settings: Mapping[str, Setting]) -> Accelerator:
     """Makes the chip with these keys, which `reading.checked_settings` has checked one by one."""
+    if settings.get("design") in RIVALS:
+        return rival_of(settings)
+    if "mac_multipliers" in settings:
+        raise InputError("mac_multipliers is a key of saber-asic, and Sapphire has butterflies")
     built = sapphire().design._asdict()
     changes = {key: settings[key] for key in built if settings.get(key, built[key]) != built[key]}
-    changes |= {key: settings[key] for key in sorted(settings.keys() - {"name", *built})}
+    changes |= {key: settings[key] for key in sorted(settings.keys() - {"name", "design", *built})}
     return _variant(immutabledict(changes), str(settings.get("name", "")))
 
 
-def settings_of(chip: Chip) -> dict[str, Setting]:
+def settings_of(chip: Accelerator) -> dict[str, Setting]:
     """Gives the keys from which `variant` makes this chip again."""
-    named = chip.name != _name(chip.changes)
+    named = isinstance(chip, Chip) and chip.name != _name(chip.changes)
     return {**({"name": chip.name} if named else {}), **chip.changes}
 
 
@@ -118,8 +123,10 @@ def _conflicts(design: Design) -> Iterator[str]:
         )
 
 
-def warnings_of(chip: Chip) -> Iterator[str]:
+def warnings_of(chip: Accelerator) -> Iterator[str]:
     """Yields what is possible, but is unlikely to be meant."""
+    if not isinstance(chip, Chip):
+        return
     design = chip.design
     if design.butterfly_rate < design.butterflies:
         yield (

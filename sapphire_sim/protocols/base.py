@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from sapphire_sim.chip.description import Chip
 from sapphire_sim.chip.power import OperatingPoint
+from sapphire_sim.chip.rivals import Accelerator, Rival, as_sapphire
 from sapphire_sim.errors import InputError, one_of, shown
 from sapphire_sim.protocols.interface import ThreeSteps, checked_changes
 from sapphire_sim.runner.entropy import RandomBytes
@@ -93,18 +94,20 @@ class Scheme(ThreeSteps, Generic[P]):
     def firmware(self) -> "Shipped | None":
         return None
 
-    def basis_on(self, chip: Chip) -> str:
+    def basis_on(self, chip: Accelerator) -> str:
+        if isinstance(chip, Rival):
+            return "extrapolated" if chip.extrapolations else "modelled"
         return basis_of(self.method, self.host, is_variant=bool(self.changes or chip.changes))
 
     def power_up(
         self,
-        chip: Chip,
+        chip: Accelerator,
         point: OperatingPoint,
         random: RandomBytes,
         observer: Observer | None = None,
     ) -> Any:
         """Gives a fresh chip for one step. Every kind of host has `cost` and `totals`."""
-        return MeteredHost(chip, point, random, observer)
+        return MeteredHost(as_sapphire(chip), point, random, observer)
 
     def verdict(self, host: Any) -> "Verdict | None":
         """Gives what the constant-time check has found of a host's step, if it was checked."""
@@ -122,8 +125,9 @@ class Scheme(ThreeSteps, Generic[P]):
     def round_trip(self, hosts: Sequence[Host], message: bytes) -> Outcome:
         """Runs each step on a host of its own. A signature scheme signs the message."""
 
-    def check_fit(self, chip: Chip) -> None:
+    def check_fit(self, chip: Accelerator) -> None:
         """Refuses a scheme that the chip cannot hold, before any step runs."""
+        chip = as_sapphire(chip)
         if self.sampling == "chip" and not chip.design.keccak:
             raise InputError(
                 "chip sampling needs the samplers, but the chip has keccak = false: "

@@ -7,8 +7,9 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from sapphire_sim.chip.power import DEFAULT_VDD, operating_point
-from sapphire_sim.chip.reading import ChipOption, chip_from
-from sapphire_sim.errors import InputError, did_you_mean, one_of, shown
+from sapphire_sim.chip.reading import ChipOption, accelerator_from
+from sapphire_sim.chip.rivals import Accelerator, Rival, as_sapphire
+from sapphire_sim.errors import FitError, InputError, did_you_mean, one_of, shown
 from sapphire_sim.protocols import (
     definitions,
     dilithium,
@@ -177,6 +178,27 @@ def checked_sampling(name: str, sampling: str | None, method: str, host: str) ->
     return ("chip" if is_papers else "standard") if sampling is None else sampling
 
 
+def built_for(chip: Accelerator, name: str, changes: Mapping[str, object]) -> Accelerator:
+    return rival_for(chip, name, changes) if isinstance(chip, Rival) else chip
+
+
+def rival_for(chip: Rival, name: str, changes: Mapping[str, object]) -> Rival:
+    """Gives the build of a rival that runs this scheme."""
+    if name not in chip.SCHEMES:
+        raise FitError(f"the {chip.TITLE} runs only {one_of(chip.SCHEMES)}, and not {name[:80]}")
+    return chip.built_for(name, CATALOGUE[name](name, changes, "standard").parameters)
+
+
+def _family_on(rival: Rival, way: str) -> type[Scheme[Any]]:
+    if way:
+        raise InputError(f"the {rival.TITLE} has no {way}: it runs the standard, in only one way")
+    # These are imported late, so that Sapphire never waits for them.
+    from sapphire_sim.protocols.kyber_fpga import FpgaKyber
+    from sapphire_sim.protocols.saber_asic import AsicSaber
+
+    return AsicSaber if rival.DESIGN == "saber-asic" else FpgaKyber
+
+
 def built(
     name: str,
     changes: Mapping[str, object],
@@ -184,8 +206,13 @@ def built(
     papers_method: bool,
     host: str,
     constant_time: bool,
+    chip: Accelerator,
 ) -> Scheme[Any]:
     family = CATALOGUE[name]
+    if isinstance(chip, Rival):
+        rival_for(chip, name, changes)  # This refuses a scheme that it does not have.
+        ways = {"method of the chip paper": papers_method, "chip sampling": sampling == "chip"}
+        family = _family_on(chip, next(filter(ways.get, ways), ""))
     if constant_time and host != "firmware":
         raise InputError(
             "only firmware can be checked for constant time: ML-KEM and ML-DSA have it, with "
@@ -223,17 +250,20 @@ def scheme(
     `sampling` is "standard" (byte for byte) or "chip" (the core's own samplers). `method`
     "paper" runs it as the chip paper did, with chip sampling. `host` "firmware" runs a standard as
     C on the processor, and `constant_time` then checks each step that has a secret. `chip`
-    describes a variant of Sapphire. Any further keyword changes one of the scheme's `parameters`.
+    describes a variant of Sapphire, or is "saber-asic" or "kyber-fpga". Any further keyword changes
+    one of the scheme's `parameters`.
     """
-    chip = chip_from(chip)
-    point, random = operating_point(chip, vdd, fmhz), random_source(seed, randombytes)
+    chip, random = accelerator_from(chip), random_source(seed, randombytes)
     given, snapshot = None if isinstance(sampling, _Default) else sampling, Snapshot()
     if own := find_own(name, snapshot):
         refuse_ways(own, sampling=given, method=method, host=host, constant_time=constant_time)
+        point = operating_point(as_sapphire(chip), vdd, fmhz)
         users = user_scheme(own, changes, snapshot)
         return _FAMILIES[type(users)](users, chip, point, random)
     name = find_name(name)
+    chip = built_for(chip, name, changes)
+    point = operating_point(chip, vdd, fmhz)
     sampling = checked_sampling(name, given, method, host)
-    made = built(name, changes, sampling, method == "paper", host, bool(constant_time))
+    made = built(name, changes, sampling, method == "paper", host, bool(constant_time), chip)
     made.check_fit(chip)
     return _FAMILIES[CATALOGUE[name]](made, chip, point, random)

@@ -5,6 +5,7 @@ from typing import Any
 
 from sapphire_sim.chip.description import Chip
 from sapphire_sim.chip.power import OperatingPoint
+from sapphire_sim.chip.rivals import Accelerator, as_sapphire
 from sapphire_sim.errors import RunError, SapphireError
 from sapphire_sim.protocols import prehash
 from sapphire_sim.protocols.base import P, Scheme
@@ -46,11 +47,12 @@ class _OnFirmware(Scheme[P]):
 
     def power_up(
         self,
-        chip: Chip,
+        chip: Accelerator,
         point: OperatingPoint,
         random: RandomBytes,
         observer: Observer | None = None,
     ) -> FirmwareHost:
+        chip = as_sapphire(chip)
         image = self._firmware_on(chip).image
         return FirmwareHost(image, chip, point, random, observer, self.constant_time)
 

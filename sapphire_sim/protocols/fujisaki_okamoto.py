@@ -99,9 +99,11 @@ class SubmittedKem(ModuleKem[P]):
         m = self.pke.decrypt(host, sk_pke, c)
         pre_key, coins = self._hash_g(host, m + h)
         genuine = self.pke.encrypts_the_same(host, pk, m, coins, c)
-        return self._derive_secret(
-            host, conditional_move(host, genuine, pre_key, z) + host.sha3(256, c)
-        )
+        key = self._chosen_key(host, genuine, pre_key, z)
+        return self._derive_secret(host, key + host.sha3(256, c))
+
+    def _chosen_key(self, host: Host, genuine: bool, pre_key: bytes, z: bytes) -> bytes:
+        return conditional_move(host, genuine, pre_key, z)
 
     def _derive_secret(self, host: Host, data: bytes) -> bytes:
         return self._hash_seeds(host, 256, data)

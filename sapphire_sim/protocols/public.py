@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
-from sapphire_sim.chip.description import Chip
 from sapphire_sim.chip.power import OperatingPoint
+from sapphire_sim.chip.rivals import Accelerator
 from sapphire_sim.errors import InputError
 from sapphire_sim.protocols.base import Scheme
 from sapphire_sim.protocols.kem import KemFamily
@@ -69,7 +69,9 @@ class Verification:
 
 
 class PublicScheme(Generic[S]):
-    def __init__(self, scheme: S, chip: Chip, point: OperatingPoint, random: RandomBytes) -> None:
+    def __init__(
+        self, scheme: S, chip: Accelerator, point: OperatingPoint, random: RandomBytes
+    ) -> None:
         self._scheme, self._chip, self._point, self._random = scheme, chip, point, random
         self.name, self.sampling = scheme.name, scheme.sampling
         self.host, self.method, self.basis = scheme.host, scheme.method, scheme.basis_on(chip)

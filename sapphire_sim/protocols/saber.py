@@ -34,6 +34,16 @@ class Parameters:
     et: int
 
 
+def secret_of(fields: Poly, mu: int) -> Poly:
+    s = sampling.signed(fields, _Q_BITS)
+    if (largest := np.abs(s).max()) > mu // 2:
+        raise InputError(
+            f"the secret key is malformed: it holds a coefficient of size {largest}, "
+            f"and mu/2 is {mu // 2}"
+        )
+    return s
+
+
 class SaberPke:
     def __init__(self, parameters: Parameters, *, on_chip: bool) -> None:
         p = self._p = parameters
@@ -80,13 +90,8 @@ class SaberPke:
 
     def _decrypt(self, host: Host, sk: bytes, c: bytes, routine: str) -> Poly:
         p = self._p
-        s = sampling.signed(host.unpack(sk, _Q_BITS), _Q_BITS)
+        s = secret_of(host.unpack(sk, _Q_BITS), p.mu)
         host.charge("adjust", len(s))
-        if (largest := np.abs(s).max()) > p.mu // 2:
-            raise InputError(
-                f"the secret key is malformed: it holds a coefficient of size {largest}, "
-                f"and mu/2 is {p.mu // 2}"
-            )
         host.load(self._routines["SECRET"])
         host.write_poly("SMALL", s.reshape(-1, N))
         host.launch()

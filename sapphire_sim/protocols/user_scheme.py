@@ -8,8 +8,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from sapphire_sim.chip.description import Chip
 from sapphire_sim.chip.power import OperatingPoint
+from sapphire_sim.chip.rivals import Accelerator, as_sapphire
 from sapphire_sim.errors import InputError, Location, RunError, one_of, shown
 from sapphire_sim.protocols.base import STEP_INPUTS, Scheme
 from sapphire_sim.protocols.definitions import Definition
@@ -83,12 +83,12 @@ class UserScheme(Scheme[None]):
 
     def power_up(
         self,
-        chip: Chip,
+        chip: Accelerator,
         point: OperatingPoint,
         random: RandomBytes,
         observer: Observer | None = None,
     ) -> MeteredHost:
-        return MeteredHost(chip, point, random, observer, self.sources)
+        return MeteredHost(as_sapphire(chip), point, random, observer, self.sources)
 
     def keygen(self, host: Host) -> tuple[bytes, bytes]:
         return self._pair("keygen", self._call("keygen", host), "public_key", "secret_key")

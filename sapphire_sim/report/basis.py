@@ -1,8 +1,9 @@
-"""The three kinds of figure that a scheme's report may have, in words."""
+"""The kinds of figure that a scheme's report may have, in words."""
 
 from collections.abc import Iterable
 
 from sapphire_sim.chip.description import Chip
+from sapphire_sim.chip.rivals import Accelerator, Rival
 from sapphire_sim.soc.clock import awake_range_pj
 from sapphire_sim.soc.host.actions import ACTIONS, CALIBRATION
 
@@ -13,10 +14,15 @@ _CYCLES = {
     "counted": "Counted on firmware, and so a prediction: the processor's timing is inferred, and "
     "the bus is a guess, with {keccak}.",
     "estimated": "Estimated: the host's work has prices that were fitted to the paper's software.",
+    "modelled": "Modelled: the bytes and the cycles come from our model of the datapath that its "
+    "paper describes, which `validate` compares with that paper.",
+    "extrapolated": "Extrapolated: our model runs here in a build that its paper does not have.",
 }
 
 
-def basis_text(basis: str, chip: Chip) -> str:
+def basis_text(basis: str, chip: Accelerator) -> str:
+    if isinstance(chip, Rival):
+        return _CYCLES[basis]
     core = f"the bare Keccak state and a permutation of {chip.processor.permutation_cycles} cycles"
     text = _CYCLES[basis].format(keccak=core if chip.design.keccak else "Keccak in the kit's C")
     return f"{text} {_energy_range_note(chip)}" if basis == "counted" else text

@@ -3,10 +3,10 @@
 from typing import Any
 
 from sapphire_sim.chip.as_built import sapphire
-from sapphire_sim.chip.description import Chip
+from sapphire_sim.chip.rivals import Accelerator, Rival
 
 
-def chip_json(chip: Chip) -> dict[str, Any]:
+def chip_json(chip: Accelerator) -> dict[str, Any]:
     """Gives a report's `chip`. Its `changes`, as a `chip` argument, make the same chip again."""
     from sapphire_sim.chip.basis import FIGURES, rules_of, weakest
 
@@ -16,23 +16,26 @@ def chip_json(chip: Chip) -> dict[str, Any]:
         "changes": dict(chip.changes),
         "basis": {figure: weakest(rules, figure) for figure in FIGURES},
         "rules": [rule._asdict() for rule in rules],
+        **({"scope": chip.SCOPE, "resources": chip.resources} if isinstance(chip, Rival) else {}),
     }
 
 
-def on_chip(chip: Chip) -> str:
+def on_chip(chip: Accelerator) -> str:
     """Gives the words to add to a title. A title that names no chip is of Sapphire as built."""
-    return "" if chip == sapphire() else f", on {chip.name}"
+    return "" if chip == sapphire() else f", on {'the ' * isinstance(chip, Rival)}{chip.name}"
 
 
-def chip_cells(chip: Chip) -> dict[str, str]:
+def chip_cells(chip: Accelerator) -> dict[str, str]:
     """Gives the cells to add to a table's row. A row that names no chip is of Sapphire as built."""
     return {} if chip == sapphire() else {"chip": chip.name}
 
 
-def name_notes(chip: Chip) -> list[str]:
+def name_notes(chip: Accelerator) -> list[str]:
     """Gives the sentence that names a variant, for a report that has no cycles or energy."""
     if chip == sapphire():
         return []
+    if isinstance(chip, Rival):
+        return [f"Chip: {chip.name}. {chip.SCOPE}"]
     from sapphire_sim.chip.variants import changes_text, settings_of
 
     is_named = "name" in settings_of(chip)
@@ -40,7 +43,7 @@ def name_notes(chip: Chip) -> list[str]:
     return [f"Chip: {chip.name}{f', which is {what}' * is_named}."]
 
 
-def chip_notes(chip: Chip) -> list[str]:
+def chip_notes(chip: Accelerator) -> list[str]:
     """Gives sentences that name a variant, and say what its figures rest on."""
     if chip == sapphire():
         return []

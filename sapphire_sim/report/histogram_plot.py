@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
-from sapphire_sim.chip.description import Chip
+from sapphire_sim.chip.rivals import Accelerator
 from sapphire_sim.report.colours import BLUE, RED
 from sapphire_sim.report.plot import chip_caption, save_figure, title_text
 from sapphire_sim.support.distribution import Distribution
@@ -32,7 +32,7 @@ def draw_histogram(axes: Axes, spread: Distribution, cut_above: int | None = Non
 
 
 def save_cycle_histograms(
-    path: str, subject: str, chip: Chip, spreads: Mapping[str, Distribution]
+    path: str, subject: str, chip: Accelerator, spreads: Mapping[str, Distribution]
 ) -> None:
     figure = Figure(figsize=(max(8, 4.6 * len(spreads)), 4), layout="constrained")
     for axes, (name, spread) in zip(

@@ -11,7 +11,7 @@ from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox
 
-from sapphire_sim.chip.description import Chip
+from sapphire_sim.chip.rivals import Accelerator
 from sapphire_sim.report.chip import chip_json, on_chip
 from sapphire_sim.support import disk
 
@@ -23,7 +23,7 @@ def title_text(text: str, width: int = 100) -> str:
     return "".join(c if c.isprintable() else "?" for c in text[:width])
 
 
-def chip_caption(chip: Chip) -> str:
+def chip_caption(chip: Accelerator) -> str:
     """Gives lines to add to a title, which name a variant and the weakest basis of its figures."""
     if not on_chip(chip):
         return ""

@@ -1,5 +1,6 @@
 """Figures with their units, tables and histograms, as text."""
 
+import math
 import textwrap
 from collections.abc import Callable, Iterable, Sequence
 
@@ -12,6 +13,8 @@ _BAR_WIDTH = 50
 
 
 def _scaled(value: float, *units: str) -> str:
+    if math.isnan(value):
+        return "unknown"
     for unit in units[:-1]:
         if value < 1000:
             return f"{value:.2f} {unit}"
@@ -37,7 +40,8 @@ def energy_range_text(least_nj: float, most_nj: float) -> str:
 
 
 def point_text(point: OperatingPoint) -> str:
-    vdd = point.vdd
+    if (vdd := point.vdd) is None:
+        return f"{point.fmhz:g} MHz"
     volts = f"{vdd:.2f}" if round(vdd, 2) == vdd else f"{vdd:g}"
     return f"{volts} V and {point.fmhz:g} MHz"
 

@@ -57,6 +57,9 @@ class Observer:
     def host_acted(self, actions: Mapping[str, Spending]) -> None:
         """Hears of a host's actions so far, before each launch and at the host's end."""
 
+    def command_ran(self, unit: str, name: str, operands: str, cycles: int) -> None:
+        """Hears of a command of another accelerator, which has no other hook."""
+
     def firmware_started(self, firmware: FirmwareView) -> None:
         """Hears that the host is the processor, whose instructions the next three hooks report."""
 
@@ -112,6 +115,10 @@ class Observers(Observer):
     def host_acted(self, actions: Mapping[str, Spending]) -> None:
         for observer in self._each:
             observer.host_acted(actions)
+
+    def command_ran(self, unit: str, name: str, operands: str, cycles: int) -> None:
+        for observer in self._each:
+            observer.command_ran(unit, name, operands, cycles)
 
     def firmware_started(self, firmware: FirmwareView) -> None:
         for observer in self._each:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sapphire_sim.chip.as_built import sapphire
 from sapphire_sim.chip.description import Chip
 from sapphire_sim.chip.power import OperatingPoint
-from sapphire_sim.chip.variants import variant
+from sapphire_sim.chip.reading import chip_from
 from sapphire_sim.errors import Diagnostic, FitError
 from sapphire_sim.runner.entropy import RandomBytes, choose_seed, entropy_for
 from sapphire_sim.runner.events import ignore
@@ -68,7 +68,7 @@ class FirmwareHost:
             if kb >= built_kb:
                 raise
         # Only a run finds the deepest stack, so the call is made again in Sapphire's memory.
-        roomy = variant({**self.chip.changes, "host_data_kb": built_kb})
+        roomy = chip_from({**self.chip.changes, "host_data_kb": built_kb}, lambda warning: None)
         host = FirmwareHost(self._machine.image, roomy, self.point, bytes)
         host.call(function, *arguments, random_bytes=random_bytes)
         used = host.cost().data_bytes or 0

@@ -12,7 +12,8 @@ from sapphire_sim.batch.record import Record
 from sapphire_sim.batch.sharing import gathered
 from sapphire_sim.chip.description import Chip
 from sapphire_sim.chip.power import DEFAULT_VDD, OperatingPoint, operating_point
-from sapphire_sim.chip.reading import ChipOption, chip_from
+from sapphire_sim.chip.reading import ChipOption, accelerator_from
+from sapphire_sim.chip.rivals import Accelerator, as_sapphire
 from sapphire_sim.errors import Diagnostic, InputError
 from sapphire_sim.runner.entropy import choose_seed
 from sapphire_sim.runner.observer import Observer
@@ -59,7 +60,7 @@ class Target(ABC):
     OPTIONS: ClassVar[tuple[str, ...]]  # These are the fields that only this kind has.
 
     name: str
-    chip: Chip
+    accelerator: Accelerator
     point: OperatingPoint
     seed: int
     defines: Mapping[str, int | str | None]
@@ -81,15 +82,24 @@ class Target(ABC):
         **options: Any,
     ) -> T:
         """Checks a user's settings. An option that is None keeps its default."""
-        chip = chip_from(chip)
+        chip = cls._accelerator_for(name, accelerator_from(chip))
         return cls(
             name=name,
-            chip=chip,
+            accelerator=chip,
             point=operating_point(chip, vdd, fmhz),
             seed=choose_seed(seed),
             defines=definitions(defines),
             **{key: value for key, value in options.items() if value is not None},
         )
+
+    @staticmethod
+    def _accelerator_for(name: str, given: Accelerator) -> Accelerator:
+        return as_sapphire(given)
+
+    @property
+    def chip(self) -> Chip:
+        """Sapphire, or its variant. A tool that also takes a rival asks for the `accelerator`."""
+        return as_sapphire(self.accelerator)
 
     @staticmethod
     def normal_define(define: str) -> str:
@@ -117,7 +127,7 @@ class Target(ABC):
     def parts(self) -> Mapping[str, str]:
         """Says of each part of a cost if it is "exact", "assumed", "counted" or "estimated"."""
         counted = {"estimated": "counted"} if self.basis == "counted" else {}
-        return {part: counted.get(each, each) for part, each in self.chip.parts.items()}
+        return {part: counted.get(each, each) for part, each in self.accelerator.parts.items()}
 
     @property
     @abstractmethod
@@ -196,7 +206,7 @@ class ChipRecord(Record):
 
     repriced: Sequence[ChipRecord]
 
-    def __init__(self, chip: Chip, span: range, also_on: Sequence[Chip] = ()) -> None:
+    def __init__(self, chip: Accelerator, span: range, also_on: Sequence[Chip] = ()) -> None:
         super().__init__(chip, span, also_on)
         self.highest_ua_cycles = Distribution()
         self.code_bytes = self.data_bytes = 0

@@ -6,7 +6,7 @@ from typing import Any
 
 from sapphire_sim.asm.loader import Source, is_source_text
 from sapphire_sim.asm.program import Program
-from sapphire_sim.chip.reading import chip_from
+from sapphire_sim.chip.reading import accelerator_from
 from sapphire_sim.errors import InputError, did_you_mean, one_of, shown
 from sapphire_sim.protocols import catalogue
 from sapphire_sim.protocols.definitions import names_a_file
@@ -82,7 +82,7 @@ def from_python(targets: Sequence[TargetOption], settings: Mapping[str, Any]) ->
     if given.get("beside"):
         given["beside"] = texts("`beside`", given["beside"])
     if "chip" in given:
-        given["chip"] = chip_from(given["chip"])
+        given["chip"] = accelerator_from(given["chip"])
     given["seed"] = choose_seed(given.get("seed"))
     found = [_from_python(target, given) for target in targets]
     refuse_idle_options(found, {name: f"`{name}`" for name in given})

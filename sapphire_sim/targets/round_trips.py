@@ -1,10 +1,11 @@
 """The spread of each step's cost over a scheme's round trips."""
 
 import functools
-from collections import Counter
+import math
+from collections import Counter, defaultdict
 from collections.abc import Callable
 
-from sapphire_sim.chip.description import Chip
+from sapphire_sim.chip.rivals import Accelerator, Rival
 from sapphire_sim.soc.host.ledger import Cost
 from sapphire_sim.soc.taint.verdict import Verdict, combined
 from sapphire_sim.support import bundle
@@ -12,17 +13,21 @@ from sapphire_sim.support.distribution import Distribution
 from sapphire_sim.support.workers import Workers
 from sapphire_sim.targets.scheme import SchemeTarget, Trip
 
+FIGURES = ("cycles", "time_us", "power_uw", "energy_nj")
+
 
 class StepSummary:
     def __init__(
-        self, chip: Chip, cortex_m4_cycles: int | None = None, measured_cycles: int | None = None
+        self,
+        chip: Accelerator,
+        cortex_m4_cycles: int | None = None,
+        measured_cycles: int | None = None,
     ) -> None:
         self.cortex_m4_cycles, self.measured_cycles = cortex_m4_cycles, measured_cycles
-        self.figures = {
-            name: Distribution() for name in ("cycles", "time_us", "power_uw", "energy_nj")
-        }
+        self.figures = {name: Distribution() for name in FIGURES}  # An unknown one is dropped.
+        self.memory_words: int | None = None
         self.cycles_by_part = {part: Distribution() for part in chip.parts}
-        self.energy_by_part = {part: Distribution() for part in chip.parts}
+        self.energy_by_part: dict[str, Distribution] = defaultdict(Distribution)
         self.attempts = Distribution()  # Only signing has attempts.
         self.action_totals: Counter[str] = Counter()
         self.program_words = self.cache_entries = 0
@@ -32,12 +37,16 @@ class StepSummary:
         self.memory_bytes: dict[str, int] = {}
 
     def add(self, cost: Cost) -> None:
-        for name, spread in self.figures.items():
-            spread.add(getattr(cost, name))
-        cycles, energies = cost.breakdown, cost.energy_breakdown_nj
-        for part in cycles:
-            self.cycles_by_part[part].add(cycles[part])
-            self.energy_by_part[part].add(energies[part])
+        for name in list(self.figures):
+            if math.isnan(figure := getattr(cost, name)):
+                del self.figures[name]
+            else:
+                self.figures[name].add(figure)
+        for part, cycles in cost.breakdown.items():
+            self.cycles_by_part[part].add(cycles)
+        for part, energy in cost.energy_breakdown_nj.items():
+            self.energy_by_part[part].add(energy)
+        self.memory_words = cost.memory_words
         self.action_totals.update(cost.actions)
         self.program_words = max(self.program_words, cost.program_words)
         self.cache_entries = max(self.cache_entries, cost.cache_entries)
@@ -50,6 +59,8 @@ class StepSummary:
 
     def mean(self, figure: str) -> float:
         """Gives a figure's mean. Mean power is the total energy over the total time."""
+        if figure not in self.figures:
+            return math.nan
         if figure == "power_uw":
             time_us = self.mean("time_us")  # A user's step may leave the chip idle.
             return 1000 * self.mean("energy_nj") / time_us if time_us else 0.0
@@ -94,11 +105,15 @@ class RoundTrips:
         self.target, self.scheme = target, target.scheme
         self.iterations = self.mismatches = 0
         self.constant_time: Verdict | None = None
-        published = _cortex_m4_cycles() if self.scheme.is_as_published else {}
+        self.rival = target.accelerator if isinstance(target.accelerator, Rival) else None
+        # A rival may do only a part of a step, so it is not set beside the Cortex-M4.
+        published = _cortex_m4_cycles() if self.scheme.is_as_published and not self.rival else {}
         name = self.scheme.name
         measured = _measured_cycles() if target.basis == "validated" else {}
         self.steps = {
-            step: StepSummary(target.chip, published.get((name, step)), measured.get((name, step)))
+            step: StepSummary(
+                target.accelerator, published.get((name, step)), measured.get((name, step))
+            )
             for step in self.scheme.STEPS
             if target.step in (None, step)
         }
@@ -106,6 +121,10 @@ class RoundTrips:
     @property
     def estimated_moduli(self) -> list[int]:
         return sorted(set().union(*(step.estimated_moduli for step in self.steps.values())))
+
+    @property
+    def has_energy(self) -> bool:
+        return all("energy_nj" in step.figures for step in self.steps.values())
 
     @property
     def has_failed(self) -> bool:

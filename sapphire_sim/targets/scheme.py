@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import hashlib
 import os
@@ -11,6 +12,7 @@ from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
 from sapphire_sim.batch.record import Record
+from sapphire_sim.chip.rivals import Accelerator, Rival, as_sapphire
 from sapphire_sim.errors import Diagnostic, InputError, SapphireError, one_of
 from sapphire_sim.protocols import catalogue
 from sapphire_sim.protocols.base import Outcome, Scheme
@@ -74,7 +76,20 @@ class SchemeTarget(Target):
         settings.setdefault("papers_method", method == "paper")
         return super().create(name, **settings)
 
+    @staticmethod
+    def _accelerator_for(name: str, given: Accelerator) -> Accelerator:
+        return (
+            catalogue.built_for(given, name, {})
+            if name in catalogue.CATALOGUE
+            else as_sapphire(given)
+        )
+
     def __post_init__(self) -> None:
+        # A rival's build follows the parameters too. If they are wrong, `scheme` says so.
+        if isinstance(self.accelerator, Rival):
+            with contextlib.suppress(InputError):
+                built = catalogue.rival_for(self.accelerator, self.name, self.changes)
+                object.__setattr__(self, "accelerator", built)
         object.__setattr__(self, "step", self.step and str(self.step).lower())
         if self.step not in (None, *self.steps):
             raise InputError(f"a step of {self.name} is {one_of(self.steps)}, not '{self.step}'")
@@ -100,7 +115,7 @@ class SchemeTarget(Target):
     @cached_property
     def scheme(self) -> Scheme[Any]:
         way = self.sampling, self.papers_method, self.host, self.constant_time
-        return catalogue.built(self.name, self.changes, *way)
+        return catalogue.built(self.name, self.changes, *way, self.accelerator)
 
     @property
     def method(self) -> str:
@@ -112,10 +127,10 @@ class SchemeTarget(Target):
 
     @property
     def basis(self) -> str:
-        return self.scheme.basis_on(self.chip)
+        return self.scheme.basis_on(self.accelerator)
 
     def prepare(self) -> Sequence[Diagnostic]:
-        self.scheme.check_fit(self.chip)
+        self.scheme.check_fit(self.accelerator)
         return ()
 
     def fingerprint(self, iterations: int) -> Fingerprint:
@@ -174,7 +189,7 @@ class SchemeTarget(Target):
         random = RandomStream(self.seed, iteration)
         hosts = {
             step: self.scheme.power_up(
-                self.chip, self.point, random, observer if step == self.step else None
+                self.accelerator, self.point, random, observer if step == self.step else None
             )
             for step in self.scheme.STEPS
         }
@@ -184,11 +199,11 @@ class SchemeTarget(Target):
         return [self.round_trip(iteration) for iteration in span]
 
     def _record(self, fill: Callable[[ChipRecord], None], span: range) -> Record:
-        record = ChipRecord(self.chip, span, self.also_on)
+        record = ChipRecord(self.accelerator, span, self.also_on)
         try:
             fill(record)
         except SapphireError as error:
-            record = ChipRecord(self.chip, span[:0])
+            record = ChipRecord(self.accelerator, span[:0])
             record.error = error
         return record
 
@@ -198,7 +213,7 @@ class SchemeTarget(Target):
             chosen = [hosts[self.step]] if self.step else hosts.values()
             record.book(row, [host.totals() for host in chosen])
             for other in record.repriced:
-                other.book(row, [host.ledger.totals(other.chip) for host in chosen])
+                other.book(row, [host.ledger.totals(as_sapphire(other.chip)) for host in chosen])
             record.mismatches[row] = not outcome.agrees
 
     def _record_margins(self, record: Record) -> None:

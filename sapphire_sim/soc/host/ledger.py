@@ -12,6 +12,7 @@ from sapphire_sim.chip import power
 from sapphire_sim.chip.as_built import sapphire
 from sapphire_sim.chip.description import Chip
 from sapphire_sim.chip.power import DEFAULT_VDD, OperatingPoint, operating_point
+from sapphire_sim.chip.rivals import Accelerator, Rival
 from sapphire_sim.chip.timing import Log
 from sapphire_sim.errors import InputError
 from sapphire_sim.runner.observer import Spending
@@ -104,7 +105,7 @@ class FirmwareUse(NamedTuple):
 
 class Totals(NamedTuple):
     # None stands for Sapphire as built, so that a `Cost` stays small and plain data.
-    variant: Chip | None
+    variant: Accelerator | None
     cycles: dict[str, int]  # by part
     ua_cycles: dict[str, float]  # by part: nominal current times cycles
     counts: dict[str, int]  # by action
@@ -112,9 +113,10 @@ class Totals(NamedTuple):
     cache_entries: int
     estimated_moduli: tuple[int, ...]
     firmware: FirmwareUse | None = None
+    memory_words: int = 0  # Only the Saber ASIC has these.
 
     @property
-    def chip(self) -> Chip:
+    def chip(self) -> Accelerator:
         return self.variant or sapphire()
 
     def then(self, later: Totals) -> Totals:
@@ -145,6 +147,7 @@ class Totals(NamedTuple):
             max(self.cache_entries, later.cache_entries),
             tuple(sorted({*self.estimated_moduli, *later.estimated_moduli})),
             use,
+            max(self.memory_words, later.memory_words),
         )
 
     def priced(self, point: OperatingPoint) -> Cost:
@@ -180,12 +183,14 @@ class Cost(WithDetail[Totals]):
 
     @property
     def breakdown(self) -> Mapping[str, int]:
-        """The cycles of each part: `core`, `keccak`, `bus` and `host`."""
+        """The cycles of each part: `core`, `keccak`, `bus` and `host`, or a rival's units."""
         return dict(self._private.cycles)
 
     @property
     def energy_breakdown_nj(self) -> Mapping[str, float]:
         chip, (_, cycles, ua_cycles, *_) = self._private.chip, self._private
+        if isinstance(chip, Rival):
+            return {}  # Its paper gives no energy by unit.
         return {
             part: power.price_of(chip, cycles[part], ua_cycles[part], self.point).energy_nj
             for part in chip.parts
@@ -193,7 +198,7 @@ class Cost(WithDetail[Totals]):
 
     @property
     def actions(self) -> Mapping[str, int]:
-        """The count of each action that the host took."""
+        """The count of each action that the host took, or of each of a rival's commands."""
         return dict(self._private.counts)
 
     @property
@@ -222,6 +227,11 @@ class Cost(WithDetail[Totals]):
     def overlap_cycles(self) -> int | None:
         """The core's cycles in which the processor worked too."""
         return use.overlap_cycles if (use := self._private.firmware) else None
+
+    @property
+    def memory_words(self) -> int | None:
+        """The most words of the Saber ASIC's data memory that are live at once."""
+        return self._private.memory_words or None
 
     def at(self, *, vdd: float = DEFAULT_VDD, fmhz: float | None = None) -> Cost:
         """Prices the same work at another operating point."""

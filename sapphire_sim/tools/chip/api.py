@@ -5,10 +5,12 @@ from typing import TYPE_CHECKING
 
 from sapphire_sim.chip.description import Chip
 from sapphire_sim.chip.power import DEFAULT_VDD
-from sapphire_sim.chip.reading import ChipOption, chip_from, items_of, names_a_file
+from sapphire_sim.chip.reading import ChipOption, accelerator_from, items_of, names_a_file
+from sapphire_sim.chip.rivals import Rival
 from sapphire_sim.report.result import Report, report_of
 from sapphire_sim.tools.chip import report
 from sapphire_sim.tools.chip.budget import Budget, budget_of
+from sapphire_sim.tools.chip.rival import rival_report
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -16,8 +18,12 @@ if TYPE_CHECKING:
 
 def describe_chip(chip: ChipOption = None, *, vdd: float = DEFAULT_VDD) -> Report:
     """Gives a chip's keys, and its area and leakage by part. `plot` draws its block diagram."""
-    items = [] if isinstance(chip, Chip) else items_of(chip)
-    budget = budget_of(chip_from(items or chip), vdd)
+    items = [] if isinstance(chip, (Chip, Rival)) else items_of(chip)
+    inputs = list(map(str, filter(names_a_file, items)))
+    if isinstance(found := accelerator_from(items or chip), Rival):
+        found.supply.checked(vdd)
+        return rival_report(found, inputs)
+    budget = budget_of(found, vdd)
     return report_of(
         json_text=report.description_json(budget),
         text=report.description_text(budget),
@@ -25,7 +31,7 @@ def describe_chip(chip: ChipOption = None, *, vdd: float = DEFAULT_VDD) -> Repor
         caption=f"Area, and leakage at {budget.vdd:g} V, of {budget.chip.name}",
         draw=functools.partial(_figure, budget),
         notes=report.description_notes(budget),
-        inputs=map(str, filter(names_a_file, items)),
+        inputs=inputs,
     )
 
 

@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 from sapphire_sim.chip.area import Area, Part, area_of
 from sapphire_sim.chip.as_built import constants, sapphire
-from sapphire_sim.chip.basis import Rule
-from sapphire_sim.chip.description import Chip
+from sapphire_sim.chip.description import Chip, Rule
 from sapphire_sim.chip.power import operating_point
 
 # A core with none of these changed is Sapphire's, whose published figures then hold.

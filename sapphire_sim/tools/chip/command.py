@@ -1,9 +1,13 @@
 """`sapphire-sim chip`."""
 
+import json
+
 import click
 
 from sapphire_sim import options
-from sapphire_sim.chip.reading import chip_from
+from sapphire_sim.chip.reading import accelerator_from
+from sapphire_sim.chip.rivals import Rival
+from sapphire_sim.tools.chip.api import describe_chip
 from sapphire_sim.tools.chip.budget import budget_of
 from sapphire_sim.tools.chip.report import description_json, description_text
 from sapphire_sim.tools.chip.settings import keys_toml
@@ -31,7 +35,7 @@ def chip(
     plot: str | None,
     as_json: bool,
 ) -> int:
-    """Describe Sapphire, or the variant of it that the TOML in FILE states.
+    """Describe Sapphire, the variant of it that the TOML in FILE states, saber-asic or kyber-fpga.
 
     \b
     For example:
@@ -45,7 +49,13 @@ def chip(
     # The file and the keys are one description, which need make sense only as a whole.
     items = items if file is None else (file, *items)
     options.note_chip_files(items)
-    budget = budget_of(chip_from(items, options.warn), vdd)
+    if isinstance(found := accelerator_from(items, options.warn), Rival):
+        if keys or plot:
+            raise click.UsageError("--keys and --plot are only for Sapphire and its variants")
+        report = describe_chip(found, vdd=vdd)
+        print(json.dumps(report.to_dict(), indent=2) if as_json else report)
+        return 0
+    budget = budget_of(found, vdd)
     options.claim_outputs({"--plot": plot})
     if keys:
         print(keys_toml(budget.chip))

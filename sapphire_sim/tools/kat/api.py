@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any
 
 from sapphire_sim.asm.loader import DefinesOption
-from sapphire_sim.chip.reading import ChipOption, chip_from
+from sapphire_sim.chip.reading import ChipOption, accelerator_from
 from sapphire_sim.errors import InputError, one_of, shown
 from sapphire_sim.protocols import catalogue
 from sapphire_sim.report.chip import on_chip
@@ -47,7 +47,7 @@ def kat(
     paths = _path("file", file), _path("output", output)
     if not isinstance(host, str) or host not in catalogue.HOSTS:
         raise InputError(f"host is {one_of(catalogue.HOSTS)}, not {shown(host)}")
-    platform = Platform(host, chip_from(chip))
+    platform = Platform(host, accelerator_from(chip))
     return run_kat(*paths, scheme, platform, defines, jobs, scheduler, _unwatched)
 
 

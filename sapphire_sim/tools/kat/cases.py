@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from sapphire_sim.chip.description import Chip
+from sapphire_sim.chip.rivals import Accelerator
 from sapphire_sim.errors import SapphireError
 from sapphire_sim.tools.kat.fields import CannotRunError, Fields
 
@@ -17,7 +17,7 @@ class Platform(NamedTuple):
     """What the cases run on."""
 
     host: str
-    chip: Chip
+    chip: Accelerator
 
 
 class Comparison(NamedTuple):

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 
 import click
 
-from sapphire_sim.chip.description import Chip
+from sapphire_sim.chip.rivals import Accelerator
 from sapphire_sim.options import (
-    chip_option,
+    accelerator_option,
     claim_outputs,
     host_option,
     jobs_option,
@@ -40,7 +40,7 @@ def _progress(count: int) -> Iterator[Callable[[], None]]:
     help="Change a parameter of the scheme that --scheme names.",
 )
 @host_option
-@chip_option
+@accelerator_option
 @jobs_option
 @scheduler_option
 @json_option
@@ -51,7 +51,7 @@ def kat(
     output: str | None,
     defines: tuple[str, ...],
     host: str | None,
-    chip: Chip,
+    chip: Accelerator,
     jobs: int,
     scheduler: str | None,
     as_json: bool,

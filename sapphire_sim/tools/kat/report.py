@@ -4,7 +4,9 @@ import json
 import textwrap
 from collections import Counter
 
+from sapphire_sim.chip.rivals import Rival
 from sapphire_sim.errors import printable
+from sapphire_sim.protocols.catalogue import rival_for
 from sapphire_sim.report.chip import chip_json, name_notes
 from sapphire_sim.report.json_report import SCHEMA
 from sapphire_sim.tools.kat.cases import Status
@@ -53,6 +55,19 @@ def _unchecked_lines(verdicts: Verdicts) -> list[str]:
     ]
 
 
+def _extrapolated(verdicts: Verdicts) -> list[str]:
+    """Names the schemes that passed on a build of a rival that its paper does not have."""
+    if not isinstance(chip := verdicts.platform.chip, Rival):
+        return []
+    ran = (name for name in chip.SCHEMES if verdicts.total("passed", name))
+    return [name for name in ran if rival_for(chip, name, {}).extrapolations]
+
+
+def _chip_notes(verdicts: Verdicts) -> list[str]:
+    others = (f"For {name}, the chip is an extrapolation." for name in _extrapolated(verdicts))
+    return [*name_notes(verdicts.platform.chip), *others]
+
+
 def kat_notes(verdicts: Verdicts) -> list[str]:
     """Gives what the counts leave unsaid."""
     failures = [o for o in verdicts.outcomes if o.status == "failed"]
@@ -71,7 +86,7 @@ def kat_notes(verdicts: Verdicts) -> list[str]:
             for (scheme, convention), count in verdicts.inferred().items()
         ]
     )
-    lines += [*_at_most(_unchecked_lines(verdicts)), *name_notes(verdicts.platform.chip)]
+    lines += [*_at_most(_unchecked_lines(verdicts)), *_chip_notes(verdicts)]
     return [printable(line[:_LINE_WIDTH]) for line in lines]
 
 
@@ -91,6 +106,7 @@ def kat_json(verdicts: Verdicts) -> str:
         "schema": SCHEMA,
         "host": verdicts.platform.host,
         "chip": chip_json(verdicts.platform.chip),
+        **({"extrapolated": names} if (names := _extrapolated(verdicts)) else {}),
         **_counts(verdicts),
         **({"output": verdicts.output} if verdicts.is_response else {}),
         "schemes": {name: _counts(verdicts, name) for name in verdicts.schemes()},

@@ -7,7 +7,18 @@ from typing import NamedTuple
 from matplotlib.ticker import MaxNLocator
 
 from sapphire_sim.chip.description import Chip
-from sapphire_sim.report.colours import BLUE, GREEN, GREY, ORANGE, PINK, RED, SKY, YELLOW
+from sapphire_sim.chip.rivals import RIVALS
+from sapphire_sim.report.colours import (
+    BLUE,
+    GREEN,
+    GREY,
+    ORANGE,
+    PART_COLOURS,
+    PINK,
+    RED,
+    SKY,
+    YELLOW,
+)
 from sapphire_sim.support import bundle
 from sapphire_sim.tools.profile.history import History
 from sapphire_sim.tools.profile.profiler import Profile
@@ -23,6 +34,11 @@ UNIT_COLOURS = {
         f"{part} ({standing})": colour
         for standing in ("estimated", "counted")
         for part, colour in (("keccak", YELLOW), ("bus", PINK), ("host", SKY))
+    },
+    **{
+        f"{part} ({basis})": PART_COLOURS[part]
+        for rival in RIVALS.values()
+        for part, basis in rival.parts.items()
     },
 }
 
@@ -96,12 +112,13 @@ def power_chart(profile: Profile, history: History) -> Chart:
             outlines[unit] += f"M{x:.2f} {y:.1f}h{width * scale:.3f}v{-height:.1f}H{x:.2f}z"
             y -= height
         x += width * scale
+    ticks = [] if profile.is_rivals else _ticks(top)
     return Chart(
-        "power",
+        "units at work" if profile.is_rivals else "power",
         _POWER_HEIGHT,
         [Shape(outline, UNIT_COLOURS[unit], unit) for unit, outline in outlines.items()],
         _cycle_labels(history.cycles),
-        {_POWER_HEIGHT * (1 - uw / top): f"{uw / 1000:g} mW" for uw in _ticks(top)},
+        {_POWER_HEIGHT * (1 - uw / top): f"{uw / 1000:g} mW" for uw in ticks},
         _legend(UNIT_COLOURS, outlines),
     )
 

@@ -15,7 +15,7 @@ from sapphire_sim.tools.profile.report import failures, profile_json, text_of
 @click.command(short_help="Show where a program's cycles and energy go, or compare two.")
 @click.argument("target")
 @click.argument("other", required=False)
-@options.chip_option
+@options.accelerator_option
 @options.define_option
 @options.cdt_option
 @click.option("--step", metavar="STEP", help="The step of a scheme, such as keygen.")

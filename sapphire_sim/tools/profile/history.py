@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import cached_property
 
 from sapphire_sim.asm.object_code import ObjectCode
-from sapphire_sim.chip.description import Chip
 from sapphire_sim.chip.power import OperatingPoint, power_uw
+from sapphire_sim.chip.rivals import Accelerator, Rival, as_sapphire
 from sapphire_sim.dataflow.slots import Slot, SlotTracker
 from sapphire_sim.errors import Location
 from sapphire_sim.isa.architecture import Ring
@@ -26,9 +27,8 @@ class Residency:
 
 
 class History:
-    def __init__(self, chip: Chip, *, with_cache: bool = True) -> None:
-        self.cycles = 0
-        self._chip, self._tracker = chip, SlotTracker(chip)
+    def __init__(self, chip: Accelerator, *, with_cache: bool = True) -> None:
+        self.cycles, self._chip = 0, chip
         self.slice_cycles = 1
         # Each slice of time holds each unit's cycles, and its current times cycles.
         self.slices: list[dict[str, list[float]]] = []
@@ -36,6 +36,10 @@ class History:
         # The residencies are left out from this cycle on.
         self.cut_at: int | None = None if with_cache else 0
         self._open: dict[tuple[int, int], Residency] = {}
+
+    @cached_property
+    def _tracker(self) -> SlotTracker:
+        return SlotTracker(as_sapphire(self._chip))
 
     def spend(self, unit: str, cycles: int, current: float) -> None:
         self._book(unit, self.cycles, cycles, current, 1)
@@ -65,13 +69,18 @@ class History:
         self.slices, self.slice_cycles = self.slices[::2], 2 * self.slice_cycles
 
     def powers(self, point: OperatingPoint) -> list[tuple[int, dict[str, float]]]:
-        """Gives each slice's cycles, and each unit's share of its mean power in µW."""
+        """Gives each slice's cycles, and each unit's share of its mean power in µW.
+
+        A rival's units have no power, so they have their share of the slice's cycles.
+        """
         # Power is linear in current, which also prices a unit that only shares the others' cycles.
         columns, at_0 = [], power_uw(self._chip, 0, point)
         for parts in self.slices:
             width = round(sum(cycles for cycles, _ in parts.values()))
             powers = {
-                unit: (power_uw(self._chip, ua_cycles, point) + (cycles - 1) * at_0) / width
+                unit: cycles / width
+                if isinstance(self._chip, Rival)
+                else (power_uw(self._chip, ua_cycles, point) + (cycles - 1) * at_0) / width
                 for unit, (cycles, ua_cycles) in parts.items()
             }
             columns.append((width, powers))

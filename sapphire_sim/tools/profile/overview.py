@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
-from sapphire_sim.chip.description import Chip
+from sapphire_sim.chip.rivals import Accelerator
 from sapphire_sim.tools.profile import report
 from sapphire_sim.tools.profile.profiler import HOST_FILE, CostCentre, Profile, call_of
 
@@ -12,7 +12,7 @@ _BARS = 10
 
 class Overview(NamedTuple):
     headline: str
-    chip: Chip
+    chip: Accelerator
     powers: list[tuple[int, dict[str, float]]]  # Each slice has its cycles, and µW by unit.
     bars: dict[str, Counter[str]]  # The costliest parts have their cycles by unit.
 
@@ -27,7 +27,7 @@ def overview_of(profile: Profile) -> Overview:
     assert profile.history is not None
     parts: dict[str, Counter[str]] = defaultdict(Counter)
     for source, spent in profile.spent.items():
-        parts[_part(source)][source.unit] += spent.cycles
+        parts[source.kind if profile.is_rivals else _part(source)][source.unit] += spent.cycles
     names = sorted(parts, key=lambda name: -parts[name].total())
     shown = names if len(names) <= _BARS + 1 else names[:_BARS]
     bars = {name: parts[name] for name in shown}

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import jinja2
 
+from sapphire_sim.chip.description import Chip
 from sapphire_sim.errors import printable
 from sapphire_sim.report.chip import on_chip
 from sapphire_sim.report.text import energy_text
@@ -45,7 +46,7 @@ def _listings(profile: Profile) -> Iterator[_Listing]:
                 figures = f"{spent.cycles:,}", energy_text(spent.energy_nj), f"{spent.count:,}"
             listing.rows.append([*figures, f"{called:,}" if called else "", number, code])
             listing.heats.append(spent.cycles / costliest if spent else 0)
-        yield listing
+        yield listing._replace(rows=report.known_columns(listing.rows, profile))
 
 
 def _totals(profile: Profile) -> Iterator[list[list[str]]]:
@@ -53,7 +54,7 @@ def _totals(profile: Profile) -> Iterator[list[list[str]]]:
     tables = {name: list(profile.by(keys[name]).items()) for name in names}
     for name, groups in (tables | {"launches": report.launch_rows(profile, 0)}).items():
         if rows := [[f"{s.cycles:,}", energy_text(s.energy_nj), key] for key, s in groups]:
-            yield [["Cycles", "Energy", report.TITLES[name]], *rows]
+            yield report.known_columns([["Cycles", "Energy", report.TITLES[name]], *rows], profile)
 
 
 def _section(profile: Profile) -> dict[str, object]:
@@ -63,7 +64,9 @@ def _section(profile: Profile) -> dict[str, object]:
         "headline": report.headline(profile),
         "seed": profile.seed,
         "power": charts.power_chart(profile, profile.history),
-        "cache": charts.cache_chart(profile.chip, profile.history),
+        "has_cache": not profile.is_rivals,
+        "cache": isinstance(profile.chip, Chip)
+        and charts.cache_chart(profile.chip, profile.history),
         "notes": report.notes(profile),
         "calls": report.call_rows(profile, every=True) if profile.call_tree else None,
         "totals": _totals(profile),

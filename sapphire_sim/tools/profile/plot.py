@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
+from sapphire_sim.chip.rivals import Rival
 from sapphire_sim.report.plot import chip_caption, legend_below, title_text
 from sapphire_sim.tools.profile.charts import UNIT_COLOURS
 from sapphire_sim.tools.profile.overview import Overview
@@ -42,12 +43,13 @@ def profile_figure(overviews: Sequence[Overview]) -> Figure:
 def _draw_power(axes: Axes, overview: Overview) -> None:
     edges = np.cumsum([0, *(cycles for cycles, _ in overview.powers)])
     below = np.zeros(len(overview.powers))
+    label, scale = ("Units at work", 1) if isinstance(overview.chip, Rival) else ("Power, mW", 1000)
     for unit, colour in UNIT_COLOURS.items():
-        power_mw = np.array([powers.get(unit, 0) for _, powers in overview.powers]) / 1000
-        if power_mw.any():
-            axes.stairs(below + power_mw, edges, baseline=below, fill=True, color=colour, lw=0)
-            below = below + power_mw
-    axes.set(xlabel="Time in cycles", ylabel="Power, mW", xlim=(0, edges[-1]))
+        height = np.array([powers.get(unit, 0) for _, powers in overview.powers]) / scale
+        if height.any():
+            axes.stairs(below + height, edges, baseline=below, fill=True, color=colour, lw=0)
+            below = below + height
+    axes.set(xlabel="Time in cycles", ylabel=label, xlim=(0, edges[-1]))
 
 
 def _draw_bars(axes: Axes, overview: Overview) -> None:

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from sapphire_sim.asm.object_code import ObjectCode
-from sapphire_sim.chip.description import Chip
 from sapphire_sim.chip.power import OperatingPoint, currents_ua, price_of, switching_energy_nj
+from sapphire_sim.chip.rivals import Accelerator, Rival, as_sapphire
 from sapphire_sim.chip.timing import Account
 from sapphire_sim.errors import InputError, Location
 from sapphire_sim.isa.spec import InstructionSpec, Place
@@ -21,7 +21,7 @@ from sapphire_sim.targets.scheme import SchemeTarget
 from sapphire_sim.tools.profile.call_tree import Call, CallTree
 from sapphire_sim.tools.profile.history import History
 
-HOST_FILE = "(host)"
+HOST_FILE, _COMMANDS_FILE = "(host)", "Commands"
 
 
 class CostCentre(NamedTuple):
@@ -44,7 +44,7 @@ class Spent(NamedTuple):
 
 class Profile(NamedTuple):
     subject: str
-    chip: Chip
+    chip: Accelerator
     point: OperatingPoint
     seed: int
     spent: dict[CostCentre, Spent]
@@ -57,7 +57,15 @@ class Profile(NamedTuple):
 
     @property
     def total(self) -> Spent:
-        return total_of(self.spent.values())
+        total = total_of(self.spent.values())
+        if not self.is_rivals:
+            return total
+        return total._replace(energy_nj=price_of(self.chip, total.cycles, 0, self.point).energy_nj)
+
+    @property
+    def is_rivals(self) -> bool:
+        """Another accelerator has commands, and no energy but that of the whole."""
+        return isinstance(self.chip, Rival)
 
     def by(self, key: Callable[[CostCentre], Any]) -> dict[Any, Spent]:
         """Sums the sources by group, costliest first. The groups add up to the total."""
@@ -106,9 +114,12 @@ FIRMWARE_GROUPINGS: dict[str, Callable[[CostCentre], Any]] = {
     "functions": lambda source: source.function or "(no firmware)",
     **{name: GROUPINGS[name] for name in ("lines", "kinds", "units")},
 }
+RIVAL_GROUPINGS = {"commands": GROUPINGS["kinds"], "units": GROUPINGS["units"], "lines": line_of}
 
 
 def groupings_of(*profiles: Profile) -> dict[str, Callable[[CostCentre], Any]]:
+    if profiles[0].is_rivals:
+        return RIVAL_GROUPINGS
     is_firmware = any(source.function for each in profiles for source in each.spent)
     if is_firmware:
         return FIRMWARE_GROUPINGS
@@ -149,7 +160,7 @@ class _Recorder(HostObserver):
         self, target: Target, history: History | None, warn: Callable[[Any], None]
     ) -> None:
         self._warn, self._warnings, self._routine = warn, set[str](), ""
-        self.chip, self._parts, self.history = target.chip, target.parts, history
+        self.chip, self._parts, self.history = target.accelerator, target.parts, history
         self.counts: Counter[CostCentre] = Counter()
         self.cycles: Counter[CostCentre] = Counter()
         self.ua_cycles: dict[CostCentre, float] = defaultdict(float)
@@ -198,6 +209,12 @@ class _Recorder(HostObserver):
                 self.counts[source] = count
                 self.spend(source, cycles - self.cycles[source], current_ua)
 
+    def command_ran(self, unit: str, name: str, operands: str, cycles: int) -> None:
+        location = Location(_COMMANDS_FILE, len(self.counts) + 1, text=f"{name} {operands}")
+        source = CostCentre(location, name, self._unit_of(unit))
+        self.counts[source] = 1
+        self.spend(source, cycles, 0)
+
     def firmware_started(self, firmware: FirmwareView) -> None:
         self.firmware = firmware
 
@@ -244,7 +261,9 @@ class _Recorder(HostObserver):
         return f"{part} ({self._parts[part]})"
 
     def on_cycles(self, account: Account, cycles: int) -> None:
-        self.spend(self._sources[account.position], cycles, currents_ua(self.chip)[account])
+        self.spend(
+            self._sources[account.position], cycles, currents_ua(as_sapphire(self.chip))[account]
+        )
 
     def finished(self, position: int, cycles: int) -> None:
         self.counts[self._sources[position]] += 1
@@ -259,9 +278,11 @@ class _Recorder(HostObserver):
 
     def priced(self, point: OperatingPoint) -> dict[CostCentre, Spent]:
         def energy(source: CostCentre) -> float:
+            if isinstance(self.chip, Rival):
+                return math.nan
             own = price_of(self.chip, self.cycles[source], self.ua_cycles[source], point).energy_nj
             if shared := self.shared_ua_cycles.get(source):
-                own += switching_energy_nj(self.chip, shared, point)
+                own += switching_energy_nj(as_sapphire(self.chip), shared, point)
             return own
 
         return {
@@ -275,7 +296,7 @@ def _observe(
 ) -> Observed:
     if target.basis == "counted":
         return target.observe(Observers(recorder, tree), warn)
-    if not isinstance(target, SchemeTarget):
+    if not isinstance(target, SchemeTarget) or isinstance(target.accelerator, Rival):
         return target.observe(recorder, warn)
     trip = ObservedTrip(target, 0, {(step := target.chosen_step): recorder})
     return Observed(int(not trip.run().agrees), trip.hosts[step].totals())
@@ -284,7 +305,7 @@ def _observe(
 def profile_of(
     target: Target, warn: Callable[[Any], None], *, with_history: bool, with_cache: bool = True
 ) -> Profile:
-    history = History(target.chip, with_cache=with_cache) if with_history else None
+    history = History(target.accelerator, with_cache=with_cache) if with_history else None
     recorder, tree = _Recorder(target, history, warn), CallTree()
     mismatches, totals = _observe(target, recorder, tree, warn)
     if recorder.firmware:
@@ -292,7 +313,13 @@ def profile_of(
     if not recorder.cycles.total():
         raise InputError(f"there is nothing to profile: no cycle is spent in {target.subject}")
     return Profile(
-        *(target.subject, target.chip, target.point, target.seed, recorder.priced(target.point)),
+        *(
+            target.subject,
+            target.accelerator,
+            target.point,
+            target.seed,
+            recorder.priced(target.point),
+        ),
         *(recorder.files, recorder.history, mismatches),
         totals.priced(target.point) if totals and totals.firmware else None,
         *(tree.calls(), target.basis),

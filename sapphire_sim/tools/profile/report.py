@@ -1,6 +1,7 @@
 """A profile, or two side by side, as text and as JSON."""
 
 import json
+import math
 import os
 import textwrap
 from collections.abc import Iterable, Sequence
@@ -9,7 +10,7 @@ from typing import Any
 from sapphire_sim.errors import Location, printable
 from sapphire_sim.report.basis import basis_text, own_prices_notes
 from sapphire_sim.report.chip import chip_cells, chip_json, chip_notes, on_chip
-from sapphire_sim.report.json_report import SCHEMA
+from sapphire_sim.report.json_report import SCHEMA, known
 from sapphire_sim.report.text import aligned, energy_range_text, energy_text, point_text, time_text
 from sapphire_sim.tools.profile.profiler import (
     HOST_FILE,
@@ -28,6 +29,7 @@ TITLES = {
     "calls": "By line, with the macros that it calls",
     "macros": "By innermost macro",
     "kinds": "By kind of instruction",
+    "commands": "By command",
     "units": "By unit",
     "launches": "The core's instructions, under the line that launched them",
 }
@@ -55,16 +57,22 @@ def totals_text(profile: Profile) -> str:
     figures = (
         f"{cycles:,} cycles{f' ({profile.basis})' if profile.basis else ''}",
         time_text(cycles / profile.point.fmhz),
-        energy_range_text(*ends) if ends else energy_text(energy),
+        *[energy_range_text(*ends) if ends else energy_text(energy)] * (not math.isnan(energy)),
     )
     return f"{profile.subject} at {point_text(profile.point)}: {', '.join(figures)}"
 
 
 def groupings(*profiles: Profile) -> list[str]:
     has_macros = any(source.location.caller for each in profiles for source in each.spent)
-    return [
-        name for name in groupings_of(*profiles) if has_macros or name not in ("calls", "macros")
-    ]
+    # A rival's list repeats a few commands, so its lines are only in the JSON and on the page.
+    idle = ("calls", "macros") * (not has_macros) + ("lines",) * profiles[0].is_rivals
+    return [name for name in groupings_of(*profiles) if name not in idle]
+
+
+def known_columns(rows: Sequence[Sequence[Any]], profile: Profile) -> list[Any]:
+    """Leaves out what a rival does not have."""
+    absent = ("Energy", "In macros") * profile.is_rivals
+    return [[c for head, c in zip(rows[0], row, strict=True) if head not in absent] for row in rows]
 
 
 def _most(groups: dict[Any, Spent], top: int) -> list[tuple[str, Spent]]:
@@ -110,7 +118,8 @@ def profile_text(profile: Profile, top: int) -> str:
     for name in groupings(profile):
         groups = _most(profile.by(groupings_of(profile)[name]), top)
         rows = [["Cycles", "%", "Energy", "Count", TITLES[name]]]
-        lines += ["", *aligned(rows + [_row(*group, total) for group in groups], left=(4,))]
+        rows = known_columns(rows + [_row(*group, total) for group in groups], profile)
+        lines += ["", *aligned(rows, left=(len(rows[0]) - 1,))]
     if launches := launch_rows(profile, top):
         rows = [["Cycles", "%", "Energy", "Count", TITLES["launches"]]]
         lines += ["", *aligned(rows + [_row(*each, total) for each in launches], left=(4,))]
@@ -151,7 +160,7 @@ def compared(first: Profile, second: Profile, name: str) -> list[list[str]]:
         change = f"{b.cycles - a.cycles:+,}" if a.cycles != b.cycles else ""
         energies = energy_text(a.energy_nj), energy_text(b.energy_nj)
         rows.append([f"{a.cycles:,}", f"{b.cycles:,}", change, *energies, key])
-    return rows
+    return [[*row[:3], row[-1]] for row in rows] if first.is_rivals else rows
 
 
 def comparable(first: Profile, second: Profile) -> list[str]:
@@ -162,7 +171,8 @@ def comparable(first: Profile, second: Profile) -> list[str]:
 def comparison_text(first: Profile, second: Profile) -> str:
     lines = [f"A: {headline(first)}", f"B: {headline(second)}"]
     for name in comparable(first, second):
-        lines += ["", *aligned(compared(first, second, name), left=(5,))]
+        rows = compared(first, second, name)
+        lines += ["", *aligned(rows, left=(len(rows[0]) - 1,))]
     chips = dict.fromkeys((first.chip, second.chip))  # Each `Program` may bring its own.
     return _closed(lines, (note for chip in chips for note in chip_notes(chip)), first.seed)
 
@@ -189,9 +199,10 @@ def line_rows(profiles: Sequence[Profile]) -> list[dict[str, Any]]:
 
 
 def _entry(key: Location | str, spent: Spent) -> dict[str, Any]:
+    figures = spent._asdict() | {"energy_nj": known(spent.energy_nj)}
     if isinstance(key, str):
-        return {"name": key, **spent._asdict()}
-    return {"file": key.file, "line": key.line, "text": key.text.strip(), **spent._asdict()}
+        return {"name": key, **figures}
+    return {"file": key.file, "line": key.line, "text": key.text.strip(), **figures}
 
 
 def _document(profile: Profile) -> dict[str, Any]:
@@ -210,7 +221,7 @@ def _document(profile: Profile) -> dict[str, Any]:
         "chip": chip_json(profile.chip),
         "cycles": cycles,
         "time_us": cycles / profile.point.fmhz,
-        "energy_nj": energy,
+        "energy_nj": known(energy),
         **({"basis": profile.basis} if profile.basis else {}),
         **({name: getattr(cost, name) for name in _FIRMWARE_KEYS} if cost else {}),
         **{

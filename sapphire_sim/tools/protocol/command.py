@@ -7,8 +7,8 @@ import click
 
 from sapphire_sim.options import (
     AS_TEXT,
+    accelerator_option,
     check_plot_name,
-    chip_option,
     claim_outputs,
     constant_time_option,
     fmhz_option,
@@ -61,7 +61,7 @@ from sapphire_sim.tools.protocol.text_report import round_trips_text
 @jobs_option
 @scheduler_option
 @histogram_option
-@chip_option
+@accelerator_option
 @vdd_option
 @fmhz_option
 @click.option("--plot", metavar="FILE", help="Draw each step's breakdown, as PNG, SVG or PDF.")
@@ -160,4 +160,4 @@ def _write_files(comparison: Comparison, chart: str | None, options: dict[str, A
 
         (study,) = comparison.studies
         spreads = {name: step.figures["cycles"] for name, step in study.steps.items()}
-        save_cycle_histograms(chart, study.target.subject, study.target.chip, spreads)
+        save_cycle_histograms(chart, study.target.subject, study.target.accelerator, spreads)

@@ -8,6 +8,7 @@ from sapphire_sim.errors import printable
 from sapphire_sim.protocols.user_scheme import OWN_SAMPLING
 from sapphire_sim.report import tables
 from sapphire_sim.report.chip import chip_cells
+from sapphire_sim.report.json_report import known
 from sapphire_sim.report.text import (
     aligned,
     energy_range_text,
@@ -17,7 +18,7 @@ from sapphire_sim.report.text import (
     time_text,
     wrapped,
 )
-from sapphire_sim.targets.round_trips import RoundTrips
+from sapphire_sim.targets.round_trips import FIGURES, RoundTrips
 from sapphire_sim.tools.protocol import duty_cycle
 from sapphire_sim.tools.protocol.duty_cycle import Budget, Duty
 from sapphire_sim.tools.protocol.table import mean_cycles
@@ -72,7 +73,8 @@ class Comparison(NamedTuple):
         if way and any(study.scheme.sampling == OWN_SAMPLING for study in self.studies):
             way, aside = "", f" (built-in schemes: {way.removesuffix(', ')})"
         means = f", means of {first.iterations:,}" if first.iterations > 1 else ""
-        text = f"{way}at {point_text(first.target.point)}{means}{aside}"
+        points = dict.fromkeys(point_text(study.target.point) for study in self.studies)
+        text = f"{way}at {' and at '.join(points)}{means}{aside}"
         return text[0].upper() + text[1:]
 
     def _failures(self) -> list[str]:
@@ -87,17 +89,21 @@ class Comparison(NamedTuple):
         rows = [["Scheme", "Step", "Cycles", "Core alone", "Time", "Energy", "Basis"]]
         for label, study in zip(self.labels, self.studies, strict=True):
             for name, step in study.steps.items():
-                cycles = mean_cycles(step), f"{step.cycles_by_part['core'].mean:,.0f}"
+                core = step.cycles_by_part.get("core")
+                cycles = mean_cycles(step), f"{core.mean:,.0f}" if core else ""
                 energy = _energy(step.mean("energy_nj"), step.energy_range_nj)
                 cells = *cycles, time_text(step.mean("time_us")), energy, study.target.basis
                 rows.append([label * (name == "keygen"), name, *cells])
         verdicts = self._failures() or ["MATCH: every round trip succeeds."]
         error = ", and ± is a standard error" * any("±" in row[2] for row in rows)
-        standing = self.studies[0].target.parts["core"]
-        notes = [f"The core's cycles are {standing}{error}.", *self._caveats()]
+        notes = self._caveats()
+        if standing := self.studies[0].target.parts.get("core"):
+            notes.insert(0, f"The core's cycles are {standing}{error}.")
+        else:
+            rows = [[*row[:3], *row[4:]] for row in rows]
         return "\n".join(
             [
-                *(self.conditions, "", *aligned(rows, left=(0, 1, 6)), ""),
+                *(self.conditions, "", *aligned(rows, left=(0, 1, len(rows[0]) - 1)), ""),
                 *(*verdicts, *wrapped(notes), f"Seed: {self.studies[0].target.seed}"),
             ]
         )
@@ -133,7 +139,8 @@ class Comparison(NamedTuple):
                 yield label, {
                     "scheme": title, "step": row["step"], "basis": study.target.basis,
                     "sampling": scheme.sampling, "method": scheme.method, "host": scheme.host,
-                    **chip_cells(target.chip), "vdd": target.point.vdd, "fmhz": target.point.fmhz,
+                    **chip_cells(target.accelerator),
+                    "vdd": target.point.vdd, "fmhz": target.point.fmhz,
                     "iterations": study.iterations, "mismatches": study.mismatches,
                     "seed": target.seed,
                     **{f"{kind}_bytes": size for kind, size in scheme.sizes.items()},
@@ -169,7 +176,7 @@ def _step_rows(study: RoundTrips) -> list[tables.Row]:
     return [
         {
             "step": name,
-            **{figure: step.mean(figure) for figure in step.figures},
+            **{figure: known(step.mean(figure)) for figure in FIGURES},
             "cycles_standard_error": step.figures["cycles"].standard_error
             if study.iterations > 1
             else None,

@@ -29,6 +29,10 @@ class Duty(NamedTuple):
             if step not in known:
                 raise InputError(f"a step in --handshake is {one_of(known)}, not '{step[:80]}'")
         for study in studies:
+            if study.rival:
+                raise InputError(
+                    f"--per-hour needs a leakage, and the {study.rival.TITLE} has none"
+                )
             if not self.steps_of(study):
                 raise InputError(
                     f"--handshake names no step of {study.scheme.name}: add {one_of(study.steps)}"

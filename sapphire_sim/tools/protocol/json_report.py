@@ -2,8 +2,8 @@
 
 from sapphire_sim.report.chip import chip_json
 from sapphire_sim.report.constant_time import constant_time_json
-from sapphire_sim.report.json_report import SCHEMA, histogram_json, spread_json
-from sapphire_sim.targets.round_trips import RoundTrips, StepSummary
+from sapphire_sim.report.json_report import SCHEMA, histogram_json, known, spread_json
+from sapphire_sim.targets.round_trips import FIGURES, RoundTrips, StepSummary
 from sapphire_sim.tools.protocol.text_report import cache_slots
 
 
@@ -21,18 +21,26 @@ def _firmware(study: RoundTrips) -> dict[str, object]:
     return {"compiler": firmware.compiler, "flags": firmware.flags, **most}
 
 
+def _memory(study: RoundTrips, step: StepSummary) -> dict[str, object]:
+    if study.rival:
+        return {"memory_words": step.memory_words}
+    return {
+        "program_words": step.program_words,
+        "cache_entries": step.cache_entries,
+        "cache_slots": cache_slots(study, step.cache_entries),
+    }
+
+
 def _step(study: RoundTrips, step: StepSummary, histogram: bool) -> dict[str, object]:
     spreads = {**step.figures, **({"attempts": step.attempts} if step.attempts.count else {})}
     return {
-        **{name: step.mean(name) for name in step.figures},
+        **{name: known(step.mean(name)) for name in FIGURES},
         **({"attempts": step.attempts.mean} if step.attempts.count else {}),
         "breakdown": {part: spread.mean for part, spread in step.cycles_by_part.items()},
         "energy_breakdown_nj": {part: spread.mean for part, spread in step.energy_by_part.items()},
         "actions": {name: total / study.iterations for name, total in step.action_totals.items()},
         "spread": {name: spread_json(spread) for name, spread in spreads.items()},
-        "program_words": step.program_words,
-        "cache_entries": step.cache_entries,
-        "cache_slots": cache_slots(study, step.cache_entries),
+        **(_memory(study, step)),
         "cortex_m4_cycles": step.cortex_m4_cycles,
         "cortex_m4_ratio": step.cortex_m4_ratio,
         **({"measured_cycles": step.measured_cycles} if step.measured_cycles else {}),
@@ -46,7 +54,7 @@ def round_trips_json(study: RoundTrips, *, histogram: bool = False) -> dict[str,
     return {
         "schema": SCHEMA,
         "protocol": scheme.name,
-        "chip": chip_json(target.chip),
+        "chip": chip_json(target.accelerator),
         "sampling": scheme.sampling,
         "method": scheme.method,
         "host": scheme.host,

@@ -126,7 +126,7 @@ class OneStep:
         self._write(dict(zip(self._makes, made, strict=True)), key_seed)
 
     def _power_up(self, random: RandomBytes) -> Any:
-        return self._scheme.power_up(self._target.chip, self._target.point, random)
+        return self._scheme.power_up(self._target.accelerator, self._target.point, random)
 
     def _note(self, kind: str, contents: Contents, *, written: bool = False) -> None:
         has_forms = kind == "secret_key" and key_files.is_standard(self._scheme)

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 from numpy.typing import NDArray
 
-from sapphire_sim.report.colours import BLUE, GREEN, ORANGE, PINK
+from sapphire_sim.report.colours import PART_COLOURS
 from sapphire_sim.report.plot import chip_caption, title_text
 from sapphire_sim.targets.round_trips import RoundTrips
 from sapphire_sim.tools.protocol.comparison import Comparison
@@ -14,8 +14,6 @@ from sapphire_sim.tools.protocol.text_report import heading
 
 Rows = NDArray[np.float64]  # These are the heights of a scheme's bars.
 
-# Hatching marks what is estimated.
-_COLOURS = {"core": BLUE, "keccak": ORANGE, "bus": GREEN, "host": PINK}
 _RANGE = "#dddddd"
 _THOUSAND = 1000
 _FARTHEST = 4  # A mark beyond so many times the longest bar would leave the bars no room.
@@ -29,13 +27,17 @@ def _draw_bars(
     """Draws a stacked bar for each step, in thousands of the figure's unit."""
     steps, height = list(study.steps.values()), 0.55 if is_alone else 0.75
     left = np.zeros(len(steps))
-    for part, standing in study.target.parts.items():
+    if study.rival and figure == "energy_nj":  # It is known only for a whole step.
+        left += [step.mean(figure) / _THOUSAND for step in steps]
+        axes.barh(rows, left, height, color=_RANGE, edgecolor="grey", label="whole (calibrated)")
+    for part in getattr(steps[0], parts):
+        standing = study.target.parts[part]
         widths = np.array([getattr(step, parts)[part].mean for step in steps]) / _THOUSAND
         hatch = "//" if standing == "estimated" else ""
         label = f"{part} ({standing}{' cycles' * (standing != 'estimated')})"
         axes.barh(
             rows, widths, height, left,
-            color=_COLOURS[part], edgecolor="white", hatch=hatch, label=label,
+            color=PART_COLOURS[part], edgecolor="white", hatch=hatch, label=label,
         )  # fmt: skip
         left += widths
     ends = reach = left
@@ -52,7 +54,7 @@ def _draw_bars(
             fmt="none", color="black", capsize=4, label="least to greatest",
         )  # fmt: skip
     for row, total, end, tip in zip(rows, left, ends, reach, strict=True):
-        decimals = int(figure == "energy_nj")
+        decimals = int(figure == "energy_nj" or bool(study.rival))
         texts = {x: f"{x:.2g}" if x < 1 else f"{x:,.{decimals}f}" for x in (total, end)}
         if is_alone:
             for x, text in texts.items():
@@ -95,13 +97,15 @@ def protocol_figure(comparison: Comparison) -> Figure:
     studies, is_alone = comparison.studies, len(comparison.studies) == 1
     inches = 4 if is_alone else min(1.6 + 1.05 * len(studies), _MOST_INCHES)
     figure = Figure(figsize=(11, inches), layout="constrained")
-    cycles, energy = figure.subplots(1, 2, sharey=True)
+    has_energy = any(study.has_energy for study in studies)
+    cycles, *energy = panels = figure.subplots(1, 1 + has_energy, sharey=True, squeeze=False)[0]
     bases = dict.fromkeys(study.target.basis for study in studies)
     ticks: dict[float, str] = {}
     for index, (study, label) in enumerate(zip(studies, comparison.labels, strict=True)):
         rows = index * _ROWS_A_SCHEME + np.arange(len(study.steps), dtype=np.float64)
         _draw_bars(cycles, study, rows, "cycles", "cycles_by_part", is_alone=is_alone)
-        _draw_bars(energy, study, rows, "energy_nj", "energy_by_part", is_alone=is_alone)
+        if study.has_energy:
+            _draw_bars(energy[0], study, rows, "energy_nj", "energy_by_part", is_alone=is_alone)
         labels = _draw_published(cycles, study, rows) if is_alone else list(study.steps)
         ticks |= zip(rows, labels, strict=True)
         if not is_alone:
@@ -113,14 +117,19 @@ def protocol_figure(comparison: Comparison) -> Figure:
     cycles.set_yticks(list(ticks), list(ticks.values()))
     limits = max(ticks) + 0.5, -0.65 if is_alone else -1.4
     cycles.set(xlabel=f"Thousands of cycles ({' or '.join(bases)})", ylim=limits)
-    energy.set(xlabel="Energy (µJ)")
-    for axes in cycles, energy:
+    for axes in energy:
+        axes.set(xlabel="Energy (µJ)")
+    for axes in panels:
         axes.set_xlim(0, (1.08 if is_alone else 1.2) * axes.dataLim.x1 or 1)
         axes.xaxis.set_major_locator(MaxNLocator(6))
         axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,g}"))
         axes.spines[["top", "right"]].set_visible(False)
     title = heading(studies[0]) if is_alone else comparison.conditions
-    title = title_text(title, 140) + chip_caption(studies[0].target.chip)
+    title = title_text(title, 140)
+    if rival := studies[0].rival:
+        title += f"{f', on the {rival.TITLE}' * (not is_alone)}\n{rival.SCOPE}"
+    else:
+        title += chip_caption(studies[0].target.chip)
     figure.suptitle(title, x=0.01, ha="left", parse_math=False)
-    _draw_legend(figure, 4 if "counted" in bases else 6)
+    _draw_legend(figure, 4 if "counted" in bases or rival else 6)
     return figure

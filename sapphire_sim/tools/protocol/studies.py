@@ -5,7 +5,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from sapphire_sim.asm.loader import definitions
-from sapphire_sim.chip.reading import chip_from
+from sapphire_sim.chip.reading import accelerator_from
+from sapphire_sim.chip.rivals import Rival, as_sapphire
+from sapphire_sim.errors import InputError
 from sapphire_sim.protocols import catalogue
 from sapphire_sim.targets.round_trips import RoundTrips
 from sapphire_sim.targets.scheme import SchemeTarget
@@ -32,7 +34,12 @@ def set_up(
     """
     ways = ways_of(given, table=table)
     # A table leaves the columns of chip sampling empty where there are no samplers.
-    lacking = "chip" if table and "sampler" not in chip_from(settings.get("chip")).units else ""
+    chip = accelerator_from(settings.get("chip"))
+    if table and isinstance(chip, Rival):
+        raise InputError(
+            f"--table compares Sapphire's ways of running, and the {chip.TITLE} has one"
+        )
+    lacking = "chip" if table and "sampler" not in as_sapphire(chip).units else ""
     users_way = {} if any(map(catalogue.is_name, names)) else given
     targets: list[SchemeTarget | None] = []
     for name in names:

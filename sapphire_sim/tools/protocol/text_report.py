@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 from sapphire_sim.errors import printable
 from sapphire_sim.report.basis import basis_text, own_prices_notes
-from sapphire_sim.report.chip import chip_notes
+from sapphire_sim.report.chip import chip_notes, on_chip
 from sapphire_sim.report.constant_time import constant_time_lines
 from sapphire_sim.report.text import (
     aligned,
@@ -32,7 +32,8 @@ def cache_slots(study: RoundTrips, entries: int) -> int:
 
 def heading(study: RoundTrips) -> str:
     means = f", means of {study.iterations:,}" if study.iterations > 1 else ""
-    return printable(f"{study.target.subject}, at {point_text(study.target.point)}{means}")
+    subject = study.target.subject + (on_chip(study.rival) if study.rival else "")
+    return printable(f"{subject}, at {point_text(study.target.point)}{means}")
 
 
 def _part_rows(parts: Iterable[str], figures: str, text: Callable[[float], str]) -> Iterable[Cell]:
@@ -51,12 +52,12 @@ def _error(step: StepSummary) -> str:
 
 
 def _rows(study: RoundTrips) -> list[tuple[str, Cell]]:
-    chip, is_firmware = study.target.chip, study.scheme.firmware is not None
+    parts, is_firmware = study.target.parts, study.scheme.firmware is not None
     rows: list[tuple[str, Cell]] = [
         (f"Cycles ({study.target.basis})", lambda s: f"{s.mean('cycles'):,.0f}")
     ]
     labels = [f"  {label}" for label in part_labels(study).values()]
-    rows += zip(labels, _part_rows(chip.parts, "cycles_by_part", "{:,.0f}".format), strict=True)
+    rows += zip(labels, _part_rows(parts, "cycles_by_part", "{:,.0f}".format), strict=True)
     if is_firmware:
         rows.append(("Both processors at work", lambda s: f"{s.overlap_cycles.mean:,.0f}"))
     if study.iterations > 1:
@@ -69,9 +70,24 @@ def _rows(study: RoundTrips) -> list[tuple[str, Cell]]:
         ]
     if "sign" in study.steps:
         rows.append(("Attempts", lambda s: f"{s.attempts.mean:.3g}" if s.attempts.count else ""))
+    rows.append(("Time", lambda s: time_text(s.mean("time_us"))))
+    return rows + (_rivals_rows(study) if study.rival else _sapphires_rows(study))
+
+
+def _rivals_rows(study: RoundTrips) -> list[tuple[str, Cell]]:
+    rows: list[tuple[str, Cell]] = []
+    if study.has_energy:
+        rows.append(("Power (calibrated)", lambda s: power_text(s.mean("power_uw"))))
+        rows.append(("Energy (calibrated)", lambda s: energy_text(s.mean("energy_nj"))))
+    if any(step.memory_words for step in study.steps.values()):
+        rows.append(("Words of memory, at most", lambda s: f"{s.memory_words:,}"))
+    return rows
+
+
+def _sapphires_rows(study: RoundTrips) -> list[tuple[str, Cell]]:
+    chip, is_firmware = study.target.chip, study.scheme.firmware is not None
     floor = ", at least" * is_firmware
-    rows += [
-        ("Time", lambda s: time_text(s.mean("time_us"))),
+    rows: list[tuple[str, Cell]] = [
         (f"Power{floor}", lambda s: power_text(s.mean("power_uw"))),
         *[("Energy", lambda s: energy_range_text(*s.energy_range_nj or (0, 0)))] * is_firmware,
         (f"Energy{floor}", lambda s: energy_text(s.mean("energy_nj"))),
@@ -116,8 +132,12 @@ def cost_lines(study: RoundTrips) -> list[str]:
 
 def caveats(study: RoundTrips) -> list[str]:
     """Gives what a reader of the figures must know, starting with their kind."""
-    notes = [basis_text(study.target.basis, study.target.chip), *chip_notes(study.target.chip)]
-    notes += own_prices_notes(name for step in study.steps.values() for name in step.action_totals)
+    notes = [
+        basis_text(study.target.basis, study.target.accelerator),
+        *chip_notes(study.target.accelerator),
+    ]
+    if not study.rival:
+        notes += own_prices_notes(a for step in study.steps.values() for a in step.action_totals)
     if firmware := study.scheme.firmware:
         notes.append(f"Built by {firmware.compiler}, with {firmware.flags}")
     if "sign" in study.steps and study.iterations == 1:

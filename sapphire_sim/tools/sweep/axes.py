@@ -68,10 +68,8 @@ def _numbers(option: str, texts: Iterable[str], unit: str) -> list[float | None]
     return list(dict.fromkeys(values))
 
 
-def voltages(texts: Sequence[str], stated: Iterable[float] = ()) -> list[float]:
-    """By default, the supplies that a chip's description states are added to the usual ones."""
-    vdds = [vdd for vdd in _numbers("--vdd", texts or [DEFAULT_VDDS], "V") if vdd is not None]
-    return vdds if texts else sorted({*vdds, *stated})
+def voltages(texts: Sequence[str]) -> list[float]:
+    return [vdd for vdd in _numbers("--vdd", texts, "V") if vdd is not None]
 
 
 def frequencies(texts: Sequence[str]) -> list[float | None]:

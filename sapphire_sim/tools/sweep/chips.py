@@ -24,10 +24,12 @@ from sapphire_sim.chip.reading import (
     names_a_file,
     settings_in,
 )
+from sapphire_sim.chip.rivals import RIVALS, Accelerator, Rival, SaberAsic
 from sapphire_sim.chip.variants import settings_of, variant
 from sapphire_sim.errors import InputError
+from sapphire_sim.protocols.catalogue import built_for
 from sapphire_sim.support import limits, text
-from sapphire_sim.tools.sweep.axes import listed, spelt
+from sapphire_sim.tools.sweep.axes import DEFAULT_VDDS, listed, spelt, voltages
 
 Settings = Mapping[str, Setting]
 
@@ -37,13 +39,13 @@ class Variant(NamedTuple):
 
     settings: Settings
     key: str  # It is the same wherever the chip is, in whichever grid.
-    chip: Chip | None
+    chip: Accelerator | None
     reason: str = ""
 
 
 def changed(settings: Settings) -> dict[str, Setting]:
-    """Leaves out what Sapphire has anyway."""
-    built = sapphire().design._asdict()
+    """Leaves out what the chip has anyway."""
+    built = {"design": "sapphire", **sapphire().design._asdict(), **SaberAsic.AS_PUBLISHED}
     return {key: value for key, value in settings.items() if value != built.get(key)}
 
 
@@ -51,10 +53,11 @@ def key_of(settings: Settings) -> str:
     return json.dumps(changed(settings), sort_keys=True)
 
 
-def variant_of(settings: Settings) -> Variant:
+def variant_of(settings: Settings, target: str = "") -> Variant:
     key = key_of(settings)
     try:
-        return Variant(settings, key, variant(checked_settings(settings)))
+        chip = variant(checked_settings(settings))
+        return Variant(settings, key, built_for(chip, target, {}) if target else chip)
     except InputError as error:
         return Variant(settings, key, None, error.message)
 
@@ -70,6 +73,11 @@ class Chips:
 
     values: Mapping[str, Sequence[Setting]] = field(default_factory=dict)
     files: Sequence[str] = ()
+    target: str = ""  # A rival's build follows its scheme.
+
+    @property
+    def are_rivals(self) -> bool:
+        return self.base.get("design") in RIVALS
 
     @cached_property
     def axes(self) -> list[str]:
@@ -84,20 +92,25 @@ class Chips:
         return math.prod(map(len, self.values.values()))
 
     @property
-    def stated_vdds(self) -> list[float]:
+    def default_vdds(self) -> list[Any]:
+        """A rival's own supplies, or else the usual ones and any that a description states."""
+        if self.are_rivals and self.possible and isinstance(rival := self.possible[0], Rival):
+            return list(rival.supply.clocks)
         clocks = (key.partition(".") for key in self.values)
-        return [float(vdd) for table, _, vdd in clocks if table == "max_fmhz"]
+        stated = [float(vdd) for table, _, vdd in clocks if table == "max_fmhz"]
+        return sorted({*voltages([DEFAULT_VDDS]), *stated})
 
     @cached_property
     def variants(self) -> list[Variant]:
-        return [variant_of(self._settings(row)) for row in itertools.product(*self.values.values())]
+        rows = itertools.product(*self.values.values())
+        return [variant_of(self._settings(row), self.target) for row in rows]
 
     @cached_property
-    def possible(self) -> list[Chip]:
+    def possible(self) -> list[Accelerator]:
         return [each.chip for each in self.variants if each.chip]
 
     @property
-    def only(self) -> Chip | None:
+    def only(self) -> Accelerator | None:
         return None if self.axes else self.variants[0].chip
 
     def _settings(self, row: Iterable[Setting]) -> Settings:
@@ -113,7 +126,7 @@ def chips_from(given: ChipOption) -> Chips:
     """Reads the items of --chip. A key's list or range takes the place of its single value."""
     base: dict[str, Setting] = {}
     axes: dict[str, list[Setting]] = {}
-    items = [settings_of(given)] if isinstance(given, Chip) else items_of(given)
+    items = [settings_of(given)] if isinstance(given, (Chip, Rival)) else items_of(given)
     for item in items:
         single, several = _split(item)
         for key, value in settings_in(single).items():
@@ -125,6 +138,10 @@ def chips_from(given: ChipOption) -> Chips:
             axes[key] = list(dict.fromkeys([*axes.get(key, ()), *_values(key, texts)]))
     for key in [key for key in axes if len(axes[key]) == 1]:
         base |= checked_settings({key: axes.pop(key)[0]})
+    if "design" in axes:
+        raise InputError("a sweep has one design, since two designs' figures cover different work")
+    if base.get("design") in RIVALS:  # This refuses a key that it does not have.
+        variant(base | {key: values[0] for key, values in axes.items()})
     base = changed(base) if axes else settings_of(variant(base))
     files = [os.fspath(item) for item in items if not isinstance(item, Mapping)]
     return Chips({key: [base[key]] for key in base} | axes, list(filter(names_a_file, files)))

@@ -4,7 +4,7 @@ import itertools
 import json
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sapphire_sim.errors import InputError
 from sapphire_sim.support import limits
@@ -30,7 +30,7 @@ class Case(NamedTuple):
 
 
 class Grid(NamedTuple):
-    vdds: list[float]
+    vdds: list[Any]  # They are floats, but None on the Kyber FPGA.
     fmhzs: list[float | None]  # None stands for the highest clock for the voltage.
     defines: dict[str, list[Value]]
     chips: Chips

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from sapphire_sim.chip.basis import FIGURES, rules_of, weakest
 from sapphire_sim.report.colours import BLUE, GREEN, GREY, ORANGE, PINK, RED, SKY
 from sapphire_sim.report.plot import legend_below, title_text
-from sapphire_sim.report.text import time_text
+from sapphire_sim.report.text import energy_text, time_text
 from sapphire_sim.tools.sweep.points import Point, cheapest, cheapest_of_each, smallest, unbeaten
 from sapphire_sim.tools.sweep.report import areas_differ, place_text, subject, varied_text
 from sapphire_sim.tools.sweep.stored import Sweep
@@ -183,13 +183,37 @@ def _draw_trade(axes: Axes, sweep: Sweep, points: list[Point]) -> None:
     axes.grid(alpha=0.25)
 
 
+def _draw_times(axes: Axes, sweep: Sweep, points: list[Point]) -> None:
+    """Draws a bar for each point of a rival, whose energy is mostly unknown."""
+    timed = sorted((point for point in points if point.time_us), key=lambda p: p.time_us or 0)
+    shown = timed[:_MOST_LABELS]
+    colours = [SKY if point.reason else BLUE for point in shown]
+    bars = axes.barh(range(len(shown)), [point.time_us or 0 for point in shown], 0.6, color=colours)
+    notes = (energy_text(point.energy_nj) if point.energy_nj else point.reason for point in shown)
+    axes.bar_label(bars, list(notes), padding=4)
+    axes.set_yticks(range(len(shown)), [place_text(sweep, point) for point in shown])
+    if sweep.deadline_us:
+        axes.axvline(sweep.deadline_us, color=RED, ls="--", lw=1.2, label="Deadline")
+    axes.set(
+        xlabel="Time (µs), with the energy where it is known", ylim=(max(len(shown), 4) - 0.4, -0.6)
+    )
+    axes.margins(x=0.18)
+    axes.spines[["top", "right"]].set_visible(False)
+    more = f"\nThe quickest {len(shown)} of {len(timed):,} points" * (len(timed) > len(shown))
+    axes.figure.suptitle(
+        title_text(subject(sweep), 120) + more, x=0.01, ha="left", parse_math=False
+    )
+
+
 def sweep_figure(sweep: Sweep, points: list[Point]) -> Figure:
     panels = [_draw_costs, *[_draw_area] * areas_differ(points), *[_draw_trade] * sweep.computed]
+    if sweep.grid.chips.are_rivals:
+        panels = [_draw_times]
     size = max(10, 7 * len(panels)), 8 if _draw_area in panels else 6  # Its legend is longer.
     figure = Figure(figsize=size, layout="constrained")
     for draw, axes in zip(panels, figure.subplots(1, len(panels), squeeze=False)[0], strict=True):
         draw(axes, sweep, points)
     lines = [line for axes in figure.axes for line in axes.get_lines() if line.get_label() != "_"]
-    if any(point.time_us for point in points):
+    if lines and any(point.time_us for point in points):
         legend_below(figure, lines, [str(line.get_label()) for line in lines], columns=3)
     return figure

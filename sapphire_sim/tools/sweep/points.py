@@ -1,14 +1,19 @@
 """A sweep's runs, priced at each operating point; the Pareto front, and the cheapest in time."""
 
 import bisect
+import contextlib
 import itertools
+import math
 from collections.abc import Iterable, Iterator, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sapphire_sim.chip.area import area_of
-from sapphire_sim.chip.description import Chip, Setting
+from sapphire_sim.chip.description import Setting
 from sapphire_sim.chip.power import operating_point, price_of
+from sapphire_sim.chip.rivals import Accelerator, Rival
 from sapphire_sim.errors import InputError
+from sapphire_sim.protocols.catalogue import rival_for
+from sapphire_sim.report.json_report import known
 from sapphire_sim.tools.sweep.axes import Defines
 from sapphire_sim.tools.sweep.grid import Case, Grid, Key
 from sapphire_sim.tools.sweep.runs import COMPUTED_FIELDS, Run
@@ -49,11 +54,14 @@ class Point(NamedTuple):
 
 FIRMWARE_FIELDS = ("highest_energy_nj", "code_bytes", "data_bytes")
 AREA_FIELDS = ("logic_kge", "sram_kb", "area_kge")
+EXTRAPOLATED = "extrapolated"  # This is the `reason` of such a point on a rival.
 
 _Costs = tuple[float, float, float]  # area, time and energy
 
 
-def _priced(chip: Chip, defines: Defines, run: Run | None, vdd: float, fmhz: float | None) -> Point:
+def _priced(
+    chip: Accelerator, defines: Defines, run: Run | None, vdd: float, fmhz: float | None
+) -> Point:
     cycles = run.cycles if run and not run.error else None
     try:
         point = operating_point(chip, vdd, fmhz)
@@ -63,11 +71,14 @@ def _priced(chip: Chip, defines: Defines, run: Run | None, vdd: float, fmhz: flo
         status, reason = ("error", run.error) if run else ("pending", "not yet run")
         return Point(defines, vdd, point.fmhz, status, reason=reason)
     _, time_us, power_uw, energy_nj = price_of(chip, run.cycles, run.charge_ua_cycles, point)
+    is_extrapolated = isinstance(chip, Rival) and bool(chip.extrapolations)
     highest = run.highest_charge_ua_cycles
     return Point(
         *(defines, vdd, point.fmhz, "mismatch" if run.mismatches else "ok", cycles),
-        *(time_us, run.most_cycles / point.fmhz, power_uw, energy_nj),
-        reason=f"NO MATCH {run.mismatches:,} time(s)" if run.mismatches else "",
+        *(time_us, run.most_cycles / point.fmhz, known(power_uw), known(energy_nj)),
+        reason=f"NO MATCH {run.mismatches:,} time(s)"
+        if run.mismatches
+        else EXTRAPOLATED * is_extrapolated,
         highest_energy_nj=highest and price_of(chip, run.cycles, highest, point).energy_nj,
         code_bytes=run.code_bytes,
         data_bytes=run.data_bytes,
@@ -77,9 +88,13 @@ def _priced(chip: Chip, defines: Defines, run: Run | None, vdd: float, fmhz: flo
 def _points_of_case(case: Case, grid: Grid, run: Run | None) -> Iterable[Point]:
     (defines, (settings, _, chip, reason)), places = case, itertools.product(grid.vdds, grid.fmhzs)
     if chip is None:
-        return (Point(defines, *at, "impossible", reason=reason, chip=settings) for at in places)
-    area = area_of(chip.design)
-    common = {"chip": settings, **{name: getattr(area, name) for name in AREA_FIELDS}}
+        return (Point(defines, v, f, "impossible", reason=reason, chip=settings) for v, f in places)
+    common: dict[str, Any] = {"chip": settings}
+    if isinstance(chip, Rival):
+        with contextlib.suppress(InputError):  # Its run has the same error.
+            chip = rival_for(chip, grid.chips.target, defines)
+    else:
+        common |= {name: getattr(area_of(chip.design), name) for name in AREA_FIELDS}
     common |= {name: getattr(run, name) for name in COMPUTED_FIELDS} if run else {}
     priced = (_priced(chip, defines, run, *at)._replace(**common) for at in places)
     # `max` may be a frequency that is listed too.
@@ -101,7 +116,9 @@ def _all_points(grid: Grid, runs: Mapping[Key, Run]) -> Iterator[Point]:
 
 
 def _costs(point: Point) -> _Costs:
-    return point.area_kge or 0, point.time_us or 0, point.energy_nj or 0
+    """An unknown energy beats no other. The ASIC's multipliers stand for its unknown area."""
+    area = point.area_kge or int(point.chip.get("mac_multipliers", 0))
+    return area, point.time_us or 0, math.inf if point.energy_nj is None else point.energy_nj
 
 
 def unbeaten(costs: Iterable[_Costs]) -> set[_Costs]:
@@ -137,18 +154,20 @@ def points_of(grid: Grid, runs: Mapping[Key, Run], deadline_us: float | None) ->
     ]
 
 
-def _eligible(points: list[Point]) -> list[Point]:
+def eligible(points: list[Point]) -> list[Point]:
     return [point for point in points if point.status == "ok" and point.meets_deadline is not False]
 
 
 def cheapest(points: list[Point]) -> Point | None:
     """Gives the point of least energy among those that work and do not miss the deadline."""
-    return min(_eligible(points), key=lambda point: _costs(point)[::-1], default=None)
+    priced = (point for point in eligible(points) if point.energy_nj is not None)
+    return min(priced, key=lambda point: _costs(point)[::-1], default=None)
 
 
 def smallest(points: list[Point]) -> Point | None:
     """Gives the cheapest of those points that have the least area."""
-    return min(_eligible(points), key=lambda p: (p.area_kge, p.energy_nj, p.time_us), default=None)
+    sized = (point for point in eligible(points) if point.area_kge is not None)
+    return min(sized, key=lambda p: (p.area_kge, p.energy_nj, p.time_us), default=None)
 
 
 def cheapest_of_each(points: list[Point]) -> list[Point]:

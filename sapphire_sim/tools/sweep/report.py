@@ -7,6 +7,8 @@ from typing import Any
 
 from sapphire_sim.chip.area import area_of
 from sapphire_sim.chip.as_built import sapphire
+from sapphire_sim.chip.description import Chip
+from sapphire_sim.chip.rivals import RIVALS
 from sapphire_sim.chip.variants import changes_text
 from sapphire_sim.errors import printable
 from sapphire_sim.protocols.base import way_text
@@ -18,7 +20,14 @@ from sapphire_sim.targets.base import define_text
 from sapphire_sim.tools.sweep.axes import Defines
 from sapphire_sim.tools.sweep.chips import Chips, Settings, key_of, settings_text, variant_of
 from sapphire_sim.tools.sweep.grid import defines_key
-from sapphire_sim.tools.sweep.points import Point, cheapest, cheapest_of_each, smallest
+from sapphire_sim.tools.sweep.points import (
+    EXTRAPOLATED,
+    Point,
+    cheapest,
+    cheapest_of_each,
+    eligible,
+    smallest,
+)
 from sapphire_sim.tools.sweep.runs import SIZE_FIELDS
 from sapphire_sim.tools.sweep.stored import Sweep, rows_of
 
@@ -47,6 +56,8 @@ def _on_chips(chips: Chips) -> str:
     if chips.only:
         return on_chip(chips.only)
     base = chips.base
+    if chips.are_rivals:
+        return f", on variants of the {RIVALS[str(base['design'])].TITLE}"
     name = base.pop("name", "Sapphire")
     return f", on variants of {name}{f' with {changes_text(base)}' * bool(base)}"
 
@@ -72,7 +83,8 @@ def area_text(area_kge: float | None) -> str:
 def place_text(sweep: Sweep, point: Point) -> str:
     # The clock is rounded down, so that it can be typed back.
     fmhz = math.floor((point.fmhz or 0) * 1e4 + 1e-6) / 1e4
-    parts = varied_text(sweep, point), f"{point.vdd:g} V and {fmhz or point.fmhz:.10g} MHz"
+    volts = "" if point.vdd is None else f"{point.vdd:g} V and "
+    parts = varied_text(sweep, point), f"{volts}{fmhz or point.fmhz:.10g} MHz"
     return " at ".join(filter(None, parts))
 
 
@@ -99,14 +111,15 @@ def _row(sweep: Sweep, point: Point) -> list[str]:
         (power_text, point.power_uw),
     )
     notes = [point.status] * (point.status != "ok") + ["Pareto"] * point.pareto
+    notes += [EXTRAPOLATED] * (point.reason == EXTRAPOLATED)
     return [
         varied_text(sweep, point),
-        f"{point.vdd:g}",
+        "" if point.vdd is None else f"{point.vdd:g}",
         "max" if point.fmhz is None else f"{point.fmhz:.4g}",
         "" if point.cycles is None else f"{point.cycles:,.0f}",
         *("" if value is None else text(value) for text, value in figures),
         _energy_text(point),
-        *[area_text(point.area_kge)] * sweep.has_variants,
+        *[area_text(point.area_kge)] * sweep.has_areas,
         *(_computed_cells(point) if sweep.computed else ()),
         ", ".join(notes + ["late"] * (point.meets_deadline is False)),
     ]
@@ -115,8 +128,9 @@ def _row(sweep: Sweep, point: Point) -> list[str]:
 def _choice(sweep: Sweep, word: str, best: Point) -> str:
     within = f" within {time_text(sweep.deadline_us)}" if sweep.deadline_us else ""
     at_worst = " at worst" * (sweep.study.iterations > 1)
-    cost = f"{_energy_text(best)}, in {time_text(best.worst_time_us or 0)}{at_worst}"
-    cost += f", on {area_text(best.area_kge)}" * sweep.has_variants
+    cost = f"{time_text(best.worst_time_us or 0)}{at_worst}"
+    cost = cost if best.energy_nj is None else f"{_energy_text(best)}, in {cost}"
+    cost += f", on {area_text(best.area_kge)}" * sweep.has_areas
     rate = "" if best.never_fails is None else f", with a failure rate of {_rate_text(best)}"
     return f"{word}{within}: {place_text(sweep, best)}: {cost}{rate}."
 
@@ -127,10 +141,13 @@ def areas_differ(points: list[Point]) -> bool:
 
 def _verdicts(sweep: Sweep, points: list[Point]) -> list[str]:
     best, least = cheapest(points), smallest(points)
-    if not (best and least):
+    if not (working := eligible(points)):
         return [_none_text(sweep, points)]
-    by_area = [_choice(sweep, "Smallest", least)] * areas_differ(points)
-    return [_choice(sweep, "Cheapest", best), *by_area]
+    choices = {"Cheapest": best, "Smallest": least if areas_differ(points) else None}
+    if sweep.grid.chips.are_rivals:
+        quickest = min(working, key=lambda point: point.worst_time_us or 0)
+        choices = {"Quickest": quickest, "Cheapest of those with an energy": best}
+    return [_choice(sweep, word, point) for word, point in choices.items() if point]
 
 
 def _none_text(sweep: Sweep, points: list[Point]) -> str:
@@ -167,6 +184,13 @@ def _reason_lines(points: list[Point]) -> list[str]:
 
 
 def _basis_lines(sweep: Sweep) -> list[str]:
+    if sweep.grid.chips.are_rivals:
+        marked = " A point that is marked extrapolated has a build that the paper does not have."
+        modelled = basis_text("modelled", sweep.grid.chips.possible[0])
+        return [
+            modelled + marked * (sweep.basis == EXTRAPOLATED),
+            *[_COMPUTED_NOTE] * sweep.computed,
+        ]
     if sweep.basis:
         floors = " Power, the Pareto front and the cheapest take the lower figure."
         texts = dict.fromkeys(basis_text(sweep.basis, chip) for chip in sweep.grid.chips.possible)
@@ -183,12 +207,12 @@ def _basis_lines(sweep: Sweep) -> list[str]:
 
 def _chip_table(sweep: Sweep, points: list[Point]) -> list[str]:
     """Lists the chips of these points, with their area and the weakest rule behind each figure."""
-    if not sweep.grid.chips.axes:
+    if not (sweep.grid.chips.axes and sweep.has_areas):
         return []
     shown = {key_of(point.chip) for point in points}
     rows = [["", "Logic", "SRAM", "Area", "Rules for cycles", "For energy"]]
     for settings, key, chip, _ in sweep.grid.chips.variants:
-        if chip and key in shown:
+        if isinstance(chip, Chip) and key in shown:
             area, bases = area_of(chip.design), chip_json(chip)["basis"].values()
             sizes = area_text(area.logic_kge), f"{area.sram_kb:,.2f} KB", area_text(area.area_kge)
             rows.append([_choices_text(sweep, settings), *sizes, *bases])
@@ -199,6 +223,8 @@ def _chip_lines(sweep: Sweep, points: list[Point]) -> list[str]:
     """Says what the chips' figures rest on. Of many chips, it gives the cheapest one's rules."""
     if not sweep.has_variants:
         return []
+    if sweep.grid.chips.are_rivals:  # The rules of the least changed chip hold for the others.
+        return chip_notes(min(sweep.grid.chips.possible, key=lambda chip: len(chip.changes)))
     if chip := sweep.grid.chips.only:
         return [*chip_notes(chip), _area_note()]
     best = cheapest(points)
@@ -228,10 +254,13 @@ def _ending(sweep: Sweep, points: list[Point]) -> list[str]:
 def sweep_text(sweep: Sweep, points: list[Point]) -> str:
     shown = points if len(points) <= _MOST_ROWS else _outline(sweep, points)[:_MOST_ROWS]
     heads = ["", "V", "MHz", "Cycles", "Time", "Power", "Energy"]
-    heads += ["Area"] * sweep.has_variants + list(_COMPUTED_HEADS) * sweep.computed
+    heads += ["Area"] * sweep.has_areas + list(_COMPUTED_HEADS) * sweep.computed
     rows = [[*heads, ""], *(_row(sweep, point) for point in shown)]
-    varied = any(row[0] for row in rows)
-    left = (0, len(heads)) if varied else (len(heads) - 1,)
+    if sweep.grid.chips.are_rivals:
+        kept = [i for i, head in enumerate(rows[0]) if not head or any(row[i] for row in rows[1:])]
+        rows = [[row[i] for i in kept] for row in rows]
+    varied, last = any(row[0] for row in rows), len(rows[0]) - 1
+    left = (0, last) if varied else (last - 1,)
     lines = [subject(sweep), "", *aligned([row[not varied :] for row in rows], left), ""]
     lines += _chip_table(sweep, shown)
     if shown is not points:

@@ -150,7 +150,7 @@ class Sweeper:
         if not (chip := case.variant.chip):
             raise InputError(case.variant.reason)
         point = operating_point(chip, DEFAULT_VDD, None)
-        return replace(self._target, defines=case.defines, chip=chip, point=point)
+        return replace(self._target, defines=case.defines, accelerator=chip, point=point)
 
     def with_rate(self, run: Run) -> Run:
         """Adds the sizes and the failure rate, if they are wanted and are not there yet."""
@@ -234,7 +234,7 @@ class Sweeper:
             run = self.with_rate(run._replace(warnings=_warnings(target, case)))
         except SapphireError as error:
             # An empty task keeps this run in its place among the others.
-            empty = Task(range(iterations), functools.partial(Record, target.chip, range(0)))
+            empty = Task(range(iterations), functools.partial(Record, target.accelerator, range(0)))
             return run._replace(error=_first_line(error)), [empty]
         fingerprint, digests = target.fingerprint(self.iterations)
         run = run._replace(fingerprint=fingerprint, digests=digests)

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 
 from sapphire_sim.chip.description import Chip
+from sapphire_sim.chip.rivals import Accelerator, as_sapphire
 from sapphire_sim.support.workers import Workers
 from sapphire_sim.tools.sweep import sharing
 from sapphire_sim.tools.sweep.chips import variant_for
@@ -23,20 +24,20 @@ def filled(
     Cases that may share runs wait in one queue. Each round runs the first of every queue, which is
     the chip with the least room, since its run serves the most.
     """
-    queues: dict[Hashable, list[tuple[Chip, Case]]] = defaultdict(list)
+    queues: dict[Hashable, list[tuple[Accelerator, Case]]] = defaultdict(list)
     on_chips = [(chip, case) for case in cases if (chip := case.variant.chip)]
     for chip, case in sorted(on_chips, key=lambda each: sharing.room(each[0])):
         queues[case.key[0], sweeper.run_key(chip)].append((chip, case))
 
-    def other_prices(defines: str, chip: Chip) -> tuple[Chip, ...]:
+    def other_prices(defines: str, chip: Accelerator) -> tuple[Chip, ...]:
         """Gives one chip for each further set of prices that a run on this chip may serve."""
         served = (other for other, _ in queues[defines, sweeper.run_key(chip)])
         by_prices = {sweeper.price_key(o): o for o in served if sharing.holds_as_much(o, chip)}
         by_prices.pop(sweeper.price_key(chip), None)
-        return tuple(by_prices.values())
+        return tuple(map(as_sapphire, by_prices.values()))
 
     def shared(
-        defines: str, chip: Chip, runs: Mapping[Hashable, Run]
+        defines: str, chip: Accelerator, runs: Mapping[Hashable, Run]
     ) -> Iterator[tuple[Case, Run]]:
         """Takes the waiting cases that a run on this chip serves. `runs` has it by its prices."""
         queue = queues[defines, sweeper.run_key(chip)]

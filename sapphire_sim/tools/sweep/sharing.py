@@ -9,7 +9,7 @@ fitted there fits them, even what only a run can show.
 import dataclasses
 from collections.abc import Hashable
 
-from sapphire_sim.chip.description import Chip
+from sapphire_sim.chip.rivals import Accelerator, Rival
 from sapphire_sim.targets.base import Target
 
 _SIZES = ("entry_bits", "ntt_max_n", "program_words")
@@ -32,8 +32,10 @@ def has_all_its_code(target: Target) -> bool:
     return target.KIND == "program" or is_firmware(target)
 
 
-def run_key(target: Target, chip: Chip) -> Hashable:
+def run_key(target: Target, chip: Accelerator) -> Hashable:
     """Gives all of a chip that the target's counts depend on, if it fits and has the same words."""
+    if isinstance(chip, Rival):
+        return tuple(chip.changes.items())
     design, unseen = chip.design, _UNSEEN | _ROOM
     also: Hashable = None
     if is_firmware(target):
@@ -50,20 +52,26 @@ def run_key(target: Target, chip: Chip) -> Hashable:
     return also, *(each for name, each in (fields | design._asdict()).items() if name not in unseen)
 
 
-def price_key(target: Target, chip: Chip) -> Hashable:
+def price_key(target: Target, chip: Accelerator) -> Hashable:
     """Gives all of a chip that turns the target's counts into cycles and charge."""
+    if isinstance(chip, Rival):
+        return None
     core = chip.given_currents_ua, chip.design.multiplier == "configurable"
     return core if target.KIND == "program" else (core, chip.host_cycles, chip.processor.awake_pj)
 
 
-def room(chip: Chip) -> tuple[int, ...]:
+def room(chip: Accelerator) -> tuple[int, ...]:
     """Sorts a chip before any that has more room."""
+    if isinstance(chip, Rival):
+        return ()
     design = chip.design
     return *(getattr(design, size) for size in _SIZES), _MULTIPLIERS.index(design.multiplier)
 
 
-def holds_as_much(chip: Chip, other: Chip) -> bool:
+def holds_as_much(chip: Accelerator, other: Accelerator) -> bool:
     """Says whether all that fits the other chip fits this one."""
+    if isinstance(chip, Rival) or isinstance(other, Rival):
+        return True
     if any(getattr(chip.design, size) < getattr(other.design, size) for size in _SIZES):
         return False
     kind, its_kind, its_prime = (

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, get_type_hints
 from sapphire_sim.chip.basis import FIGURES
 from sapphire_sim.chip.description import Setting
 from sapphire_sim.chip.keys import find_key
+from sapphire_sim.chip.rivals import Rival
 from sapphire_sim.errors import InputError
 from sapphire_sim.protocols.base import basis_of
 from sapphire_sim.report import tables
@@ -24,6 +25,7 @@ from sapphire_sim.tools.sweep.chips import Chips, Settings, Variant, key_of
 from sapphire_sim.tools.sweep.grid import Grid, Key, defines_key
 from sapphire_sim.tools.sweep.points import (
     AREA_FIELDS,
+    EXTRAPOLATED,
     FIRMWARE_FIELDS,
     Point,
     cheapest,
@@ -51,6 +53,10 @@ class Sweep(NamedTuple):
         return bool(self.grid.chips.values)
 
     @property
+    def has_areas(self) -> bool:
+        return self.has_variants and not self.grid.chips.are_rivals
+
+    @property
     def version(self) -> int:
         """The oldest format that holds it. A reader of version 1 takes every chip for Sapphire."""
         as_built = key_of({})
@@ -65,6 +71,9 @@ class Sweep(NamedTuple):
         """The kind of its figures. A program has no host, and so none."""
         if self.study.kind == "program":
             return None
+        if self.grid.chips.are_rivals:
+            reasons = {point.reason for point in self.points()}
+            return EXTRAPOLATED if EXTRAPOLATED in reasons else "modelled"
         host = "firmware" if self.is_firmware else self.study.host
         is_variant = self.grid.defines or any(chip.changes for chip in self.grid.chips.possible)
         return basis_of(self.study.method, host, is_variant=bool(is_variant))
@@ -73,7 +82,7 @@ class Sweep(NamedTuple):
     def columns(self) -> list[str]:
         """The fields of a point that a table shows. Some are there only if they say something."""
         absent = FIRMWARE_FIELDS * (not self.is_firmware) + COMPUTED_FIELDS * (not self.computed)
-        absent += ("defines", "chip", *AREA_FIELDS * (not self.has_variants))
+        absent += ("defines", "chip", *AREA_FIELDS * (not self.has_areas))
         return [name for name in Point._fields if name not in absent]
 
     def points(self) -> list[Point]:
@@ -144,7 +153,8 @@ def rows_of(
     for settings, key, chip, _ in sweep.grid.chips.variants:
         bases = chip_json(chip)["basis"] if chip else dict.fromkeys(FIGURES)
         cells[key] = (
-            {f"chip_{name}": settings.get(name) for name in keys},
+            {f"chip_{name}": settings.get(name) for name in keys}
+            | ({"chip": chip.name} if isinstance(chip, Rival) else {}),  # It says what it covers.
             {f"{figure}_basis": basis for figure, basis in bases.items() if sweep.has_variants},
         )
     for settings, its in itertools.groupby(points, lambda point: point.chip):
@@ -242,7 +252,8 @@ def _run(stored: dict[str, Any]) -> Run:
             if stored.get(name) is not None
         },
     )
-    if not run.error and min(run.cycles, run.most_cycles, run.charge_ua_cycles) < 1:
+    charge = 1 if "design" in run.chip else run.charge_ua_cycles  # A rival has no currents.
+    if not run.error and min(run.cycles, run.most_cycles, charge) < 1:
         _refuse(run)
     if run.never_fails is not None and not _has_a_whole_rate(run):
         _refuse(run)
@@ -259,7 +270,10 @@ def _from_document(document: dict[str, Any]) -> Sweep:
     document = (_USUAL if document["kind"] == "protocol" else dict.fromkeys(_USUAL)) | document
     axes, deadline = document["grid"], document["deadline_us"]
     grid = Grid(
-        [_typed(vdd, float) for vdd in axes["vdd"]],
+        [
+            vdd if vdd is None and "design" in axes["chip"] else _typed(vdd, float)
+            for vdd in axes["vdd"]
+        ],
         [None if fmhz is None else _typed(fmhz, float) for fmhz in axes["fmhz"]],
         {
             name: [_typed(value, int | str | None) for value in _typed(values, list)]
@@ -270,7 +284,8 @@ def _from_document(document: dict[str, Any]) -> Sweep:
             {
                 key: [_setting(key, value) for value in _typed(values, list)]
                 for key, values in axes.get("chip", {}).items()
-            }
+            },
+            target=_typed(document["target"], str),
         ),
     )
     grid.check_size()

@@ -19,7 +19,7 @@ from sapphire_sim.tools.sweep import resuming, stored
 from sapphire_sim.tools.sweep.axes import define_axes, frequencies, microseconds, voltages
 from sapphire_sim.tools.sweep.chips import Chips
 from sapphire_sim.tools.sweep.grid import Grid, defines_key
-from sapphire_sim.tools.sweep.points import Point, cheapest, working_defines
+from sapphire_sim.tools.sweep.points import Point, eligible, working_defines
 from sapphire_sim.tools.sweep.runs import Sweeper, study_of
 from sapphire_sim.tools.sweep.stored import Sweep
 
@@ -77,8 +77,11 @@ def stem_of(output: str | None, spelling: str) -> str | None:
 def swept(target: Target | str, request: Request, caller: Caller) -> Sweep:
     """Sweeps a target, or prices again the stored sweep at a path."""
     defines = () if isinstance(target, str) else map(target.normal_define, request.defines)
-    vdds = voltages(request.vdds, request.chips.stated_vdds)
-    axes = Grid(vdds, frequencies(request.fmhzs), define_axes(defines), request.chips)
+    chips = (
+        request.chips if isinstance(target, str) else replace(request.chips, target=target.label)
+    )
+    vdds = voltages(request.vdds) if request.vdds else chips.default_vdds
+    axes = Grid(vdds, frequencies(request.fmhzs), define_axes(defines), chips)
     deadline_us = None if request.deadline is None else microseconds(request.deadline)
     stem = request.stem
     outputs = {**caller.outputs, "-o": stem and f"{stem}.json", "its CSV": stem and f"{stem}.csv"}
@@ -90,7 +93,7 @@ def swept(target: Target | str, request: Request, caller: Caller) -> Sweep:
             raise InputError(
                 "with a chip, give the host's memories as host_code_kb and host_data_kb"
             )
-        _check_chips(axes.chips, caller)
+        _check_chips(axes, caller)
         # The files of the first case that can run are protected, or those of every one.
         every = stem and request.overwrite and resuming.holds_other_files(stem)
         if any(path and os.path.exists(path) for path in outputs.values()):
@@ -110,9 +113,11 @@ def swept(target: Target | str, request: Request, caller: Caller) -> Sweep:
     return result
 
 
-def _check_chips(chips: Chips, caller: Caller) -> None:
-    if not chips.possible:
+def _check_chips(grid: Grid, caller: Caller) -> None:
+    if not (chips := grid.chips).possible:
         raise InputError(f"no chip of the grid is possible: {chips.variants[0].reason}")
+    if chips.are_rivals and not {*grid.vdds} & {*chips.default_vdds}:
+        chips.possible[0].supply.checked(grid.vdds[0])  # This says which supplies it has.
     messages = dict.fromkeys(message for chip in chips.possible for message in warnings_of(chip))
     for message in itertools.islice(messages, _MOST_CHIP_WARNINGS):
         caller.warn(Diagnostic("warning", message))
@@ -123,7 +128,7 @@ def exit_status(sweep: Sweep, points: list[Point]) -> int:
     working = working_defines(sweep.runs)
     if any(run.error and defines_key(run.defines) not in working for run in runs):
         return 2
-    return 1 if any(run.mismatches for run in runs) or not cheapest(points) else 0
+    return 1 if any(run.mismatches for run in runs) or not eligible(points) else 0
 
 
 @contextlib.contextmanager

@@ -2,11 +2,11 @@
 
 import click
 
-from sapphire_sim.chip.description import Chip
+from sapphire_sim.chip.rivals import Accelerator, Rival
 from sapphire_sim.errors import InputError, one_of
 from sapphire_sim.options import (
+    accelerator_option,
     check_plot_name,
-    chip_option,
     claim_outputs,
     iter_option,
     jobs_option,
@@ -18,6 +18,7 @@ from sapphire_sim.runner.entropy import choose_seed
 from sapphire_sim.support.pools import open_workers
 from sapphire_sim.tools.validate import protocol_rows, validation
 from sapphire_sim.tools.validate.json_report import validation_json
+from sapphire_sim.tools.validate.rivals import rival_figure, rival_json, rival_text, validate_rival
 from sapphire_sim.tools.validate.text_report import validation_text
 from sapphire_sim.tools.validate.variant import beside_the_chip
 from sapphire_sim.tools.validate.variant_text import variant_text
@@ -28,7 +29,7 @@ SIGNATURES = 400
 
 @click.command(short_help="Set the model beside the chip's measurements.")
 @click.argument("names", nargs=-1, metavar="[NAME]...")
-@chip_option
+@accelerator_option
 @iter_option("Seeds for each signature scheme, whose attempts vary widely.", SIGNATURES)
 @click.option("--seed", type=int, default=SEED, show_default=True, metavar="N", help="Draw others.")
 @jobs_option
@@ -37,7 +38,7 @@ SIGNATURES = 400
 def validate(
     *,
     names: tuple[str, ...],
-    chip: Chip,
+    chip: Accelerator,
     iterations: int,
     seed: int,
     jobs: int,
@@ -48,12 +49,21 @@ def validate(
 
     It takes about a minute. A row beyond its regression bound is marked MISS, and is no error.
     With --chip, it sets the variant beside the model of Sapphire and beside those measurements.
+    With --chip saber-asic or kyber-fpga, it sets our model of that design beside its own paper.
     """
 
     check_plot_name(plot)
     claim_outputs({"--plot": plot})
     if iterations < 2:
         raise click.UsageError("--iter must be 2 or more, for a standard error")
+    if isinstance(chip, Rival):
+        found = validate_rival(chip, list(map(find_name, names)), choose_seed(seed))
+        print((rival_json if as_json else rival_text)(found), flush=True)
+        if plot is not None:
+            from sapphire_sim.report.plot import save_figure
+
+            save_figure(plot, rival_figure(found))
+        return 0
     measured = dict.fromkeys(study.protocol for study in protocol_rows.measurements())
     chosen = [find_name(name) for name in names] or list(measured)
     if unmeasured := [name for name in chosen if name not in measured]:

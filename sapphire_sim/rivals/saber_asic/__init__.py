@@ -1,0 +1,1 @@
+"""The Saber ASIC of Ghosh et al. docs/rivals.md describes it."""
