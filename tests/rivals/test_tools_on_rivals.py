@@ -89,7 +89,8 @@ def test_a_sweep_of_the_multipliers_resumes_and_is_priced_again(cli):
     arguments = "sweep", "Saber", *ASIC, "--step", "keygen", "-o", "out", "--json"
     points = strict(cli(*arguments, "--chip", "mac_multipliers=4,8", "--jobs", 2).out)["points"]
     assert [(p["vdd"], p["energy_nj"] is not None, p["reason"]) for p in points] == [
-        (0.7, True, ""), (1.1, False, ""), (0.7, False, "extrapolated"), (1.1, False, "extrapolated")
+        (0.7, True, ""), (1.1, False, ""),
+        (0.7, False, "extrapolated"), (1.1, False, "extrapolated"),
     ]  # fmt: skip
     assert points[0]["cycles"] - points[2]["cycles"] == 9 * (1168 - 664)
     assert [p["pareto"] for p in points] == [True, True, False, True]
