@@ -178,6 +178,10 @@ class Core(State):
         """Counts the entries of the cache that have ever been written, in whole blocks."""
         return self.chip.cache_entries - self._never_written.bit_count() * BLOCK
 
+    def clobbered_blocks(self) -> int:
+        """Gives a bit for each block of the cache, which is set if a read of it would warn."""
+        return self._clobbered >> _FIRST_BLOCK
+
     def change_program(self) -> None:
         """Notes that the positions on record are now those of an earlier program."""
         self._time_at_load = self._time

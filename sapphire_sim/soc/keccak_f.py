@@ -29,7 +29,7 @@ _FIRST_THREE, _LAST_TWO = _columns(0, 1, 2), _columns(3, 4)
 
 
 @functools.cache
-def _round_constants() -> list[int]:
+def round_constants() -> list[int]:
     """Follows Algorithms 5 and 6."""
     constants, register = [], 1
     for _ in range(_ROUNDS):
@@ -41,13 +41,19 @@ def _round_constants() -> list[int]:
     return constants
 
 
-@functools.cache
-def _rho_and_pi() -> tuple[list[tuple[int, int, int, int]], list[int]]:
-    """Gives ρ as rotations of some lanes by each power of two, and each lane's source in π."""
+def turns_and_sources() -> tuple[list[int], list[int]]:
+    """Gives each lane's rotation in ρ, and each lane's source in π."""
     turns, sources, (x, y) = [0] * 25, [0] * 25, (1, 0)
     for step in range(24):
         lane, (x, y) = x + 5 * y, (y, (2 * x + 3 * y) % 5)
         turns[lane], sources[x + 5 * y] = (step + 1) * (step + 2) // 2, lane
+    return turns, sources
+
+
+@functools.cache
+def _rho_and_pi() -> tuple[list[tuple[int, int, int, int]], list[int]]:
+    """Gives ρ as rotations of some lanes by each power of two, and each lane's source in π."""
+    turns, sources = turns_and_sources()
     rotations = []
     for by in 1, 2, 4, 8, 16, 32:
         lanes = [lane for lane in range(25) if turns[lane] & by]
@@ -59,7 +65,7 @@ def _rho_and_pi() -> tuple[list[tuple[int, int, int, int]], list[int]]:
 def permuted(state: bytes) -> bytes:
     rotations, sources = _rho_and_pi()
     pi, a = operator.itemgetter(*sources), int.from_bytes(state, "little")
-    for constant in _round_constants():
+    for constant in round_constants():
         # θ
         c = a ^ a >> 2 * _PLANE
         c = (c ^ c >> _PLANE ^ a >> 4 * _PLANE) & _FIRST_PLANE

@@ -1,7 +1,5 @@
 """The Keccak core as firmware has it: the bare state of FIPS 202, and its permutation."""
 
-import struct
-
 from sapphire_sim.core.hazards import Core, Entropy
 from sapphire_sim.core.state import Notice
 from sapphire_sim.soc.address_map import KECCAK_STATE_WORDS, WORD_BYTES
@@ -9,7 +7,7 @@ from sapphire_sim.soc.bus import OUTSIDE, Device, Words
 from sapphire_sim.soc.keccak import Keccak
 from sapphire_sim.soc.keccak_f import permuted
 
-_WORDS = struct.Struct(f"<{KECCAK_STATE_WORDS}I")
+_BYTES = WORD_BYTES * KECCAK_STATE_WORDS
 
 
 class KeccakState(Device):
@@ -18,42 +16,42 @@ class KeccakState(Device):
     size = KECCAK_STATE_WORDS
 
     def __init__(self, core: Core, keccak: Keccak, junk: Entropy) -> None:
-        self.words = [0] * self.size
-        self.permutations = 0
+        # The compiled loop shares these two, so they only ever change in place.
+        self.contents = bytearray(_BYTES)
+        self.is_stale = bytearray(self.size)  # A program has left junk in a word that has a 1.
+        self._words = memoryview(self.contents).cast("I")
         self._core, self._keccak, self._junk = core, keccak, junk
-        self._stale: set[int] = set()  # A program has left junk in these words.
         self._clobbers = 0
 
     def read_word(self, index: int) -> int:
-        if self._stale:
-            self._warn_if_stale(range(index, index + 1))
-        return self.words[index]
+        if self.is_stale[index]:
+            self._warn_of_junk()
+        return self._words[index]
 
     def write_word(self, index: int, word: int) -> None:
         self._keccak.end_message()
-        self.words[index] = word
-        self._stale.discard(index)
+        self._words[index] = word
+        self.is_stale[index] = 0
 
     def permute(self) -> None:
         self._keccak.end_message()
-        self._warn_if_stale(range(self.size))
-        self.words = list(_WORDS.unpack(permuted(_WORDS.pack(*self.words))))
-        self.permutations += 1
-        self._stale.clear()
+        if 1 in self.is_stale:
+            self._warn_of_junk()
+        self.contents[:] = permuted(bytes(self.contents))
+        self.is_stale[:] = bytes(self.size)
 
     def clobber(self) -> None:
         """Fills the state with junk, since a program of the core has used it."""
         self._clobbers += 1
-        junk = self._junk(f"keccak {self._clobbers}", WORD_BYTES * self.size)
-        self.words, self._stale = list(_WORDS.unpack(junk)), set(range(self.size))
+        self.contents[:] = self._junk(f"keccak {self._clobbers}", _BYTES)
+        self.is_stale[:] = b"\1" * self.size
 
-    def _warn_if_stale(self, words: range) -> None:
-        if not self._stale.isdisjoint(words):
-            message = (
-                "a program of the core has used the Keccak state since this part of it was "
-                "written, so it is junk: finish a hash before the launch, or save its state"
-            )
-            self._core.notify(Notice("junk state", OUTSIDE, message))
+    def _warn_of_junk(self) -> None:
+        message = (
+            "a program of the core has used the Keccak state since this part of it was "
+            "written, so it is junk: finish a hash before the launch, or save its state"
+        )
+        self._core.notify(Notice("junk state", OUTSIDE, message))
 
 
 class Permutation(Device):
