@@ -56,10 +56,11 @@ class Rival(ABC):
     DESIGN: ClassVar[str]  # This is its value of the key `design`.
     TITLE: ClassVar[str]
     SCHEMES: ClassVar[tuple[str, ...]]
+    TOO_LARGE: ClassVar[tuple[str, ...]] = ()  # These are tried, so that the refusal can say why.
     AS_PUBLISHED: ClassVar[Mapping[str, int]]  # Of these, a user gives only the `KEYS`.
     KEYS: ClassVar[tuple[str, ...]] = ()
     SCOPE: ClassVar[str]  # This says what its figures cover.
-    parts: ClassVar[Mapping[str, str]]  # the basis of each unit's cycles
+    UNITS: ClassVar[Mapping[str, str]]  # the basis of each unit's cycles
 
     build: immutabledict[str, int]
 
@@ -80,6 +81,15 @@ class Rival(ABC):
     def extrapolations(self) -> Mapping[str, int]:
         """What differs from any build that its paper describes."""
         return {}
+
+    @property
+    def basis(self) -> str:
+        return "extrapolated" if self.extrapolations else "modelled"
+
+    @property
+    def parts(self) -> Mapping[str, str]:
+        weaker = {"published": "extrapolated"} if self.extrapolations else {}
+        return {unit: weaker.get(basis, basis) for unit, basis in self.UNITS.items()}
 
     def built_for(self, scheme: str, parameters: Mapping[str, int]) -> Rival:
         own = {key: parameters[key] for key in self.build if key not in self.KEYS}
@@ -106,11 +116,12 @@ class Rival(ABC):
 
 
 class SaberAsic(Rival):
-    DESIGN, TITLE, SCHEMES = "saber-asic", "Saber ASIC", ("LightSaber", "Saber", "FireSaber")
+    DESIGN, TITLE, SCHEMES = "saber-asic", "Saber ASIC", ("LightSaber", "Saber")
+    TOO_LARGE = ("FireSaber",)
     AS_PUBLISHED = immutabledict(mac_multipliers=4, l=3, mu=8, et=4)
     KEYS = ("mac_multipliers",)
     SCOPE = "It runs the whole step, with its hashing. Commands and the serial port cost nothing."
-    parts = immutabledict(
+    UNITS = immutabledict(
         **dict.fromkeys(("evaluation", "mac", "interpolation"), "published"),
         **dict.fromkeys(
             ("operands", "keccak", "sampler", "rounding", "copying", "verify"), "assumed"
@@ -143,7 +154,7 @@ class SaberAsic(Rival):
         return {key: self.published(each) for key, each in keys.items() if not self.extrapolations}
 
     def rules(self) -> Iterator[Rule]:
-        yield Rule("cycles", "published", "the multiplier's loops")
+        yield Rule("cycles", self.parts["mac"], "the multiplier's loops")
         yield Rule(
             "cycles", "assumed",
             "elsewhere a word read or written takes 1 cycle and a permutation 24, which is a rule "
@@ -173,7 +184,7 @@ class KyberFpga(Rival):
     DESIGN, TITLE, SCHEMES = "kyber-fpga", "Kyber FPGA", ("Kyber-v1-512", "Kyber-v1-1024")
     AS_PUBLISHED = immutabledict(k=0)  # A scheme chooses the build.
     SCOPE = "Hashing, sampling, compression and transfers are done outside, at no cost."
-    parts = immutabledict(transforms="derived", products="published", sums="published")
+    UNITS = immutabledict(transforms="derived", products="published", sums="published")
 
     @property
     def name(self) -> str:
@@ -234,7 +245,7 @@ def as_sapphire(accelerator: Accelerator) -> Chip:
     """Refuses a rival where only Sapphire's core will do."""
     if isinstance(accelerator, Rival):
         raise InputError(
-            f"the {accelerator.TITLE} runs no program, firmware or scheme of your own: it runs "
-            f"{one_of(accelerator.SCHEMES)}, in protocol, kat, profile, sweep and validate"
+            f"the {accelerator.TITLE} runs only {one_of(accelerator.SCHEMES)}, and only in "
+            "protocol, kat, profile, sweep and validate"
         )
     return accelerator

@@ -96,7 +96,7 @@ class Scheme(ThreeSteps, Generic[P]):
 
     def basis_on(self, chip: Accelerator) -> str:
         if isinstance(chip, Rival):
-            return "extrapolated" if chip.extrapolations else "modelled"
+            return chip.basis
         return basis_of(self.method, self.host, is_variant=bool(self.changes or chip.changes))
 
     def power_up(

@@ -184,7 +184,7 @@ def built_for(chip: Accelerator, name: str, changes: Mapping[str, object]) -> Ac
 
 def rival_for(chip: Rival, name: str, changes: Mapping[str, object]) -> Rival:
     """Gives the build of a rival that runs this scheme."""
-    if name not in chip.SCHEMES:
+    if name not in (*chip.SCHEMES, *chip.TOO_LARGE):
         raise FitError(f"the {chip.TITLE} runs only {one_of(chip.SCHEMES)}, and not {name[:80]}")
     return chip.built_for(name, CATALOGUE[name](name, changes, "standard").parameters)
 

@@ -27,7 +27,8 @@ def on_chip(chip: Accelerator) -> str:
 
 def chip_cells(chip: Accelerator) -> dict[str, str]:
     """Gives the cells to add to a table's row. A row that names no chip is of Sapphire as built."""
-    return {} if chip == sapphire() else {"chip": chip.name}
+    scope = {"scope": chip.SCOPE} if isinstance(chip, Rival) else {}
+    return {} if chip == sapphire() else {"chip": chip.name, **scope}
 
 
 def name_notes(chip: Accelerator) -> list[str]:

@@ -11,7 +11,7 @@ from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox
 
-from sapphire_sim.chip.rivals import Accelerator
+from sapphire_sim.chip.rivals import Accelerator, Rival
 from sapphire_sim.report.chip import chip_json, on_chip
 from sapphire_sim.support import disk
 
@@ -27,6 +27,8 @@ def chip_caption(chip: Accelerator) -> str:
     """Gives lines to add to a title, which name a variant and the weakest basis of its figures."""
     if not on_chip(chip):
         return ""
+    if isinstance(chip, Rival):
+        return "\n" + textwrap.fill(f"On the {chip.name}. {chip.SCOPE}", _TITLE_WIDTH)
     bases = ", ".join(f"{figure} {basis}" for figure, basis in chip_json(chip)["basis"].items())
     return "\n" + textwrap.fill(f"On {chip.name} ({bases})", _TITLE_WIDTH)
 

@@ -35,9 +35,8 @@ def test_every_report_says_what_the_fpga_leaves_out_and_gives_no_energy(cli, com
     arguments = [str(each).format("Kyber-v1-1024") for each in command]
     done = cli(*arguments, *FPGA)
     assert done.status == 0, done.err
-    assert "are done outside, at no cost" in " ".join(done.out.split())
     for text in done.out, *(path.read_text("utf-8") for path in Path().glob("out.*")):
-        assert "(arithmetic only)" in text
+        assert "are done outside, at no cost" in " ".join(text.split())
         assert not {"nJ", "uJ", "mW", "nan", "NaN"} & {*text.replace(",", " ").split()}
     report = strict(cli(*arguments, *FPGA, "--json").out)
     assert "outside" in report["chip"]["scope"] and report.get("vdd") is None
@@ -69,6 +68,12 @@ def test_another_build_is_an_extrapolation_with_no_energy_or_area(cli, arguments
     report = cli("protocol", *arguments, *ASIC, "--vdd", 0.7, "--json").json
     assert (report["basis"], report["chip"]["resources"]) == ("extrapolated", {})
     assert report["steps"]["keygen"]["energy_nj"] is None
+    swept = cli("sweep", *arguments, *ASIC, "--vdd", 0.7, "--json").json
+    assert (swept["basis"], swept["chip"]["resources"]) == ("extrapolated", {})
+    write("one.req", f"count = 0\nseed = {'07' * 48}\n")
+    answered = cli("kat", "one.req", "-o", "one.rsp", "--scheme", *arguments, *ASIC)
+    assert "the chip is an extrapolation" in answered.out
+    assert "published" not in cli("protocol", *arguments, *ASIC).out
 
 
 @pytest.mark.parametrize(
@@ -88,9 +93,9 @@ def test_a_profile_adds_up_by_unit_and_by_command(cli, name, chip):
 def test_a_sweep_of_the_multipliers_resumes_and_is_priced_again(cli):
     arguments = "sweep", "Saber", *ASIC, "--step", "keygen", "-o", "out", "--json"
     points = strict(cli(*arguments, "--chip", "mac_multipliers=4,8", "--jobs", 2).out)["points"]
-    assert [(p["vdd"], p["energy_nj"] is not None, p["reason"]) for p in points] == [
-        (0.7, True, ""), (1.1, False, ""),
-        (0.7, False, "extrapolated"), (1.1, False, "extrapolated"),
+    assert [(p["vdd"], p["energy_nj"] is not None, p["extrapolated"]) for p in points] == [
+        (0.7, True, False), (1.1, False, False),
+        (0.7, False, True), (1.1, False, True),
     ]  # fmt: skip
     assert points[0]["cycles"] - points[2]["cycles"] == 9 * (1168 - 664)
     assert [p["pareto"] for p in points] == [True, True, False, True]
@@ -125,7 +130,7 @@ def test_the_plots_are_drawn(cli, name, chip):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (("protocol", "ML-KEM-768", *ASIC), "runs only LightSaber, Saber or FireSaber"),
+        (("protocol", "ML-KEM-768", *ASIC), "runs only LightSaber or Saber"),
         (("protocol", "FireSaber", *ASIC), "needs 1,068 words at once"),
         (("protocol", "Saber", "-D", "l=100", *ASIC), "has 520,000 words"),
         (("protocol", "Kyber-v1-768", *FPGA), "runs only Kyber-v1-512 or Kyber-v1-1024"),
@@ -144,9 +149,9 @@ def test_the_plots_are_drawn(cli, name, chip):
         (("protocol", "Saber", "--chip", "mac_multipliers=3", *ASIC), "a power of two"),
         (("protocol", "Saber", "--chip", "mac_multipliers=8"), "is a key of saber-asic"),
         (("protocol", "Saber", "--chip", "sabre-asic"), "did you mean 'saber-asic'"),
-        (("protocol", "mine.py", *ASIC), "no program, firmware or scheme of your own"),
+        (("protocol", "mine.py", *ASIC), "runs only LightSaber or Saber"),
         (("newhope_512", *ASIC), "in protocol, kat, profile, sweep and validate"),
-        (("profile", "newhope_512", *FPGA), "runs no program"),
+        (("profile", "newhope_512", *FPGA), "runs only Kyber-v1-512"),
         (("sweep", "newhope_512", *FPGA), "runs only Kyber-v1-512"),
         (("sweep", "Saber", "--vdd", 0.9, *ASIC), "0.7 V (up to 40 MHz)"),
         (("sweep", "Saber", "--chip", "design=sapphire,saber-asic"), "a sweep has one design"),
@@ -154,6 +159,7 @@ def test_the_plots_are_drawn(cli, name, chip):
         (("leakage", "Saber", *ASIC), "in protocol, kat, profile, sweep and validate"),
         (("validate", "LightSaber", *ASIC), "paper has Saber, and not LightSaber"),
         (("validate", *ASIC, "--chip", "mac_multipliers=8"), "nothing is published"),
+        (("validate", *FPGA, "--iter", 7), "--iter does nothing here"),
         (("chip", "saber-asic", "--plot", "a.png"), "only for Sapphire"),
     ],
 )

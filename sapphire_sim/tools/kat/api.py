@@ -64,6 +64,8 @@ def run_kat(
     if file is None and (output is None or scheme is None):
         raise InputError("name a file, or for NIST's 100 requests a scheme and an output")
     chosen = _chosen(scheme, platform, defines)
+    if chosen and chosen.target:  # A rival's build follows the scheme.
+        platform = platform._replace(chip=chosen.target.accelerator)
     inputs = list(chosen.target.input_files()) if chosen and chosen.target else []
     if output is None:
         assert file is not None

@@ -59,8 +59,10 @@ def _extrapolated(verdicts: Verdicts) -> list[str]:
     """Names the schemes that passed on a build of a rival that its paper does not have."""
     if not isinstance(chip := verdicts.platform.chip, Rival):
         return []
-    ran = (name for name in chip.SCHEMES if verdicts.total("passed", name))
-    return [name for name in ran if rival_for(chip, name, {}).extrapolations]
+    ran = (name for name in verdicts.schemes() if verdicts.total("passed", name))
+    # A scheme with changed parameters has a longer name, and is checked by its own build.
+    builds = {name: rival_for(chip, name, {}) if name in chip.SCHEMES else chip for name in ran}
+    return [name for name, build in builds.items() if build.extrapolations]
 
 
 def _chip_notes(verdicts: Verdicts) -> list[str]:

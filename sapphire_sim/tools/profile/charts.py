@@ -38,7 +38,8 @@ UNIT_COLOURS = {
     **{
         f"{part} ({basis})": PART_COLOURS[part]
         for rival in RIVALS.values()
-        for part, basis in rival.parts.items()
+        for part, own in rival.UNITS.items()
+        for basis in (own, "extrapolated")
     },
 }
 

@@ -174,7 +174,7 @@ def comparison_text(first: Profile, second: Profile) -> str:
         rows = compared(first, second, name)
         lines += ["", *aligned(rows, left=(len(rows[0]) - 1,))]
     chips = dict.fromkeys((first.chip, second.chip))  # Each `Program` may bring its own.
-    return _closed(lines, (note for chip in chips for note in chip_notes(chip)), first.seed)
+    return _closed(lines, dict.fromkeys(n for chip in chips for n in chip_notes(chip)), first.seed)
 
 
 def text_of(profiles: Sequence[Profile], top: int) -> str:

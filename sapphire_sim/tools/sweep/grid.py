@@ -1,12 +1,15 @@
 """A sweep's grid. Each case is run, or shares a run, and is priced at each operating point."""
 
+import contextlib
 import itertools
 import json
 import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from sapphire_sim.chip.rivals import Accelerator, Rival
 from sapphire_sim.errors import InputError
+from sapphire_sim.protocols.catalogue import rival_for
 from sapphire_sim.support import limits
 from sapphire_sim.tools.sweep.axes import Defines, Value
 from sapphire_sim.tools.sweep.chips import Chips, Variant
@@ -42,6 +45,23 @@ class Grid(NamedTuple):
 
     def possible_cases(self) -> Iterator[Case]:
         return (case for case in self.cases() if case.variant.chip)
+
+    def build_for(self, case: Case) -> Accelerator | None:
+        """Gives a case's chip. A rival's build follows the scheme's parameters too."""
+        if isinstance(chip := case.variant.chip, Rival):
+            with contextlib.suppress(InputError):  # Its run has the same error.
+                return rival_for(chip, self.chips.target, case.defines)
+        return chip
+
+    def rivals(self) -> list[Rival]:
+        builds = map(self.build_for, self.cases() if self.chips.are_rivals else ())
+        return list(dict.fromkeys(each for each in builds if isinstance(each, Rival)))
+
+    @property
+    def only_chip(self) -> Accelerator | None:
+        if rivals := self.rivals():
+            return None if rivals[1:] else rivals[0]
+        return self.chips.only
 
     def check_size(self) -> None:
         if (chips := self.chips.count) > limits.SWEEP_CHIPS:

@@ -187,19 +187,30 @@ def _draw_times(axes: Axes, sweep: Sweep, points: list[Point]) -> None:
     """Draws a bar for each point of a rival, whose energy is mostly unknown."""
     timed = sorted((point for point in points if point.time_us), key=lambda p: p.time_us or 0)
     shown = timed[:_MOST_LABELS]
-    colours = [SKY if point.reason else BLUE for point in shown]
+    colours = [SKY if point.extrapolated else BLUE for point in shown]
     bars = axes.barh(range(len(shown)), [point.time_us or 0 for point in shown], 0.6, color=colours)
-    notes = (energy_text(point.energy_nj) if point.energy_nj else point.reason for point in shown)
+    notes = (
+        ", ".join(
+            filter(
+                None,
+                (
+                    energy_text(p.energy_nj) if p.energy_nj else "",
+                    "extrapolated" * bool(p.extrapolated),
+                    p.reason,
+                ),
+            )
+        )
+        for p in shown
+    )
     axes.bar_label(bars, list(notes), padding=4)
     axes.set_yticks(range(len(shown)), [place_text(sweep, point) for point in shown])
     if sweep.deadline_us:
         axes.axvline(sweep.deadline_us, color=RED, ls="--", lw=1.2, label="Deadline")
-    axes.set(
-        xlabel="Time (µs), with the energy where it is known", ylim=(max(len(shown), 4) - 0.4, -0.6)
-    )
+    axes.set(xlabel="Time (µs)", ylim=(max(len(shown), 4) - 0.4, -0.6))
     axes.margins(x=0.18)
     axes.spines[["top", "right"]].set_visible(False)
     more = f"\nThe quickest {len(shown)} of {len(timed):,} points" * (len(timed) > len(shown))
+    more += f"\n{sweep.grid.rivals()[0].SCOPE}"
     axes.figure.suptitle(
         title_text(subject(sweep), 120) + more, x=0.01, ha="left", parse_math=False
     )

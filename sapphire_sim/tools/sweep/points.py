@@ -1,7 +1,6 @@
 """A sweep's runs, priced at each operating point; the Pareto front, and the cheapest in time."""
 
 import bisect
-import contextlib
 import itertools
 import math
 from collections.abc import Iterable, Iterator, Mapping
@@ -12,7 +11,6 @@ from sapphire_sim.chip.description import Setting
 from sapphire_sim.chip.power import operating_point, price_of
 from sapphire_sim.chip.rivals import Accelerator, Rival
 from sapphire_sim.errors import InputError
-from sapphire_sim.protocols.catalogue import rival_for
 from sapphire_sim.report.json_report import known
 from sapphire_sim.tools.sweep.axes import Defines
 from sapphire_sim.tools.sweep.grid import Case, Grid, Key
@@ -50,11 +48,11 @@ class Point(NamedTuple):
     logic_kge: float | None = None
     sram_kb: float | None = None
     area_kge: float | None = None
+    extrapolated: bool | None = None  # Only a rival's point has this.
 
 
 FIRMWARE_FIELDS = ("highest_energy_nj", "code_bytes", "data_bytes")
 AREA_FIELDS = ("logic_kge", "sram_kb", "area_kge")
-EXTRAPOLATED = "extrapolated"  # This is the `reason` of such a point on a rival.
 
 _Costs = tuple[float, float, float]  # area, time and energy
 
@@ -71,14 +69,11 @@ def _priced(
         status, reason = ("error", run.error) if run else ("pending", "not yet run")
         return Point(defines, vdd, point.fmhz, status, reason=reason)
     _, time_us, power_uw, energy_nj = price_of(chip, run.cycles, run.charge_ua_cycles, point)
-    is_extrapolated = isinstance(chip, Rival) and bool(chip.extrapolations)
     highest = run.highest_charge_ua_cycles
     return Point(
         *(defines, vdd, point.fmhz, "mismatch" if run.mismatches else "ok", cycles),
         *(time_us, run.most_cycles / point.fmhz, known(power_uw), known(energy_nj)),
-        reason=f"NO MATCH {run.mismatches:,} time(s)"
-        if run.mismatches
-        else EXTRAPOLATED * is_extrapolated,
+        reason=f"NO MATCH {run.mismatches:,} time(s)" if run.mismatches else "",
         highest_energy_nj=highest and price_of(chip, run.cycles, highest, point).energy_nj,
         code_bytes=run.code_bytes,
         data_bytes=run.data_bytes,
@@ -90,9 +85,9 @@ def _points_of_case(case: Case, grid: Grid, run: Run | None) -> Iterable[Point]:
     if chip is None:
         return (Point(defines, v, f, "impossible", reason=reason, chip=settings) for v, f in places)
     common: dict[str, Any] = {"chip": settings}
+    chip = grid.build_for(case) or chip
     if isinstance(chip, Rival):
-        with contextlib.suppress(InputError):  # Its run has the same error.
-            chip = rival_for(chip, grid.chips.target, defines)
+        common["extrapolated"] = bool(chip.extrapolations)
     else:
         common |= {name: getattr(area_of(chip.design), name) for name in AREA_FIELDS}
     common |= {name: getattr(run, name) for name in COMPUTED_FIELDS} if run else {}

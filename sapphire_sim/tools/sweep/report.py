@@ -18,10 +18,9 @@ from sapphire_sim.report.chip import chip_json, chip_notes, on_chip
 from sapphire_sim.report.text import aligned, energy_range_text, energy_text, power_text, time_text
 from sapphire_sim.targets.base import define_text
 from sapphire_sim.tools.sweep.axes import Defines
-from sapphire_sim.tools.sweep.chips import Chips, Settings, key_of, settings_text, variant_of
-from sapphire_sim.tools.sweep.grid import defines_key
+from sapphire_sim.tools.sweep.chips import Settings, key_of, settings_text, variant_of
+from sapphire_sim.tools.sweep.grid import Grid, defines_key
 from sapphire_sim.tools.sweep.points import (
-    EXTRAPOLATED,
     Point,
     cheapest,
     cheapest_of_each,
@@ -49,12 +48,13 @@ def subject(sweep: Sweep) -> str:
     if study.sampling:  # A user's scheme runs in only one way.
         parts.append(way_text(study.sampling, study.method, study.host))
     parts += [f"means of {study.iterations:,}"] * (study.iterations > 1)
-    return ", ".join(filter(None, parts)) + _on_chips(sweep.grid.chips)
+    return ", ".join(filter(None, parts)) + _on_chips(sweep.grid)
 
 
-def _on_chips(chips: Chips) -> str:
-    if chips.only:
-        return on_chip(chips.only)
+def _on_chips(grid: Grid) -> str:
+    if only := grid.only_chip:
+        return on_chip(only)
+    chips = grid.chips
     base = chips.base
     if chips.are_rivals:
         return f", on variants of the {RIVALS[str(base['design'])].TITLE}"
@@ -111,7 +111,7 @@ def _row(sweep: Sweep, point: Point) -> list[str]:
         (power_text, point.power_uw),
     )
     notes = [point.status] * (point.status != "ok") + ["Pareto"] * point.pareto
-    notes += [EXTRAPOLATED] * (point.reason == EXTRAPOLATED)
+    notes += ["extrapolated"] * bool(point.extrapolated)
     return [
         varied_text(sweep, point),
         "" if point.vdd is None else f"{point.vdd:g}",
@@ -132,6 +132,7 @@ def _choice(sweep: Sweep, word: str, best: Point) -> str:
     cost = cost if best.energy_nj is None else f"{_energy_text(best)}, in {cost}"
     cost += f", on {area_text(best.area_kge)}" * sweep.has_areas
     rate = "" if best.never_fails is None else f", with a failure rate of {_rate_text(best)}"
+    rate += " (extrapolated)" * bool(best.extrapolated)
     return f"{word}{within}: {place_text(sweep, best)}: {cost}{rate}."
 
 
@@ -188,7 +189,7 @@ def _basis_lines(sweep: Sweep) -> list[str]:
         marked = " A point that is marked extrapolated has a build that the paper does not have."
         modelled = basis_text("modelled", sweep.grid.chips.possible[0])
         return [
-            modelled + marked * (sweep.basis == EXTRAPOLATED),
+            modelled + marked * (sweep.basis == "extrapolated"),
             *[_COMPUTED_NOTE] * sweep.computed,
         ]
     if sweep.basis:
@@ -223,8 +224,12 @@ def _chip_lines(sweep: Sweep, points: list[Point]) -> list[str]:
     """Says what the chips' figures rest on. Of many chips, it gives the cheapest one's rules."""
     if not sweep.has_variants:
         return []
-    if sweep.grid.chips.are_rivals:  # The rules of the least changed chip hold for the others.
-        return chip_notes(min(sweep.grid.chips.possible, key=lambda chip: len(chip.changes)))
+    if rivals := sweep.grid.rivals():
+        name, *rules = chip_notes(shown := min(rivals, key=lambda each: len(each.extrapolations)))
+        if rivals[1:]:
+            name = f"Chips: builds of the {shown.TITLE}. {shown.SCOPE}"
+            name += " For the one that is not extrapolated:" * (not shown.extrapolations)
+        return [name, *rules]
     if chip := sweep.grid.chips.only:
         return [*chip_notes(chip), _area_note()]
     best = cheapest(points)

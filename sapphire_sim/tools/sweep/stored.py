@@ -25,7 +25,6 @@ from sapphire_sim.tools.sweep.chips import Chips, Settings, Variant, key_of
 from sapphire_sim.tools.sweep.grid import Grid, Key, defines_key
 from sapphire_sim.tools.sweep.points import (
     AREA_FIELDS,
-    EXTRAPOLATED,
     FIRMWARE_FIELDS,
     Point,
     cheapest,
@@ -71,9 +70,8 @@ class Sweep(NamedTuple):
         """The kind of its figures. A program has no host, and so none."""
         if self.study.kind == "program":
             return None
-        if self.grid.chips.are_rivals:
-            reasons = {point.reason for point in self.points()}
-            return EXTRAPOLATED if EXTRAPOLATED in reasons else "modelled"
+        if rivals := self.grid.rivals():
+            return min(rival.basis for rival in rivals)  # "extrapolated" sorts first.
         host = "firmware" if self.is_firmware else self.study.host
         is_variant = self.grid.defines or any(chip.changes for chip in self.grid.chips.possible)
         return basis_of(self.study.method, host, is_variant=bool(is_variant))
@@ -83,6 +81,7 @@ class Sweep(NamedTuple):
         """The fields of a point that a table shows. Some are there only if they say something."""
         absent = FIRMWARE_FIELDS * (not self.is_firmware) + COMPUTED_FIELDS * (not self.computed)
         absent += ("defines", "chip", *AREA_FIELDS * (not self.has_areas))
+        absent += ("extrapolated",) * (not self.grid.chips.are_rivals)
         return [name for name in Point._fields if name not in absent]
 
     def points(self) -> list[Point]:
@@ -102,7 +101,7 @@ def to_json(sweep: Sweep, points: list[Point]) -> str:
         "written_by": VERSION,
         **sweep.study._asdict(),
         "basis": sweep.basis,
-        "chip": chips.only and chip_json(chips.only),
+        "chip": (only := grid.only_chip) and chip_json(only),
         "chips": [_described(variant) for variant in chips.variants],
         "grid": {"vdd": grid.vdds, "fmhz": grid.fmhzs, "defines": grid.defines}
         | ({"chip": chips.values} if sweep.has_variants else {}),
@@ -117,6 +116,8 @@ def to_json(sweep: Sweep, points: list[Point]) -> str:
 
 
 def _described(variant: Variant) -> dict[str, Any]:
+    if isinstance(variant.chip, Rival):  # Its build may differ from point to point.
+        return {"settings": variant.settings}
     said = chip_json(variant.chip) if variant.chip else {"reason": variant.reason}
     return {"settings": variant.settings, **said}
 
@@ -153,9 +154,10 @@ def rows_of(
     for settings, key, chip, _ in sweep.grid.chips.variants:
         bases = chip_json(chip)["basis"] if chip else dict.fromkeys(FIGURES)
         cells[key] = (
-            {f"chip_{name}": settings.get(name) for name in keys}
-            | ({"chip": chip.name} if isinstance(chip, Rival) else {}),  # It says what it covers.
-            {f"{figure}_basis": basis for figure, basis in bases.items() if sweep.has_variants},
+            {f"chip_{name}": settings.get(name) for name in keys},
+            {"scope": chip.SCOPE}
+            if isinstance(chip, Rival)
+            else {f"{figure}_basis": basis for figure, basis in bases.items() if sweep.has_areas},
         )
     for settings, its in itertools.groupby(points, lambda point: point.chip):
         first, last = cells[key_of(settings)]

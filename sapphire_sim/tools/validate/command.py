@@ -8,6 +8,7 @@ from sapphire_sim.options import (
     accelerator_option,
     check_plot_name,
     claim_outputs,
+    given_options,
     iter_option,
     jobs_option,
     json_option,
@@ -18,7 +19,8 @@ from sapphire_sim.runner.entropy import choose_seed
 from sapphire_sim.support.pools import open_workers
 from sapphire_sim.tools.validate import protocol_rows, validation
 from sapphire_sim.tools.validate.json_report import validation_json
-from sapphire_sim.tools.validate.rivals import rival_figure, rival_json, rival_text, validate_rival
+from sapphire_sim.tools.validate.rival_report import rival_figure, rival_json, rival_text
+from sapphire_sim.tools.validate.rivals import validate_rival
 from sapphire_sim.tools.validate.text_report import validation_text
 from sapphire_sim.tools.validate.variant import beside_the_chip
 from sapphire_sim.tools.validate.variant_text import variant_text
@@ -57,6 +59,9 @@ def validate(
     if iterations < 2:
         raise click.UsageError("--iter must be 2 or more, for a standard error")
     if isinstance(chip, Rival):
+        for name, spelling in given_options().items():
+            if name in ("iterations", "jobs"):
+                raise click.UsageError(f"{spelling} does nothing here: its cycles never vary")
         found = validate_rival(chip, list(map(find_name, names)), choose_seed(seed))
         print((rival_json if as_json else rival_text)(found), flush=True)
         if plot is not None:
