@@ -2,6 +2,7 @@
 
 import functools
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -67,25 +68,42 @@ def of_butterfly(name: str, number: int, design: Design) -> str:
     return name if design.butterflies == 1 else f"{name}_{number}"
 
 
-class Phase:
+class Phase(ABC):
     """Cycles of one instruction and one power class. A signal is 0 wherever it is not driven."""
 
     def __init__(self, power_class: str, cycles: int) -> None:
         self.power_class, self.cycles = power_class, cycles
-        self.signals: dict[str, Values] = {}
-        self.entries: dict[str, Entries] = {}  # by memory port, for each cycle
         self.modelled = np.zeros(cycles, dtype=bool)
 
+    @abstractmethod
     def drive(self, when: When, **signals: Values) -> None:
-        """Sets signals in some cycles. One that all lanes share may leave the lanes' axis out."""
+        """Sets signals in some cycles. One that all lanes share may leave the lanes' axis out.
+
+        The cycles are in order, and a signal rests for at least a cycle between two drives.
+        """
+
+    def access(self, when: When, ports: Mapping[str, tuple[Entries, Values]]) -> None:
+        self.drive(when, **{port: values for port, (_, values) in ports.items()})
+
+
+class Waves(Phase):
+    """A phase that keeps each signal's value in every cycle."""
+
+    def __init__(self, power_class: str, cycles: int) -> None:
+        super().__init__(power_class, cycles)
+        self.signals: dict[str, Values] = {}
+        self.entries: dict[str, Entries] = {}  # by memory port, for each cycle
+
+    def drive(self, when: When, **signals: Values) -> None:
         self.modelled[when] = True
         for name, values in signals.items():
             if name not in self.signals:
                 self.signals[name] = np.zeros((*values.shape[:-1], self.cycles), values.dtype)
             self.signals[name][..., when] = values
 
-    def access(self, when: When, port: str, entries: Entries, values: Values) -> None:
-        self.drive(when, **{port: values})
-        if port not in self.entries:
-            self.entries[port] = np.full(self.cycles, IDLE)
-        self.entries[port][when] = entries
+    def access(self, when: When, ports: Mapping[str, tuple[Entries, Values]]) -> None:
+        super().access(when, ports)
+        for port, (entries, _) in ports.items():
+            if port not in self.entries:
+                self.entries[port] = np.full(self.cycles, IDLE)
+            self.entries[port][when] = entries

@@ -1,5 +1,6 @@
 """Power in each cycle: a model of switching, scaled so that its mean is the measured power."""
 
+import functools
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any
@@ -14,9 +15,10 @@ from sapphire_sim.chip.power import OperatingPoint
 from sapphire_sim.chip.timing import Account
 from sapphire_sim.core.hazards import Core
 from sapphire_sim.core.state import State
+from sapphire_sim.datapath.activity import Activity
 from sapphire_sim.datapath.scaling_data import ScalingData
 from sapphire_sim.datapath.schedules import SCHEDULES
-from sapphire_sim.datapath.signals import GROUPS, Phase, Values, signals_of
+from sapphire_sim.datapath.signals import GROUPS, Phase, Values, Waves, signals_of
 from sapphire_sim.errors import InputError, did_you_mean, one_of, shown
 from sapphire_sim.isa.architecture import SEED_BYTES
 from sapphire_sim.isa.spec import Instruction
@@ -60,7 +62,7 @@ def selected_signals(names: Iterable[str] | str | None, chip: Chip) -> frozenset
 class _AllSignals(Mapping[str, Values]):
     """Every signal of a phase, broadcast to one shape for a user's model."""
 
-    def __init__(self, phase: Phase, shape: tuple[int, ...], names: Collection[str]) -> None:
+    def __init__(self, phase: Waves, shape: tuple[int, ...], names: Collection[str]) -> None:
         self._phase, self._shape, self._names = phase, shape, names
 
     def __getitem__(self, name: str) -> Values:
@@ -97,8 +99,8 @@ class Switching:
     def mean_uw(self, account: Account) -> float:
         return power.power_uw(self._chip, power.currents_ua(self._chip)[account], self._point)
 
-    def view(self, instruction: Instruction, core: Core) -> list[tuple[Phase, Powers | None]]:
-        """Gives a modelled instruction's phases, each with powers of shape (lanes, cycles).
+    def view(self, instruction: Instruction, core: Core) -> list[Powers | None]:
+        """Gives the powers in each phase of a modelled instruction, of shape (lanes, cycles).
 
         Call it before the instruction runs. A phase that drives no chosen signal has no powers.
         """
@@ -106,11 +108,18 @@ class Switching:
             return []
         for place in instruction.reads():
             core.reveal(place)
-        schedule = SCHEDULES[instruction.spec.schedule]
         means = self._mean_activities(instruction, core)
         accounts = timing.accounts(self._chip, 0, instruction, core.ring, core.cdt)
-        phases = zip(schedule(instruction, core), means, accounts, strict=True)
-        return [(phase, self._powers(phase, mean, own, core)) for phase, mean, own in phases]
+        phases = zip(self._phases(instruction, core), means, accounts, strict=True)
+        return [self._powers(phase, mean, own, core) for phase, mean, own in phases]
+
+    def _phases(self, instruction: Instruction, core: State) -> list[Phase]:
+        """Keeps the signals only for a user's model. Ours need only the count of their bits."""
+        counted = functools.partial(
+            Activity, self.signals, self._model == "distance", core.lanes or 1
+        )
+        schedule = SCHEDULES[instruction.spec.schedule]
+        return schedule(instruction, core, Waves if callable(self._model) else counted)
 
     def _powers(
         self, phase: Phase, mean_activity: float, account: Account, core: State
@@ -128,18 +137,12 @@ class Switching:
         return powers
 
     def _activity(self, phase: Phase, lanes: int) -> NDArray[Any]:
+        if isinstance(phase, Activity):
+            return phase.counts
+        assert isinstance(phase, Waves) and callable(self._model)
         shape = lanes, phase.cycles
-        if callable(self._model):
-            signals = _AllSignals(phase, shape, signals_of(self._chip.design))
-            return _checked(self._model(signals), shape)
-        activity = np.zeros(shape, np.uint16)
-        for name in self.signals.intersection(phase.signals):
-            values = phase.signals[name]
-            if self._model == "weight":
-                activity += np.bitwise_count(values)
-            else:
-                activity[:, 1:] += np.bitwise_count(values[..., 1:] ^ values[..., :-1])
-        return activity
+        signals = _AllSignals(phase, shape, signals_of(self._chip.design))
+        return _checked(self._model(signals), shape)
 
     def _mean_activities(self, instruction: Instruction, core: State) -> list[float]:
         """Gives each phase's mean activity in its modelled cycles, on uniform data and seeds."""
@@ -155,7 +158,7 @@ class Switching:
             _require_even_shares(instruction, core)
             rounds = []
             for trial in _random_states(instruction, core):
-                phases = SCHEDULES[spec.schedule](instruction, trial)
+                phases = self._phases(instruction, trial)
                 rounds.append(
                     [self._activity(each, trial.lanes)[:, each.modelled].mean() for each in phases]
                 )

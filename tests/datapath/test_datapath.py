@@ -16,7 +16,7 @@ from sapphire_sim.core import reference
 from sapphire_sim.core.state import State
 from sapphire_sim.datapath import arithmetic
 from sapphire_sim.datapath.memory import sram_of
-from sapphire_sim.datapath.schedules import SCHEDULES
+from sapphire_sim.datapath.schedules import waves_of
 from sapphire_sim.datapath.signals import IDLE, signals_of
 from sapphire_sim.isa.architecture import Ring
 
@@ -67,7 +67,7 @@ def viewed(statement, n, q, cache, reg=5):
     state.configure(Ring(n, q))
     state.cache[:], state.registers["r1"], state.registers["reg"] = cache, SEED, reg
     instruction = object_code(program_of(statement, n, q)).statements[1].instruction
-    return instruction, SCHEDULES[instruction.spec.schedule](instruction, state)
+    return instruction, waves_of(instruction, state)
 
 
 @pytest.mark.parametrize(("n", "q"), RINGS)

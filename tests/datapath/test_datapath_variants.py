@@ -18,7 +18,7 @@ from sapphire_sim.asm.program import object_code
 from sapphire_sim.chip.variants import variant
 from sapphire_sim.core.state import State
 from sapphire_sim.datapath.memory import sram_of
-from sapphire_sim.datapath.schedules import SCHEDULES
+from sapphire_sim.datapath.schedules import waves_of
 from sapphire_sim.datapath.signals import IDLE, signals_of
 from sapphire_sim.isa.architecture import Ring
 
@@ -62,7 +62,7 @@ def viewed(statement, settings, n=64, q=Q):
     instruction = object_code(program).statements[1].instruction
     polys = dict(enumerate(state.cache.reshape(4, n)))
     result = sapphire_sim.run(program, polys=polys, registers=registers)
-    return instruction, SCHEDULES[instruction.spec.schedule](instruction, state), state, result
+    return instruction, waves_of(instruction, state), state, result
 
 
 def sram_by_the_manual(entries, n, srams):

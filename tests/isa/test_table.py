@@ -23,7 +23,7 @@ from sapphire_sim.core import reference
 from sapphire_sim.core.handlers import HANDLERS
 from sapphire_sim.core.hazards import Core
 from sapphire_sim.dataflow.transfer import Transfer
-from sapphire_sim.datapath.schedules import SCHEDULES
+from sapphire_sim.datapath.schedules import SCHEDULES, waves_of
 from sapphire_sim.datapath.signals import IDLE
 from sapphire_sim.isa.architecture import SEEDS, Ring
 from sapphire_sim.isa.constraints import RuleError
@@ -298,7 +298,7 @@ def test_a_sampler_draws_as_many_words_as_its_bound_says(name):
 def test_its_schedule_writes_the_handlers_result_in_the_formulas_cycles(name):
     for seed, instruction in enumerate(uses(name)):
         core, cache = random_core(seed), random_core(seed).cache
-        phases = SCHEDULES[instruction.spec.schedule](instruction, core)
+        phases = waves_of(instruction, core)
         cycles = timing.fewest_cycles(CHIP, instruction, RING, CDT)
         assert [phase.cycles for phase in phases] == cycles, "the schedule takes other cycles"
         for phase in phases:

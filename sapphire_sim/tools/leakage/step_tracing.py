@@ -260,7 +260,7 @@ class StepTracer(Tracer):
             for place in operands[0]:
                 _put(core, place, [operands[row][place] for row in rows])
             phases = self.switching.view(statement.instruction, core)
-            for index, (_, powers) in enumerate(phases, first_window):
+            for index, powers in enumerate(phases, first_window):
                 if powers is not None:
                     _, start, stop = self.layout.windows[index]
                     into.powers_uw[rows, start:stop], into.modelled[index] = powers, True

@@ -91,7 +91,7 @@ class _Sampler(Observer):
         self._steps += 1
         instruction = self._layout.listing[position].instruction
         if self._only is None or position in self._only:
-            self._waiting = [powers for _, powers in self._switching.view(instruction, self.core)]
+            self._waiting = self._switching.view(instruction, self.core)
 
     def on_cycles(self, account: Account, cycles: Any) -> None:
         index, self._windows = self._windows, self._windows + 1

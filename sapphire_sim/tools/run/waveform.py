@@ -14,7 +14,8 @@ from sapphire_sim.chip.description import Chip, Design
 from sapphire_sim.chip.power import OperatingPoint
 from sapphire_sim.chip.timing import Account
 from sapphire_sim.datapath.memory import sram_of
-from sapphire_sim.datapath.signals import IDLE, Phase, signals_of
+from sapphire_sim.datapath.schedules import waves_of
+from sapphire_sim.datapath.signals import IDLE, Waves, signals_of
 from sapphire_sim.datapath.switching import Switching
 from sapphire_sim.errors import InputError, RunError
 from sapphire_sim.report.chip import chip_notes
@@ -72,7 +73,7 @@ class _Waveform(Observer):
             file, "1 ps", date="", comment=_comment(chip), version=f"sapphire-sim {VERSION}"
         )
         self._cycle = 0
-        self._phases: Iterator[tuple[Phase, NDArray[Any] | None]] = iter(())
+        self._phases: Iterator[tuple[Waves, NDArray[Any] | None]] = iter(())
         self._clock = self._writer.register_var("sapphire", "clock", "wire", 1, init=0)
         self._power = self._writer.register_var("sapphire", "power_uw", "real", init=0.0)
         control = {"modelled": 1, "address": 16, "line": 32, "mnemonic": 8 * _MNEMONIC_BYTES}
@@ -95,7 +96,9 @@ class _Waveform(Observer):
 
     def reached(self, position: int) -> None:
         instruction = self._statements[position].instruction
-        self._phases = iter(self._switching.view(instruction, self.core))
+        viewed = self._switching.view(instruction, self.core)
+        waves = waves_of(instruction, self.core) if viewed else []
+        self._phases = zip(waves, viewed, strict=True)
 
     def on_cycles(self, account: Account, cycles: int) -> None:
         address, instruction, _ = self._statements[account.position]
@@ -114,7 +117,7 @@ class _Waveform(Observer):
                     self._writer.change(self._wires[key], self._time(self._cycle), "x")
         self._write(columns, cycles)
 
-    def _columns(self, phase: Phase) -> Iterator[tuple[tuple[str, str], NDArray[Any]]]:
+    def _columns(self, phase: Waves) -> Iterator[tuple[tuple[str, str], NDArray[Any]]]:
         yield ("", "modelled"), phase.modelled.astype(int)
         for name, signal in self._signals.items():
             yield (signal.group, name), phase.signals.get(name, np.zeros(phase.cycles, int))
