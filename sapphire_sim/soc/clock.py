@@ -56,6 +56,10 @@ class Clock:
         self.largest_program = max(self.largest_program, words)
         self.actions["launch"] += 1
 
+    def permuted(self, chip: Chip, times: int) -> None:
+        self.keccak += times * chip.processor.permutation_cycles
+        self.actions["keccak_block"] += times
+
     @property
     def overlap(self) -> int:
         """The cycles in which both processors worked, once the core has ended."""

@@ -7,7 +7,7 @@ the core until the clock has reached the program's end.
 import itertools
 import struct
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sapphire_sim.chip.description import Chip
 from sapphire_sim.core.hazards import Entropy
@@ -27,11 +27,13 @@ from sapphire_sim.soc.riscv.memory import Memory
 from sapphire_sim.soc.riscv.processor import Deferral, Halt, Processor
 from sapphire_sim.soc.riscv.translator import LONGEST_BLOCK
 from sapphire_sim.soc.system_calls import Reader, Writer, call_system
-from sapphire_sim.support import limits
+from sapphire_sim.support import fast, limits
 
 _BUS_BYTES = 1 << 24
 _RETURN = 0xFFFFFFF0  # A function that is called from outside returns to this address.
 _SLICE = 1 << 20  # instructions between two reports of progress
+# The Python loop takes about so long for an instruction, and for a word on the bus.
+_INSTRUCTION_SECONDS, _BUS_WORD_SECONDS = 6e-8, 2e-6
 
 
 class Setup(NamedTuple):
@@ -69,6 +71,7 @@ class Machine:
         # Firmware that never uses the bus runs rightly whichever chip it was built for.
         self._misfit = moved_devices(setup.image, setup.chip)
         self._bus_bytes = 0 if self._misfit else _BUS_BYTES
+        self._compiled: Any = None
 
     # ---- Running ----
 
@@ -81,12 +84,25 @@ class Machine:
         return self._endless is not None or self.processor.cycles < self.clock.core_end
 
     @property
+    def bus_is_usable(self) -> bool:
+        """Whether the clock alone decides if an access to the bus is allowed."""
+        return not self._misfit and self._endless is None
+
+    @property
     def has_ended(self) -> bool:
         return self.exit_code is not None or self.has_returned
 
     def run(self, on_progress: Callable[[int], None] = lambda instructions: None) -> None:
-        while not self.has_ended:
+        """Runs to the end, and takes up the compiled loop once that will repay its loading."""
+        seconds = 0.0
+        while True:
+            if not self._compiled and (twin := fast.twin(__name__, seconds)):
+                self._compiled = twin.CompiledLoop(self)
+            if self.has_ended:
+                return
+            before = self._python_seconds()
             self.advance(_SLICE)
+            seconds = self._python_seconds() - before
             on_progress(self.processor.instructions)
 
     def advance(self, instructions: int, stops: frozenset[int] = frozenset()) -> None:
@@ -101,11 +117,18 @@ class Machine:
                     f"still running after {most:,} instructions: "
                     "mend the endless loop, or raise --max-instructions",
                 )
-            self.processor.run(min(instructions, left), stops)
+            if self._compiled and instructions > 1 and not stops:
+                self._compiled.run(self, min(instructions, left))
+            else:
+                self.processor.run(min(instructions, left), stops)
         except Halt:
             self._sleep_from(self.processor.cycles)  # The core's work counts to its end.
         except Fault as fault:
             raise self.located(fault) from None
+
+    def _python_seconds(self) -> float:
+        words = self.clock.actions["bus_word"]
+        return self.processor.instructions * _INSTRUCTION_SECONDS + words * _BUS_WORD_SECONDS
 
     def advance_straight(self) -> int:
         """Runs consecutive instructions that only the host takes part in, and gives their count.
@@ -186,8 +209,7 @@ class Machine:
             raise self._nothing_there("written", address) from None
         if offset == at.keccak_permute:
             self.processor.wait(timing.permutation_cycles)
-            clock.keccak += timing.permutation_cycles
-            clock.actions["keccak_block"] += 1
+            clock.permuted(self.setup.chip, 1)
         elif offset == at.dma_count:
             self._transfer(value)
 

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from types import CellType, CodeType, FunctionType
+from types import CellType, FunctionType
 from typing import Any, NamedTuple, Protocol
 
 from sapphire_sim.chip.description import Processor as Timing
@@ -66,7 +66,7 @@ class _Blocks(dict[int, Block]):
 
 
 @functools.lru_cache(maxsize=8)
-def _translations(image: Image, timing: Timing, sizes: tuple[int, int]) -> dict[Any, CodeType]:
+def _translations(image: Image, timing: Timing, sizes: tuple[int, int]) -> dict[Any, Any]:
     """Gives the store that all chips with this firmware share, as code holds no chip's state."""
     return {}
 
@@ -84,8 +84,8 @@ class Processor:
         self._code = {size: memoryview(memory.code).cast(code) for size, code in _FORMATS.items()}
         self.stack = Stack(image, DATA_BASE + len(memory.data), self._set_stack_low)
         sizes = len(memory.code), len(memory.data)
-        self._translator = Translator(self.fetch, timing, *sizes)
-        self._translated = _translations(image, timing, sizes)
+        self.translator = Translator(self.fetch, timing, *sizes)
+        self.translations = _translations(image, timing, sizes)
         self._helpers = {
             **{VIEWS[size]: memoryview(memory.data).cast(code) for size, code in _FORMATS.items()},
             "load": self._load,
@@ -110,6 +110,23 @@ class Processor:
     def register(self, number: int) -> int:
         value: int = self._registers[number].cell_contents
         return value
+
+    @property
+    def registers(self) -> list[int]:
+        return [cell.cell_contents for cell in self._registers]
+
+    @property
+    def stack_low(self) -> int:
+        """The lowest that sp may step to without a word to the stack."""
+        pointer: int = self._cells["stack_low"].cell_contents
+        return pointer
+
+    def resume(self, pc: int, registers: list[int], instructions: int, cycles: int) -> None:
+        """Takes over the state in which the compiled loop has stopped."""
+        for cell, value in zip(self._registers, registers, strict=False):
+            cell.cell_contents = value
+        self.pc, self._granted, self._left.cell_contents = pc, instructions, 0
+        self._extra.cell_contents = cycles - instructions
 
     def set_register(self, number: int, value: int) -> None:
         if number:
@@ -161,7 +178,7 @@ class Processor:
         self._blocks.clear()
         self._straights.clear()
         self._steps.clear()
-        self._translated = {}
+        self.translations = {}
 
     # ---- Running ----
 
@@ -219,10 +236,10 @@ class Processor:
                 raise Fault("access", "there is no instruction memory to fetch from")
             value = int.from_bytes(word, "little")
             raise Fault("instruction", f"illegal instruction {value:#010x}{why_illegal(value)}")
-        if (code := self._translated.get(key := (pc, most, self._stops))) is None:
-            if len(self._translated) > _MOST_BLOCKS:
-                self._translated.clear()
-            code = self._translated[key] = self._translator.translate(*key)
+        if (code := self.translations.get(key := (pc, most, self._stops))) is None:
+            if len(self.translations) > _MOST_BLOCKS:
+                self.translations.clear()
+            code = self.translations[key] = self.translator.translate(*key)
         closure = tuple(self._cells[name] for name in code.co_freevars)
         return FunctionType(code, self._helpers, closure=closure)
 

@@ -6,6 +6,7 @@ are nearly as quick as locals, and the state is whole at any fault with nothing 
 for each. Both change only where a block ends, so a helper is told how far the block has come.
 """
 
+import enum
 from collections.abc import Callable, Container, Iterator
 from types import CodeType
 from typing import NamedTuple
@@ -19,6 +20,14 @@ SHARED = (*(f"x{i}" for i in range(1, 32)), "left", "extra", "stack_low")
 VIEWS = {1: "data_bytes", 2: "data_halves", 4: "data_words"}
 _LOOK_BACK, _CUT_EVERY = 256, 64  # in instructions
 _BY_ITSELF = (Kind.COUNTER, Kind.CALL_SYSTEM, Kind.SLEEP)  # These need the counters up to date.
+
+
+class StackWrite(enum.Enum):
+    """What a write to sp means to the stack."""
+
+    HALF = enum.auto()  # `la sp, top` is two instructions, and the first gives half an address.
+    STEP = enum.auto()
+    MOVE = enum.auto()
 
 
 class Progress(NamedTuple):
@@ -150,9 +159,9 @@ class Translator:
         rd = instruction.rd
         if rd != SP:
             yield f"x{rd} = {value}" if rd else f"_ = {value}"
-        elif self._sets_upper_sp(at.pc) and self._adds_to_sp(at.pc + 4):
-            yield f"x2 = {value}"  # `la sp, top` is two instructions, and this is half an address.
-        elif self._is_a_step(at.pc):
+        elif (write := self.stack_write(at.pc)) is StackWrite.HALF:
+            yield f"x2 = {value}"
+        elif write is StackWrite.STEP:
             # The usual step within a stack needs no call unless it goes deeper than before.
             usual = "if pointer < stack_low: " * (instruction.rs1 == SP)
             yield from (
@@ -162,6 +171,11 @@ class Translator:
             )
         else:
             yield from (f"x2 = {value}", "move_stack(x2)")
+
+    def stack_write(self, pc: int) -> StackWrite:
+        if self._sets_upper_sp(pc) and self._adds_to_sp(pc + 4):
+            return StackWrite.HALF
+        return StackWrite.STEP if self._is_a_step(pc) else StackWrite.MOVE
 
     def _is_a_step(self, pc: int) -> bool:
         """Says whether an instruction writes an offset from sp, as for a frame or for alloca.
