@@ -9,10 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sapphire_sim.isa.architecture import ENTRY_BITS, ENTRY_MASK
+from sapphire_sim.support import fast
 
 Poly = NDArray[np.int64]
 
 _LARGE_ARRAY = 2048  # From this many values on, three quick passes beat one slow one.
+_CALL_SECONDS, _VALUE_SECONDS = 2e-6, 2e-9  # Plain modular arithmetic takes about this long.
 
 # These take registers and polynomials alike.
 _MODULAR: dict[str, Callable[[Any, Any], Any]] = {
@@ -54,7 +56,37 @@ def residue(values: Any, q: int, out: Poly | None = None) -> Any:
 
 
 def modular(op: str, a: Any, b: Any, q: int, out: Poly | None = None) -> Any:
-    return residue(_MODULAR[op](a, b), q, out)
+    """Adds, subtracts or multiplies. `out` is a polynomial or a row of one for each lane."""
+    if out is None:
+        return residue(_MODULAR[op](a, b), q)
+    if twin := fast.twin(__name__, _CALL_SECONDS + out.size * _VALUE_SECONDS):
+        twin.modular(op, a, b, q, out)
+    elif out.size < _LARGE_ARRAY:
+        np.remainder(_MODULAR[op](a, b), scalar_array(q), out)
+    else:
+        out[...] = _modular_in_lanes(op, a, b, q)
+    return out
+
+
+def _modular_in_lanes(op: str, a: Poly, b: Any, q: int) -> NDArray[Any]:
+    """Works on packed copies, in 32 bits where they fit. NumPy is slow on rows that lie apart."""
+    values, other = a.astype(np.uint32), np.asarray(b).astype(np.uint32)
+    if op == "ADD":
+        values += other
+    elif op == "SUB":
+        values += q - other + ENTRY_MASK // q * q  # The multiple of q keeps it positive.
+    elif int(values.max()) * int(other.max()) >> 32:
+        values = np.multiply(values, other, dtype=np.uint64)
+    else:
+        values *= other
+    reduced: NDArray[Any] = residue(values, q, values)
+    return reduced
+
+
+def made_positive(values: NDArray[np.int32], q: int) -> NDArray[np.uint32]:
+    """Reduces values from −q to q − 1, in place. Read as unsigned, a negative one is large."""
+    unsigned = values.view(np.uint32)
+    return np.minimum(unsigned, unsigned + np.uint32(q), out=unsigned)
 
 
 def bitwise(op: str, a: Any, b: Any) -> Any:

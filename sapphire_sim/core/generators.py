@@ -4,18 +4,18 @@ The chip's SHAKE takes the seed and then the counters. How the other generators 
 choice, and docs/variants.md states it.
 """
 
-import hashlib
 from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
 
+from sapphire_sim.core.keccak import SPONGES, as_rows, hash_lanes
 from sapphire_sim.core.sha3 import Seeds
 
 Words = NDArray[np.uint32]
 Stream = Callable[[int], Words]  # It gives the first `count` words, with shape (..., count).
 
-SHAKES = {"SHAKE-128": hashlib.shake_128, "SHAKE-256": hashlib.shake_256}
+SHAKES = {name: SPONGES[name].new for name in ("SHAKE-128", "SHAKE-256")}
 
 _WORD = np.dtype(">u4")
 _TRIVIUM_BYTES = 10  # of its key, and of its IV
@@ -74,12 +74,15 @@ def stream_of(generator: str, seeds: Seeds, c0: int, c1: int) -> Stream:
     shake = SHAKES.get(generator)
 
     def words(count: int) -> Words:
-        each = [seeds] if isinstance(seeds, bytes) else seeds
+        length = 4 * count
+        if not isinstance(seeds, bytes):
+            if shake:
+                rows = hash_lanes(generator, as_rows(seeds, counters), length)
+            else:
+                rows = as_rows([_CIPHERS[generator](seed, counters, length) for seed in seeds])
+            return rows.view(_WORD).astype(np.uint32)
         if shake:
-            pieces = [shake(seed + counters).digest(4 * count) for seed in each]
-        else:
-            pieces = [_CIPHERS[generator](seed, counters, 4 * count) for seed in each]
-        drawn = np.frombuffer(b"".join(pieces), _WORD).astype(np.uint32)
-        return drawn.reshape(-1, count) if each is seeds else drawn
+            return np.frombuffer(shake(seeds + counters).digest(length), _WORD).astype(np.uint32)
+        return np.frombuffer(_CIPHERS[generator](seeds, counters, length), _WORD).astype(np.uint32)
 
     return words

@@ -15,6 +15,10 @@ order, is an integer that a float64 holds.
 The twiddled values are reduced only where they must be. Otherwise they are at most (q/2 + 1)·q/2,
 and no partial sum of the second product exceeds that times the largest sum of sizes in a row or
 column of its matrix. `_plan` works this bound out for each ring, and holds it below 2⁵³.
+
+A batch folds the twiddles into the matrix on the right, which then differs for each row of the
+grid. That leaves one reduction between the products, and none if the largest input times the two
+matrices' largest sums is below 2⁵³.
 """
 
 import functools
@@ -26,8 +30,12 @@ from numpy.typing import NDArray
 from sapphire_sim.core import alu
 from sapphire_sim.core.alu import Poly
 from sapphire_sim.isa.architecture import Ring
+from sapphire_sim.support import fast
 
 Floats = NDArray[np.float64]
+
+_FEWEST_LANES = 8  # From this many on, a product for each row of the grid beats one for each lane.
+_CALL_SECONDS, _VALUE_SECONDS = 8e-6, 6e-9  # The plain transform takes about this long.
 
 
 def powers(base: int, count: int, q: int) -> Poly:
@@ -54,6 +62,11 @@ def roots(ring: Ring) -> tuple[int, int]:
     return psi * psi % q, psi
 
 
+def root_powers(ring: Ring, mode: str) -> Poly:
+    omega, _ = roots(ring)
+    return powers(pow(omega, -1, ring.q) if mode.endswith("INTT") else omega, ring.n, ring.q)
+
+
 @functools.cache
 def bit_reversal(size: int) -> NDArray[np.intp]:
     if size == 1:
@@ -74,9 +87,7 @@ class _Plan(NamedTuple):
 @functools.lru_cache(maxsize=64)
 def _plan(ring: Ring, mode: str) -> _Plan:
     n, q, _ = ring
-    omega, _ = roots(ring)
-    root = pow(omega, -1, q) if mode.endswith("INTT") else omega
-    table = alu.centred(powers(root, n, q), q).astype(np.float64)
+    table = alu.centred(root_powers(ring, mode), q).astype(np.float64)
     # The product that meets the raw input gets the smaller side, as the bound above needs.
     small = 1 << ring.stages // 2
     rows, columns = (small, n // small) if mode.startswith("DIF") else (n // small, small)
@@ -90,9 +101,11 @@ def _plan(ring: Ring, mode: str) -> _Plan:
     return _Plan(first, twiddles, second, reduces_twice, np.array(float(q)), np.array(1 / q))
 
 
-def _partly_reduce(values: Floats, q: Floats, inverse_q: Floats) -> None:
+def _partly_reduce(
+    values: Floats, q: Floats, inverse_q: Floats, spare: Floats | None = None
+) -> None:
     """Subtracts nearly the nearest multiple of q, in place."""
-    multiples = values * inverse_q
+    multiples = np.multiply(values, inverse_q, spare)
     np.rint(multiples, multiples)
     multiples *= q
     values -= multiples
@@ -108,7 +121,47 @@ def _times(left: Floats, right: Floats) -> Floats:
     return product
 
 
+@functools.lru_cache(maxsize=8)
+def _folded_plan(ring: Ring, mode: str) -> tuple[Floats, Floats, int]:
+    """Gives the left matrix, the right one for each row, and the most that they can multiply by."""
+    first, twiddles, second, *_ = _plan(ring, mode)
+    if mode.startswith("DIF"):
+        left, right = first, twiddles[:, :, None] * second
+    else:
+        left, right = second, twiddles[:, None, :] * first
+    right = alu.centred(right.astype(np.int64), ring.q).astype(np.float64)
+    return left, right, int(np.abs(left).sum(axis=1).max()) * int(np.abs(right).sum(axis=1).max())
+
+
+def _transform_lanes(polys: Poly, mode: str, ring: Ring) -> NDArray[np.uint32]:
+    left, right, growth = _folded_plan(ring, mode)
+    *_, q, inverse_q = _plan(ring, mode)
+    words = polys.astype(np.int32)  # NumPy converts to and from floats far quicker in 32 bits.
+    grid = words.astype(np.float64).reshape(len(polys), len(left), -1)
+    other = np.empty_like(grid)
+    # Each product reads the array that the one before has written.
+    for is_first, on_left in (True, mode[2] == "F"), (False, mode[2] != "F"):
+        if on_left:
+            np.matmul(left, grid, other)
+        else:
+            np.matmul(grid.swapaxes(0, 1), right, other.swapaxes(0, 1))
+        grid, other = other, grid
+        if not is_first or int(words.max()) * growth >> 53:
+            _partly_reduce(grid, q, inverse_q, other)
+    words[...] = grid.reshape(words.shape)
+    return alu.made_positive(words, ring.q)
+
+
 def transform(poly: Poly, mode: str, ring: Ring, out: Poly | None = None) -> Poly:
+    """Transforms a polynomial, or a row of one for each lane."""
+    if out is None:
+        out = np.empty(poly.shape, np.int64)
+    if twin := fast.twin(__name__, _CALL_SECONDS + poly.size * _VALUE_SECONDS):
+        twin.transform(poly, mode, ring, out)
+        return out
+    if poly.size >= _FEWEST_LANES * ring.n:
+        out[...] = _transform_lanes(poly, mode, ring)
+        return out
     first, twiddles, second, reduces_twice, q, inverse_q = _plan(ring, mode)
     decimate_frequency = mode[2] == "F"
     grid = poly.astype(np.float64).reshape(poly.shape[:-1] + twiddles.shape)
@@ -130,5 +183,5 @@ def psi_factors(ring: Ring, inverse: bool) -> Poly:
 
 
 def mult_psi(poly: Poly, ring: Ring, out: Poly | None = None, *, inverse: bool = False) -> Poly:
-    result: Poly = alu.residue(poly * psi_factors(ring, inverse), ring.q, out)
+    result: Poly = alu.modular("MUL", poly, psi_factors(ring, inverse), ring.q, out)
     return result

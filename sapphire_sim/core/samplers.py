@@ -1,7 +1,7 @@
 """The seven samplers.
 
-Each takes a `Stream` and gives polynomials of shape (..., n) with the number of words that each
-one used. A stream may stand for one seed or for many.
+Each takes a `Stream` and gives polynomials of shape (..., n), in any type of integer, with the
+number of words that each one used. A stream may stand for one seed or for many.
 """
 
 import functools
@@ -10,13 +10,16 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from sapphire_sim.core.alu import Poly, residue, scalar_array
+from sapphire_sim.core.alu import Poly, made_positive, residue, scalar_array
 from sapphire_sim.core.generators import Stream, Words
+from sapphire_sim.support import fast
 
-Sampled = tuple[Poly, Any]
+Sampled = tuple[NDArray[np.integer[Any]], Any]
 
+_WORD_SECONDS = 2e-9  # A plain sampler takes about this long for each word of a batch.
 _TABULATED_BITS = 16  # Up to this precision, every outcome of a CDT is worked out beforehand.
 
 
@@ -39,22 +42,34 @@ def _accept_below(stream: Stream, n: int, bound: int, bits: int) -> Sampled:
     """Gives the first n candidates of `bits` bits that are below the bound, and the words used."""
     count, mask, limit = _first_draw(n, bound, bits)
     if bound == 1 << bits:
-        return (stream(n) & mask).astype(np.int64), n
+        return stream(n) & mask, n
     while True:
-        candidates = stream(count) & mask
-        (accepted,) = (candidates.ravel() < limit).nonzero()
-        if candidates.ndim == 1:
+        words = stream(count)
+        if words.ndim == 1:
+            candidates = words & mask
+            (accepted,) = (candidates < limit).nonzero()
             if len(accepted) >= n:
-                return candidates.take(accepted[:n]).astype(np.int64), accepted.item(n - 1) + 1
+                return candidates.take(accepted[:n]), accepted.item(n - 1) + 1
         else:
-            row_starts = np.arange(0, candidates.size + 1, count)
-            firsts = accepted.searchsorted(row_starts)
-            if np.diff(firsts).min() >= n:
-                chosen = np.array([accepted[first : first + n] for first in firsts[:-1].tolist()])
-                batch = candidates.shape[:-1]
-                values = candidates.take(chosen).astype(np.int64).reshape(*batch, n)
-                return values, (chosen[:, -1] - row_starts[:-1] + 1).reshape(batch)
+            twin = fast.twin(__name__, words.size * _WORD_SECONDS)
+            accept = twin.accept_in_lanes if twin else _accept_in_lanes
+            if sampled := accept(words.reshape(-1, count), n, _low_bits(bits), bound):
+                values, used = sampled
+                return values.reshape(*words.shape[:-1], n), used.reshape(words.shape[:-1])
         count *= 2
+
+
+def _accept_in_lanes(words: Words, n: int, mask: int, bound: int) -> Sampled | None:
+    """Gives None if any row has too few candidates below the bound."""
+    candidates = words.ravel() & mask
+    (accepted,) = (candidates < bound).nonzero()
+    row_starts = np.arange(0, words.size + 1, words.shape[1])
+    firsts = accepted.searchsorted(row_starts)
+    if (firsts[1:] - firsts[:-1]).min() < n:
+        return None
+    # No index is out of range, and "wrap" is the mode that checks that most quickly.
+    values = sliding_window_view(candidates.take(accepted, mode="wrap"), n)[firsts[:-1]]
+    return values, accepted[firsts[:-1] + (n - 1)] - row_starts[:-1] + 1
 
 
 def rejection(stream: Stream, n: int, q: int, bound: int) -> Sampled:
@@ -81,8 +96,15 @@ def _binomial_plan(k: int, q: int) -> tuple[NDArray[Any], NDArray[Any], Poly]:
 def binomial(stream: Stream, n: int, q: int, k: int) -> Sampled:
     """Samples a centred binomial. With the subtracted bits inverted, a bit count is sample + k."""
     minus, both, samples = _binomial_plan(k, q)
-    fields, used = (stream(n), n) if k <= 16 else (stream(2 * n).view(np.uint64), 2 * n)
-    return samples.take(np.bitwise_count((fields ^ minus) & both)), used
+    used = n if k <= 16 else 2 * n
+    words = stream(used)
+    in_lanes = words.ndim == 2 and k < q
+    if in_lanes and (twin := fast.twin(__name__, words.size * _WORD_SECONDS)):
+        return twin.binomial(words, k, q), used
+    counts = np.bitwise_count(((words if k <= 16 else words.view(np.uint64)) ^ minus) & both)
+    if in_lanes:
+        return made_positive((counts.view(np.int8) - k).astype(np.int32), q), used
+    return samples.take(counts), used
 
 
 @functools.lru_cache(maxsize=16)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Sequence
 from typing import Any
 
+from sapphire_sim.core.keccak import SPONGES, as_list, as_rows, hash_lanes
+
 Seeds = bytes | list[bytes]  # A list has one for each lane.
 
-_HASHES = {256: hashlib.sha3_256, 512: hashlib.sha3_512}
+_HASHES = {width: SPONGES[f"SHA3-{width}"].new for width in (256, 512)}
 _BUFFER_BYTES = 1 << 16
 
 
@@ -30,6 +31,8 @@ class Message:
             self._pending = []
 
     def digests(self, width: int, lanes: int) -> list[bytes]:
+        if len(self._pending) > 1 and not self._hashes:
+            return as_list(hash_lanes(f"SHA3-{width}", as_rows(self._pending)))
         return [state.digest() for state in self._hash_states(width, lanes)]
 
     def of_lanes(self, lanes: Sequence[int]) -> Message:

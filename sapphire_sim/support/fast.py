@@ -2,21 +2,26 @@
 
 A twin is a module NAME_fast.py beside its plain one, and only such modules import numba. Loading
 the first takes most of a second, so it waits until the plain code has cost, or will cost, as much.
+Each later one loads far sooner, and needs only a small share of that cost.
 """
 
+import contextlib
 import functools
 import importlib
 import importlib.util
 import os
 from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from sapphire_sim.errors import InputError, shown
 
 VARIABLE = "SAPPHIRE_SIM_FAST"
-_REPAID_SECONDS = 1.0
+_REPAID_SECONDS = 1.0  # of all modules together
+_OWN_SECONDS = 0.02  # of the module itself
 
 _plain_seconds: dict[str, float] = defaultdict(float)
+_repaying: set[str] = set()
 
 
 @functools.cache
@@ -38,12 +43,40 @@ def twin(module: str, seconds: float) -> Any:
     `seconds` is roughly what the plain code would take for the work at hand, or for the work that
     the caller knows is coming.
     """
-    _plain_seconds[module] += seconds
-    if setting() == "always" or (_plain_seconds[module] >= _REPAID_SECONDS and setting() == "auto"):
-        return _loaded(module)
-    return None
+    chosen = setting()
+    if chosen == "never":
+        return None
+    if chosen == "auto" and module not in _repaying:
+        before = _plain_seconds[module]
+        _plain_seconds[module] = before + seconds
+        # Most calls are far too short to change the decision, and must not pay for making it.
+        if before // _OWN_SECONDS != (before + seconds) // _OWN_SECONDS:
+            _decide(_plain_seconds)
+        if module not in _repaying:
+            return None
+    return _loaded(module)
+
+
+@contextlib.contextmanager
+def repeated(times: float) -> Iterator[None]:
+    """Announces that work like the block's will follow so many more times."""
+    before = defaultdict(float, _plain_seconds)
+    yield
+    _decide({name: now + times * (now - before[name]) for name, now in _plain_seconds.items()})
+
+
+def _decide(seconds: Mapping[str, float]) -> None:
+    if _repaying or sum(seconds.values()) >= _REPAID_SECONDS:
+        _repaying.update([name for name, own in seconds.items() if own >= _OWN_SECONDS])
 
 
 @functools.cache
 def _loaded(module: str) -> Any:
+    try:
+        importlib.import_module("numba")
+    except ImportError as error:
+        # A numba that came with another package may not suit this NumPy, and nobody asked for it.
+        if setting() == "auto":
+            return None
+        raise InputError(f"{VARIABLE}=always needs numba, which does not load: {error}") from None
     return importlib.import_module(f"{module}_fast")
