@@ -93,14 +93,21 @@ class Record:
             self.worst_margins[rows] = np.minimum(self.worst_margins[rows], margins.min(axis=-1))
             self.bit_margins.add_all(margins)
 
-    def finished(self, rows: Lanes, instructions: int, log: Log) -> None:
+    def finished(
+        self, rows: Lanes, instructions: Any, log: Log, order: Lanes | None = None
+    ) -> None:
+        """Records some lanes' cost. `LaneLogs` gives an `order` where their paths differed."""
         self.instructions[rows] = instructions
         self.cycles[rows] = sum(log.values())
         chip = as_sapphire(self.chip)
-        self.ua_cycles[rows] = power.ua_cycles_of(chip, log)
+        self.ua_cycles[rows] = (
+            power.ua_cycles_of(chip, log)
+            if order is None
+            else power.ua_cycles_in_order(chip, log, order)
+        )
         self.estimated_moduli |= power.estimated_moduli(chip, log)
         for other in self.repriced:
-            other.finished(rows, instructions, log)
+            other.finished(rows, instructions, log, order)
 
     def keep(self, what: KeepKey, rows: Lanes, core: Core, saved: Mapping[str, Any]) -> None:
         value = _value_of(what, core, saved)

@@ -4,18 +4,19 @@ A batch does the common case only. If a lane meets a fault, a new warning or jun
 again an iteration at a time, so that those have one implementation and one order.
 """
 
-from collections import deque
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from sapphire_sim.batch.groups import Chunk
 from sapphire_sim.batch.job import Job
 from sapphire_sim.batch.record import Record
+from sapphire_sim.core.group_core import GroupCore
 from sapphire_sim.core.interpreter import Execution
-from sapphire_sim.core.lanes import LaneCore, Lanes, NotInBatchError, inherit_progress
-from sapphire_sim.core.state import DivergenceError, Notice
+from sapphire_sim.core.lanes import LaneCore, NotInBatchError, no_junk
+from sapphire_sim.core.state import Notice
 from sapphire_sim.errors import SapphireError
+from sapphire_sim.isa.architecture import BLOCK
 from sapphire_sim.isa.constraints import RuleError
 from sapphire_sim.runner.entropy import entropy_for_lanes
 from sapphire_sim.runner.events import Compared, Event, ignore
@@ -27,21 +28,9 @@ from sapphire_sim.runner.services import Services
 
 _CHUNK_COEFFICIENTS = 1 << 15  # One polynomial then takes 256 KiB over all lanes.
 _MOST_LANES = 128
-# A chunk may split until its groups average _FEWEST_LANES, or _FEW_SPLITS times if that is more.
-_FEWEST_LANES, _FEW_SPLITS = 3, 20
 # After this many fallbacks in a row, the rest of a span goes an iteration at a time.
 _MOST_FALLBACKS = 2
 _ONE_ROW = np.zeros(1, dtype=np.intp)
-
-
-class _Group(NamedTuple):
-    """Lanes that have taken the same branches."""
-
-    rows: Lanes
-    core: LaneCore
-    files: LaneFiles
-    services: Services
-    execution: Execution
 
 
 def run_span(job: Job, span: range, lanes: int | None = None) -> Record:
@@ -52,7 +41,9 @@ def run_span(job: Job, span: range, lanes: int | None = None) -> Record:
 def run_in_lockstep(job: Job, span: range, runner: Runner, observer: Observer) -> None:
     """Runs a span's lanes under one observer. It raises where they diverge or need a run alone."""
     iterations, executable = np.array(span), executable_for(job.program)
-    core = _lane_core(job, iterations, runner)
+    core = LaneCore(job.program.chip, job.program.cdt, no_junk, _known_only(runner), len(span))
+    if job.presets:
+        job.presets.place_in_lanes(core, iterations)
     entropy = entropy_for_lanes(job.options.seed, list(span))
     services = Services(LaneFiles(job.files(), iterations), entropy, ignore)
     observer.loaded(job.program)
@@ -70,29 +61,30 @@ def run_in_lockstep(job: Job, span: range, runner: Runner, observer: Observer) -
         raise NotInBatchError("too many instructions")
 
 
-def _lane_core(job: Job, iterations: Lanes, runner: Runner) -> LaneCore:
-    def notice(notice: Notice) -> None:
+def _known_only(runner: Runner) -> Callable[[Notice], None]:
+    def notify(notice: Notice) -> None:
         if not runner.has_warned(notice):
             raise NotInBatchError("a new warning")
 
-    core = LaneCore(job.program.chip, job.program.cdt, _no_junk, notice, len(iterations))
-    if job.presets:
-        job.presets.place_in_lanes(core, iterations)
-    return core
+    return notify
+
+
+def _dimensions(job: Job) -> list[int]:
+    rings = [each.instruction.ring for each in job.program.statements]
+    rings += job.presets.declared_rings.values() if job.presets else ()
+    return [ring.n for ring in rings if ring] or [BLOCK]
 
 
 def _lanes_for(job: Job) -> int:
     if job.write and files_saved(job.program):
         return 1  # Files must appear in order, and the disk sets the pace anyway.
-    statements = job.program.statements
-    sizes = [ring.n for each in statements if (ring := each.instruction.ring)]
-    return min(_MOST_LANES, _CHUNK_COEFFICIENTS // max(sizes, default=1))
+    return min(_MOST_LANES, _CHUNK_COEFFICIENTS // max(_dimensions(job)))
 
 
 class _SpanRunner:
     def __init__(self, job: Job) -> None:
         self._job, self._chip = job, job.program.chip
-        self._files = job.files()
+        self._files, self._smallest_n = job.files(), min(_dimensions(job))
         self._runner = Runner(job.program, job.options, self._files, self._on_event, job.presets)
         self._record = Record(self._chip, range(0))
 
@@ -142,53 +134,10 @@ class _SpanRunner:
 
     def _together(self, chunk: range) -> Record:
         job, record = self._job, Record(self._chip, chunk, self._job.also_on)
-        self._record = record
-        rows = np.arange(len(chunk))
-        core = _lane_core(job, chunk.start + rows, self._runner)
-        # The oldest group goes first, so that a chunk that splinters does so before much is done.
-        waiting = deque([self._group(rows, core, LaneFiles(self._files, chunk.start + rows))])
-        splits_left = max(_FEW_SPLITS, len(chunk) // _FEWEST_LANES)
-        while waiting:
-            group = waiting.popleft()
-            execution = group.execution
-            try:
-                execution.advance(job.options.max_instructions - execution.instructions)
-            except DivergenceError as fork:
-                if not (splits_left := splits_left - 1):
-                    raise NotInBatchError("the groups are too small to gain anything") from None
-                waiting += [
-                    self._subgroup(group, np.flatnonzero(way)) for way in (fork.taken, ~fork.taken)
-                ]
-                continue
-            if not execution.finished:
-                raise NotInBatchError("too many instructions")
-            record.finished(group.rows, execution.instructions, execution.log)
-            for what in job.keep:
-                record.keep(what, group.rows, group.core, group.files.saved)
+        iterations = np.arange(chunk.start, chunk.stop)
+        notify = _known_only(self._runner)
+        core = GroupCore(self._chip, job.program.cdt, notify, len(chunk), self._smallest_n)
+        if job.presets:
+            job.presets.place_in_lanes(core, iterations)
+        Chunk(job, record).run(core, LaneFiles(self._files, iterations))
         return record
-
-    def _group(self, rows: Lanes, core: LaneCore, files: LaneFiles) -> _Group:
-        job, record = self._job, self._record
-
-        def on_event(event: Event) -> None:
-            assert isinstance(event, Compared)
-            record.compared(job, rows, event)
-
-        entropy = entropy_for_lanes(job.options.seed, (record.span.start + rows).tolist())
-        services = Services(files, entropy, on_event)
-        handlers = services.handlers(printing=False, comparing=job.options.comparing)
-        executable = executable_for(job.program)
-        execution = Execution(executable, core, handlers, free_transfers=job.options.free_rw)
-        return _Group(rows, core, files, services, execution)
-
-    def _subgroup(self, whole: _Group, lanes: Lanes) -> _Group:
-        part = self._group(
-            whole.rows[lanes], whole.core.of_lanes(lanes), whole.files.of_lanes(lanes)
-        )
-        part.services.draws = whole.services.draws
-        inherit_progress(whole.execution, part.execution, lanes)
-        return part
-
-
-def _no_junk(label: str, size: int) -> bytes:
-    raise NotInBatchError("junk is read")

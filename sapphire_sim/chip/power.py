@@ -8,6 +8,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from sapphire_sim.chip.currents import current_ua, is_measured
 from sapphire_sim.chip.description import DEFAULT_VDD as DEFAULT_VDD
 from sapphire_sim.chip.description import Chip
@@ -96,6 +99,13 @@ def ua_cycles_of(chip: Chip, log: Log) -> float:
     products = map(operator.mul, map(currents_ua(chip).__getitem__, log), log.values())
     # `sum` rounds floats differently from arrays, and a lane must equal a run alone.
     return functools.reduce(operator.add, products, 0.0)
+
+
+def ua_cycles_in_order(chip: Chip, log: Log, order: NDArray[np.intp]) -> NDArray[np.float64]:
+    """Does `ua_cycles_of` for lanes that each sum in their own order, a column of `order`."""
+    currents = np.array([currents_ua(chip)[account] for account in log])
+    products = currents[:, None] * np.array(list(log.values()))
+    return np.take_along_axis(products, order, axis=0).cumsum(axis=0)[-1]  # type: ignore[no-any-return]
 
 
 def price(chip: Chip, log: Log, point: OperatingPoint) -> Price:

@@ -15,7 +15,7 @@ from sapphire_sim.core import alu, ntt, samplers
 from sapphire_sim.core.generators import stream_of
 from sapphire_sim.core.hazards import Core
 from sapphire_sim.core.sha3 import Message
-from sapphire_sim.core.state import DivergenceError, Notice
+from sapphire_sim.core.state import Notice, in_all_lanes
 from sapphire_sim.isa.architecture import COUNTER_BITS, SEED_BYTES, UNITS, Ring
 
 Handler = Callable[..., Any]
@@ -60,11 +60,7 @@ def _nothing(core: Core) -> None:
 @_handles("branch")
 def _branch(core: Core, relation: str, value: int, target: int) -> bool:
     taken = (core.registers["flag"] == value) == (relation == "==")
-    if isinstance(taken, bool):
-        return taken
-    if taken.any() != taken.all():
-        raise DivergenceError(taken.ravel())
-    return bool(taken.all())
+    return taken if isinstance(taken, bool) else bool(in_all_lanes(taken))
 
 
 @_handles("set_counter", "set_register")
@@ -102,9 +98,7 @@ def _compare(core: Core, register: str, value: int) -> None:
 
 @_handles("read_coefficient")
 def _read_coefficient(core: Core, poly: int, index: int) -> None:
-    entry = poly * core.ring.n + index
-    core.read_entry(entry)
-    core.registers["reg"] = _register(core.cache[..., entry])
+    core.registers["reg"] = _register(core.coefficient(poly, index))
 
 
 @_handles("read_at_counter")
@@ -114,9 +108,7 @@ def _read_at_counter(core: Core, poly: int, counter: str) -> None:
 
 @_handles("write_coefficient")
 def _write_coefficient(core: Core, poly: int, index: int) -> None:
-    entry = poly * core.ring.n + index
-    core.write_entry(entry)
-    core.cache[..., entry : entry + 1] = core.registers["reg"]
+    core.set_coefficient(poly, index, core.registers["reg"])
 
 
 @_handles("write_at_counter")
@@ -213,6 +205,9 @@ def _sampler(kernel: Callable[..., samplers.Sampled]) -> Handler:
         registers = core.registers
         if c0 is not None:
             registers["c0"], registers["c1"] = c0, c1
+        elif core.lanes:
+            counters = np.asarray(registers["c0"] << COUNTER_BITS | registers["c1"])
+            registers["c0"], registers["c1"] = divmod(in_all_lanes(counters), 1 << COUNTER_BITS)
         generator = core.chip.generators[prng].name
         stream = stream_of(generator, registers[seed], registers["c0"], registers["c1"])
         *parameters, poly = rest

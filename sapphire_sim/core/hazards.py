@@ -7,7 +7,7 @@ Junk is made only when it is read.
 
 import functools
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -155,17 +155,28 @@ class Core(State):
             if rewritten.issuperset(range(start, start + BLOCK)):
                 self._clobbered &= ~bit
 
+    def coefficient(self, slot: int, index: Any) -> Any:
+        entry = slot * self.ring.n + index
+        self.read_entry(entry)
+        return self.cache[..., entry]
+
+    def set_coefficient(self, slot: int, index: Any, value: Any) -> None:
+        entry = slot * self.ring.n + index
+        self.write_entry(entry)
+        self.cache[..., entry : entry + 1] = value
+
     def write_entries(self, first: int, values: Poly) -> None:
-        """Writes entries of the cache from outside the program."""
-        if first % BLOCK or len(values) % BLOCK:
-            for entry in range(first, first + len(values)):
+        """Writes entries of the cache from outside the program. A batch may have a row a lane."""
+        count = values.shape[-1]
+        if first % BLOCK or count % BLOCK:
+            for entry in range(first, first + count):
                 self.write_entry(entry)
         else:
-            bits = _span(first, len(values))
+            bits = _span(first, count)
             self._unchecked |= bits
             self._clobbered &= ~bits
             self._never_written &= ~bits
-        self.cache[first : first + len(values)] = values
+        self.cache[..., first : first + count] = values
 
     def write_register(self, name: str, value: int | bytes) -> None:
         """Writes a register from outside the program."""

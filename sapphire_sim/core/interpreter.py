@@ -21,6 +21,7 @@ from sapphire_sim.isa.traits import Flow
 # The flows are plain integers, because an enum is slow in the innermost loop. A sampler has one of
 # its own, since its cycles depend on the number of words that its handler draws.
 _NEXT, _SAMPLE, _BRANCH, _CHANGE_MODE, _STOP = range(5)
+NO_POSITION = (1 << 30) - 1  # This lies beyond any program, and is quick to compare.
 _FLOWS = {
     Flow.NEXT: _NEXT,
     Flow.BRANCH: _BRANCH,
@@ -45,7 +46,7 @@ class _Step(NamedTuple):
 def _on_narrow_entries(handler: Handler, core: Core, *arguments: Any) -> Any:
     """Faults where an entry would lose bits, so that no value differs from Sapphire's."""
     outcome, bits = handler(core, *arguments), core.chip.design.entry_bits
-    if (largest := int(core.cache.max())) >> bits:
+    if (largest := core.largest_entry()) >> bits:
         raise RuleError(
             f"the cache would hold {largest}, which needs {largest.bit_length()} bits, "
             f"but the chip has entry_bits = {bits}"
@@ -137,14 +138,16 @@ class Execution:
         self._on_statement = on_statement
         self._on_cycles = on_cycles
 
-    def advance(self, instructions: int) -> None:
-        """Runs until `end`, or for so many instructions. Debug instructions do not count."""
+    def advance(self, instructions: int, until: int = NO_POSITION) -> None:
+        """Runs until `end`, for so many instructions, or until it is at or past a position.
+
+        Debug instructions do not count.
+        """
         core, log, services = self.core, self.log, self._services
         on_statement, on_cycles = self._on_statement, self._on_cycles
         steps = self._executable.steps(core)
         remaining = instructions
-        while remaining:
-            position = core.position
+        while remaining and (position := core.position) < until:
             name, handler, arguments, footprint, phases, flow, detail = steps[position]
             if on_statement:
                 on_statement(position)
@@ -160,7 +163,7 @@ class Execution:
             try:
                 outcome = handler(core, *arguments)
             except DivergenceError:
-                self.instructions += instructions - remaining - 1
+                self.instructions += instructions - remaining - (name not in services)
                 raise
             core.position = position + 1
             if flow == _NEXT:
@@ -180,4 +183,4 @@ class Execution:
                 log[account] += cycles
                 if on_cycles:
                     on_cycles(account, cycles)
-        self.instructions += instructions
+        self.instructions += instructions - remaining

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import copy
-from collections import defaultdict
+import itertools
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sapphire_sim.core.hazards import Core
-from sapphire_sim.core.interpreter import Execution
 
 Lanes = NDArray[np.intp]
 
@@ -23,16 +22,10 @@ class LaneCore(Core):
     def _fill(self, region: int) -> set[int]:
         raise NotInBatchError("junk is read")
 
-    def of_lanes(self, lanes: Lanes) -> LaneCore:
-        """Gives an independent core with some of this one's lanes."""
-        part = copy.copy(self)
-        part.lanes, part.cache = len(lanes), self.cache[lanes]
-        part.registers = {name: of_lanes(value, lanes) for name, value in self.registers.items()}
-        part.message = self.message.of_lanes(lanes.tolist())
-        part._clobbers = dict(self._clobbers)
-        if self.ring.n:
-            part.configure(self.ring)
-        return part
+
+def no_junk(label: str, size: int) -> bytes:
+    """This is the entropy of a batch's core."""
+    raise NotInBatchError("junk is read")
 
 
 def of_lanes(value: Any, lanes: Lanes) -> Any:
@@ -42,7 +35,15 @@ def of_lanes(value: Any, lanes: Lanes) -> Any:
     return value[lanes] if isinstance(value, np.ndarray) else value
 
 
-def inherit_progress(whole: Execution, part: Execution, lanes: Lanes) -> None:
-    """Gives the execution of some lanes the instructions and cycles that they have spent so far."""
-    part.instructions = whole.instructions
-    part.log = defaultdict(int, {key: of_lanes(spent, lanes) for key, spent in whole.log.items()})
+def joined(values: Sequence[Any], sizes: Sequence[int], order: Lanes) -> Any:
+    """Undoes `of_lanes`: it lays some groups' values end to end, and takes the lanes in order."""
+    first = values[0]
+    if isinstance(first, list):
+        return of_lanes(list(itertools.chain.from_iterable(values)), order)
+    if isinstance(first, int) and all(isinstance(each, int) and each == first for each in values):
+        return first
+    parts = [
+        np.full((size, 1), value) if isinstance(value, int) else value
+        for value, size in zip(values, sizes, strict=True)
+    ]
+    return np.concatenate(parts)[order]

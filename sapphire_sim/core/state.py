@@ -1,7 +1,7 @@
 """What the core holds, for one run or for the *lanes* of a batch.
 
-In a batch the cache has a row for each lane, a seed register is a list, and `reg`, `tmp` and `flag`
-are columns wherever they may differ. The counters never do: lanes that branch apart are split.
+In a batch a polynomial has a row for each lane, a seed register is a list, and any other register
+is a column wherever its lanes may differ.
 """
 
 from collections.abc import Callable
@@ -35,10 +35,21 @@ class Notice(NamedTuple):
 
 
 class DivergenceError(Exception):
-    """A branch that only some lanes of a batch take. It has not yet run."""
+    """A statement that the lanes of a batch cannot run together. It has not yet run."""
 
-    def __init__(self, taken: NDArray[np.bool_]) -> None:
-        self.taken = taken
+    def __init__(self, ways: NDArray[Any]) -> None:
+        self._ways = ways.ravel()
+
+    def parts(self) -> list[NDArray[np.intp]]:
+        """Gives the sets of lanes that can."""
+        return [(self._ways == way).nonzero()[0] for way in set(self._ways.tolist())]
+
+
+def in_all_lanes(column: NDArray[Any]) -> Any:
+    """Gives the one value of a column that a statement needs to be the same in every lane."""
+    if np.count_nonzero(column != column.item(0)):
+        raise DivergenceError(column)
+    return column.item(0)
 
 
 class State:
@@ -51,23 +62,24 @@ class State:
         notify: Callable[[Notice], None],
         lanes: int = 0,
     ) -> None:
-        self.chip, entries = chip, chip.cache_entries
+        self.chip = chip
         self.lanes = lanes  # This is 0 for a run alone.
         self.registers: dict[str, Any] = dict(_ZERO_REGISTERS)
         if lanes:
-            self.cache: Poly = np.zeros((lanes, entries + _ROW_PADDING), dtype=np.int64)[
-                :, :entries
-            ]
             self.registers |= dict.fromkeys(("r0", "r1"), [bytes(SEED_BYTES)] * lanes)
-        else:
-            self.cache = np.zeros(entries, dtype=np.int64)
-        self._slots = self.cache
+        self.cache = self._slots = self._new_cache()
         self.ring = NO_RING
         self.gated: frozenset[str] = frozenset()
         self.message = Message()
         self.cdt = cdt
         self.position = 0  # of the statement that is running, or is next
         self.notify = notify
+
+    def _new_cache(self) -> Poly:
+        entries = self.chip.cache_entries
+        if self.lanes:
+            return np.zeros((self.lanes, entries + _ROW_PADDING), dtype=np.int64)[:, :entries]
+        return np.zeros(entries, dtype=np.int64)
 
     @property
     def slots(self) -> int:
@@ -77,6 +89,13 @@ class State:
     def poly(self, slot: int) -> Poly:
         """Gives a slot as a view of the cache, so that writing to it writes the polynomial."""
         return self._slots[slot]  # type: ignore[no-any-return]
+
+    def place(self, slot: int, n: int, values: Poly) -> None:
+        """Fills a slot that is counted under any n, before the run."""
+        self.cache[..., slot * n : (slot + 1) * n] = values
+
+    def largest_entry(self) -> int:
+        return int(self.cache.max())
 
     def configure(self, ring: Ring) -> None:
         self.ring = ring

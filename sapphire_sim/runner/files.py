@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import functools
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from sapphire_sim.asm.object_code import ObjectCode
 from sapphire_sim.core.alu import Poly
-from sapphire_sim.core.lanes import Lanes, NotInBatchError, of_lanes
+from sapphire_sim.core.lanes import Lanes, NotInBatchError, joined, of_lanes
 from sapphire_sim.core.sha3 import Seeds
 from sapphire_sim.errors import InputError, nearest
 from sapphire_sim.runner.disks import Disk, full_name, path_of
@@ -137,29 +137,56 @@ class LaneFiles:
 
     def __init__(self, files: Files, iterations: Lanes) -> None:
         self._files, self._iterations = files, iterations
-        self.saved: dict[str, Any] = {}
+        # A value stays with the iterations that saved it, so that a split need not copy it.
+        self._saved: dict[str, tuple[Lanes, Any]] = {}
+
+    @property
+    def saved(self) -> dict[str, Any]:
+        return {key: self._own(key) for key in self._saved}
+
+    def _own(self, key: str) -> Any:
+        savers, value = self._saved[key]
+        if len(savers) == len(self._iterations):
+            return value
+        return of_lanes(value, savers.searchsorted(self._iterations))
 
     def of_lanes(self, lanes: Lanes) -> LaneFiles:
         part = LaneFiles(self._files, self._iterations[lanes])
-        part.saved = {key: of_lanes(value, lanes) for key, value in self.saved.items()}
+        part._saved = dict(self._saved)
         return part
 
+    def can_join(self, other: LaneFiles) -> bool:
+        """Says whether both have saved the same files, each a seed or a polynomial of one size."""
+        return self._saved.keys() == other._saved.keys() and all(
+            len(value[0]) == len(other._saved[key][1][0]) for key, (_, value) in self._saved.items()
+        )
+
+    @staticmethod
+    def joined(parts: Sequence[LaneFiles], sizes: Sequence[int], order: Lanes) -> LaneFiles:
+        iterations = np.concatenate([part._iterations for part in parts])[order]
+        whole = LaneFiles(parts[0]._files, iterations)
+        for key, saved in parts[0]._saved.items():
+            if any(part._saved[key] is not saved for part in parts):
+                saved = iterations, joined([part._own(key) for part in parts], sizes, order)
+            whole._saved[key] = saved
+        return whole
+
     def save(self, name: str, value: Any) -> None:
-        self.saved[file_key(name)] = value
+        self._saved[file_key(name)] = self._iterations, value
 
     def load_seed(self, name: str) -> Seeds:
-        saved = self.saved.get(file_key(name))
-        if saved is None:
+        key = file_key(name)
+        if key not in self._saved:
             seeds = [self._files_of(i).load_seed(name) for i in self._distinct(name)]
             return seeds * (len(self._iterations) // len(seeds))  # type: ignore[return-value]
-        if not isinstance(saved, list):
+        if not isinstance(saved := self._own(key), list):
             raise NotInBatchError("a polynomial is loaded as a seed")
         return saved
 
     def load_poly(self, name: str, n: int, q: int) -> tuple[Poly, int]:
         key = file_key(name)
-        if key in self.saved:
-            return values.as_rows(self.saved[key], n, q)
+        if key in self._saved:
+            return values.as_rows(self._own(key), n, q)
         if isinstance(given := self._files.inputs.get(key), PerIteration):
             return values.as_rows(rows_of(given, self._iterations), n, q)
         polys, largest = zip(

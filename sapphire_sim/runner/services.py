@@ -10,11 +10,13 @@ from sapphire_sim.core.alu import Poly
 from sapphire_sim.core.handlers import Handler
 from sapphire_sim.core.hazards import Core
 from sapphire_sim.core.sha3 import Seeds
-from sapphire_sim.core.state import Notice
+from sapphire_sim.core.state import Notice, in_all_lanes
 from sapphire_sim.isa.architecture import SEED_BYTES
 from sapphire_sim.runner.disks import full_name
 from sapphire_sim.runner.events import Compared, Event, Printed
 from sapphire_sim.runner.files import Files, LaneFiles
+
+Draws = int | Poly  # This counts the `random` statements so far, in a column if lanes differ.
 
 
 class Services:
@@ -33,7 +35,7 @@ class Services:
         self._files = files
         self._entropy = entropy
         self._emit = emit
-        self.draws = 0
+        self.draws: Draws = 0
 
     def handlers(self, *, printing: bool, comparing: bool = True) -> dict[str, Handler]:
         handlers: dict[str, Handler] = {
@@ -53,7 +55,7 @@ class Services:
         return handlers
 
     def _draw(self, purpose: str, size: int) -> Seeds:
-        self.draws += 1
+        self.draws = 1 + (self.draws if isinstance(self.draws, int) else in_all_lanes(self.draws))
         return self._entropy(f"{purpose} {self.draws}", size)
 
     def _read_poly(self, core: Core, file: str) -> tuple[Poly, bool]:

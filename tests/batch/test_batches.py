@@ -201,19 +201,83 @@ def test_an_iterations_own_file_comes_before_the_shared_one(ran_alone):
     assert run_batch(source("load (poly = 0, 'x')"), 1, keep=0).kept[0][0, 0] == 9
 
 
-def test_lanes_that_splinter_go_on_one_at_a_time(ran_alone):
-    body = """random (r0)
-        rej_sample (prng = SHAKE-128, seed = r0, poly = 0)
-        again: reg = (poly = 0)[c0]
-        flag = compare (reg, 3840)
-        if (flag == 1) goto skip
-        c1 = c1 + 1
-        skip: c0 = c0 + 1
-        flag = compare (c0, 12)
-        if (flag == -1) goto again"""
+# The lanes run `{arm}` or skip it, in each of twelve passes.
+COIN_LOOP = """random (r0)
+    rej_sample (prng = SHAKE-128, seed = r0, poly = 0)
+    save (poly = 0, 'kept')
+    again: reg = (poly = 0)[c0]
+    flag = compare (reg, 3840)
+    if (flag == 1) goto skip
+    {arm}
+    skip: c0 = c0 + 1
+    flag = compare (c0, 12)
+    if (flag == -1) goto again
+    {after}
+    tmp = 0"""
+ARMS = {
+    "counters": ("c1 = c1 + 9\n(poly = 1)[c1] = reg", "reg = (poly = 1)[c1]"),
+    "a sampler's counters": (
+        "c1 = c1 + 1",
+        "bin_sample (prng = SHAKE-128, seed = r0, k = 2, poly = 1)",
+    ),
+    "draws": ("random (r1)", "random (r0)\nrandom (poly = 1, encoding = BINARY_0RED, 'kept')"),
+    "files": ("mult_psi (poly = 0)\nsave (poly = 0, 'kept')", "load (poly = 1, 'kept')"),
+    "a file of some lanes": ("save (r0, 'other')", ""),
+    "a copy and its cache": ("init (poly = 1)\n(poly = 1)[c0] = reg\nreg = (poly = 1)[3]", ""),
+    "rings": ("config (n = 256, q = 7681)\nmult_psi (poly = 0)\nconfig (n = 64, q = 7681)", ""),
+    "moduli": ("config (n = 64, q = 12289)", "poly_op (op = MUL, poly_dst = 64, poly_src = 0)"),
+    "gates": ("clock_config (keccak = GATE, ntt = UNGATE, sampler = GATE)", ""),
+    "clobbers": (
+        "poly_copy (poly_dst = 2, poly_src = 0)\n"
+        "transform (mode = DIF_NTT, poly_dst = 64, poly_src = 2)",
+        "",
+    ),
+}
+
+
+@pytest.mark.parametrize("what", ARMS)
+def test_lanes_that_branch_apart_join_again(what, ran_alone):
+    arm, after = ARMS[what]
+    program = sapphire_sim.assemble(source(COIN_LOOP.format(arm=arm, after=after)))
+    assert_as_alone(
+        program, run_batch(program, 40, seed=1, keep=[0, 1, 64, *REGISTERS, "kept.npy"])
+    )
+    assert ran_alone == [0, 39]
+
+
+def test_each_lane_sums_its_energy_in_the_order_of_its_own_path(ran_alone):
+    arms = "\n".join(
+        f"reg = (poly = 0)[c0]\nflag = compare (reg, {900 * i})\nif (flag == 1) goto past_{i}\n"
+        f"mult_psi (poly = 1)\nreg = max (poly = 1)\npast_{i}: nop"
+        for i in range(1, 4)
+    )
+    text = source(COIN_LOOP.format(arm=arms, after="")).replace("7681", "7937")
+    program = sapphire_sim.assemble(text, chip="butterflies=2")
+    assert_as_alone(program, run_batch(program, 60, seed=1))
+    assert ran_alone == [0, 59]
+
+
+def test_lanes_that_cannot_join_go_on_one_at_a_time(ran_alone):
+    body = COIN_LOOP.format(arm="sha3_256_absorb (r0)", after="r1 = sha3_256_digest")
     program = sapphire_sim.assemble(source(body))
-    assert_as_alone(program, run_batch(program, 100, keep="c1"))
-    assert ran_alone == list(range(100))
+    assert_as_alone(program, run_batch(program, 130, seed=1, keep="r1"))
+    assert ran_alone == list(range(130))
+
+
+def test_the_limit_on_instructions_is_each_lanes_own():
+    text = source(COIN_LOOP.format(arm="nop", after=""))
+    counts = run_batch(text, 30, seed=1).instructions
+    assert 0 < counts.argmax() < 29
+    most = int(counts.max())
+    assert (run_batch(text, 30, seed=1, max_instructions=most).instructions == counts).all()
+    with pytest.raises(RunError, match="still running"):
+        run_batch(text, 30, seed=1, max_instructions=most - 1)
+
+
+def test_an_entry_too_wide_for_the_chip_is_found_in_a_part_of_the_lanes():
+    wide = "reg = 0x8000\npoly_op (op = CONST_OR, poly_dst = 64, poly_src = 0)\ninit (poly = 64)"
+    with pytest.raises(RunError, match="entry_bits = 14"):
+        run_batch(source(RARELY.format(wide)), 99, seed=3, chip="entry_bits=14")
 
 
 @pytest.mark.parametrize("jobs", [1, 2])
