@@ -4,6 +4,8 @@ import struct
 from collections import deque
 from collections.abc import Callable
 
+import numpy as np
+
 from sapphire_sim.chip.description import Chip
 from sapphire_sim.core.hazards import Entropy
 from sapphire_sim.core.state import Notice
@@ -51,6 +53,13 @@ class RandomWords(Device):
 
 class NarrowCache(Cache):
     """A cache that faults where an entry would lose bits that Sapphire's keeps."""
+
+    def write(self, index: int, words: Words) -> None:
+        entries = np.asarray(words) & ENTRY_MASK
+        if (entries >> self._core.chip.design.entry_bits).any():
+            for at, entry in enumerate(entries.tolist(), index):
+                self.write_word(at, entry)  # The words before the fault are stored.
+        super().write(index, entries)
 
     def write_word(self, index: int, word: int) -> None:
         entry, bits = word & ENTRY_MASK, self._core.chip.design.entry_bits

@@ -1,5 +1,7 @@
 """The Keccak core as firmware has it: the bare state of FIPS 202, and its permutation."""
 
+import numpy as np
+
 from sapphire_sim.core.hazards import Core, Entropy
 from sapphire_sim.core.state import Notice
 from sapphire_sim.soc.address_map import KECCAK_STATE_WORDS, WORD_BYTES
@@ -22,6 +24,16 @@ class KeccakState(Device):
         self._words = memoryview(self.contents).cast("I")
         self._core, self._keccak, self._junk = core, keccak, junk
         self._clobbers = 0
+
+    def read(self, index: int, count: int) -> Words:
+        if 1 in self.is_stale[index : index + count]:
+            self._warn_of_junk()
+        return np.array(self._words[index : index + count], np.int64)
+
+    def write(self, index: int, words: Words) -> None:
+        self._keccak.end_message()
+        np.asarray(self._words)[index : index + len(words)] = words
+        self.is_stale[index : index + len(words)] = bytes(len(words))
 
     def read_word(self, index: int) -> int:
         if self.is_stale[index]:

@@ -4,18 +4,21 @@ A program of the core is computed whole at its launch. Firmware cannot tell, sin
 the core until the clock has reached the program's end.
 """
 
+import functools
 import itertools
-import struct
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from sapphire_sim.chip.description import Chip
 from sapphire_sim.core.hazards import Entropy
+from sapphire_sim.core.interpreter import Executable
 from sapphire_sim.core.state import EARLIER_PROGRAM, Notice
 from sapphire_sim.errors import Diagnostic, Location
 from sapphire_sim.soc.address_map import BUS_BASE, DATA_BASE, WORD_BYTES
 from sapphire_sim.soc.built_for import moved_devices
-from sapphire_sim.soc.bus import BusError, EndlessError
+from sapphire_sim.soc.bus import BusError, EndlessError, Words
 from sapphire_sim.soc.clock import Clock, highest_switching_ua, host_switching_ua
 from sapphire_sim.soc.firmware_system import FirmwareSystem
 from sapphire_sim.soc.host.ledger import FirmwareUse, Totals
@@ -43,6 +46,11 @@ class Setup(NamedTuple):
     max_instructions: int = limits.DEFAULT_HOST_INSTRUCTIONS
 
 
+@functools.lru_cache(maxsize=512)
+def _uses_keccak(executable: Executable) -> bool:
+    return any("keccak" in each.instruction.spec.units for each in executable.statements)
+
+
 class Machine:
     """A chip just powered up, with firmware in its memories."""
 
@@ -66,7 +74,7 @@ class Machine:
         self.warn, self._warned = warn, set[tuple[str, int, Location]]()
         self._endless: str | None = None
         self._lengths = 0  # This word started the core's last program.
-        self._is_called = self._defers = False
+        self._is_called = self._defers = self._is_idle = False
         self._argument_bytes = 0
         # Firmware that never uses the bus runs rightly whichever chip it was built for.
         self._misfit = moved_devices(setup.image, setup.chip)
@@ -81,7 +89,9 @@ class Machine:
 
     @property
     def core_is_busy(self) -> bool:
-        return self._endless is not None or self.processor.cycles < self.clock.core_end
+        if not self._is_idle:  # Each word on the bus asks, and only a launch can end the idleness.
+            self._is_idle = self._endless is None and self.processor.cycles >= self.clock.core_end
+        return not self._is_idle
 
     @property
     def bus_is_usable(self) -> bool:
@@ -197,12 +207,8 @@ class Machine:
         if offset == at.start:
             self.launch(value, self.cycles + timing.store_cycles)
             return
-        if at.keccak_state <= offset <= at.keccak_permute and "keccak" in self.system.core.gated:
-            raise Fault(
-                "core",
-                f"a store to {address:#010x} needs the Keccak core, whose clock a program has "
-                "gated: run clock_config with keccak = UNGATE first",
-            )
+        if self.system.core.gated:
+            self._require_a_clock(address)
         try:
             self.system.bus.write_word(offset, value)
         except BusError:
@@ -237,6 +243,7 @@ class Machine:
             self._lengths = lengths
             launcher.write(0, (lengths,))
         except EndlessError as error:
+            self._is_idle = False
             self._endless = (
                 f"the core's program is still running after {limits.DEFAULT_MAX_INSTRUCTIONS:,} "
                 f"instructions, at {self._core_place(error.position)}"
@@ -245,11 +252,12 @@ class Machine:
         except BusError as error:
             where = f", at {self._core_place(error.position)}" if error.position >= 0 else ""
             raise Fault("core", f"the core cannot go on{where}: {error}") from None
+        self._is_idle = False
         self.clock.launched(self.setup.chip, start, len(words), launcher.logs.pop(words))
-        if any("keccak" in each.instruction.spec.units for each in executable.statements):
+        if _uses_keccak(executable):
             self.system.keccak_state.clobber()
 
-    def _bus_offset(self, what: str, address: int, size: int, cycles: int) -> int:
+    def _bus_offset(self, what: str, address: int, size: int, cycles: int, words: int = 1) -> int:
         """Checks an access that misses both memories, and counts its cycles."""
         if self._defers:
             raise Deferral
@@ -274,27 +282,29 @@ class Machine:
                 f"a {what} {address:#010x} comes while the core runs, and owns its {part}: "
                 "wait for it first, with wfi",
             )
-        self.clock.actions["bus_word"] += 1
+        self.clock.actions["bus_word"] += words
         return offset
+
+    def _require_a_clock(self, address: int) -> None:
+        at, gated = self.system.addresses, self.system.core.gated
+        if at.keccak_state <= address - BUS_BASE <= at.keccak_permute and "keccak" in gated:
+            raise Fault(
+                "core",
+                f"a store to {address:#010x} needs the Keccak core, whose clock a program has "
+                "gated: run clock_config with keccak = UNGATE first",
+            )
 
     def _nothing_there(self, verb: str, address: int) -> Fault:
         cause = self.system.why_absent(address - BUS_BASE)
         return Fault("access", f"nothing on the bus can be {verb} at {address:#010x}{cause}")
 
     def _transfer(self, count: int) -> None:
-        """Moves words by DMA, while the processor waits. The bus's rules hold for each word."""
+        """Moves words by DMA, while the processor waits. Each end lies within one device."""
         dma, clock = self.system.dma, self.clock
         assert dma is not None
         (source, target), booked = dma.transfer(count), clock.bus
-        if (view := self.memory.view(source.start, WORD_BYTES * count)) is not None:
-            words = view.cast("I").tolist()
-        else:
-            words = [self.load(address, WORD_BYTES) for address in source]
-        if (view := self.memory.view(target.start, WORD_BYTES * count)) is not None:
-            view[:] = struct.pack(f"<{count}I", *words)
-        else:
-            for address, word in zip(target, words, strict=True):
-                self.store(address, WORD_BYTES, word)
+        if count:
+            self._write_burst(target.start, self._read_burst(source.start, count))
         cycles = dma.cycles(count)
         if self.core_is_busy:  # Only the cycles after the core's end are the bus's.
             end = self.cycles + self.setup.chip.processor.store_cycles + cycles
@@ -302,6 +312,26 @@ class Machine:
         else:
             clock.bus = booked + cycles
         self.processor.wait(cycles)
+
+    def _read_burst(self, address: int, count: int) -> Words:
+        if (view := self.memory.view(address, WORD_BYTES * count)) is not None:
+            return np.frombuffer(view, "<u4").astype(np.int64)
+        offset = self._bus_offset("load from", address, WORD_BYTES, 0, count)
+        try:
+            return self.system.bus.read(offset, count)
+        except BusError:
+            raise self._nothing_there("read", address) from None
+
+    def _write_burst(self, address: int, words: Words) -> None:
+        if (view := self.memory.view(address, WORD_BYTES * len(words))) is not None:
+            np.frombuffer(view, "<u4")[:] = words
+            return
+        offset = self._bus_offset("store to", address, WORD_BYTES, 0, len(words))
+        self._require_a_clock(address)
+        try:
+            self.system.bus.write(offset, words)
+        except BusError:
+            raise self._nothing_there("written", address) from None
 
     def _sleep_from(self, cycle: int) -> None:
         if (cycles := self.clock.core_end - cycle) > 0:

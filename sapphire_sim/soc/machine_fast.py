@@ -3,8 +3,8 @@
 The loop stops before any other instruction, and the Python loop runs that one. So faults, warnings,
 system calls, launches and the stack's guard each have one implementation.
 
-Stores to the core's memories and registers are *posted*: they wait in a buffer until the loop stops, and then
-reach their devices as bursts. Nothing that runs before that can tell.
+Stores to the core's memories and registers are *posted*: they wait in a buffer until the loop
+stops, and then reach their devices as bursts. Nothing that runs before that can tell.
 """
 
 import bisect
@@ -126,7 +126,7 @@ def _run(
                 bus_words += 1
                 bus_cycles += not is_busy
         value = meaning(row.number, a, x[row.rs2], imm, pc, cycles, instructions)
-        if action == COMPUTE or action == LOAD:
+        if action in (COMPUTE, LOAD):
             x[row.rd] = value
         elif action == STORE:
             if address & size - 1:

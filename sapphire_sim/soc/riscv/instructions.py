@@ -2,7 +2,7 @@
 
 A meaning is a Python expression on unsigned 32-bit values. `{a}` and `{b}` are the source
 registers, `{imm}` is the immediate with its sign, and `{uimm}` is the same as an unsigned word.
-For a load, `{a}` is what the memory gave.
+For a load, `{a}` is what the memory gave. instructions_fast.py compiles the same expressions.
 """
 
 import enum
@@ -86,6 +86,8 @@ def signed(word: int) -> int:
 
 def quotient(a: int, b: int) -> int:
     """Divides two words as signed numbers. It rounds toward zero, where Python rounds down."""
+    if a | b < 0x80000000:
+        return a // b
     a, b = signed(a), signed(b)
     return abs(a) // abs(b) if (a < 0) == (b < 0) else -(abs(a) // abs(b))
 
@@ -107,7 +109,7 @@ _FORMATS = {
 }
 _M = " & 0xFFFFFFFF"
 _SA, _SB = "(({a} ^ 0x80000000) - 0x80000000)", "(({b} ^ 0x80000000) - 0x80000000)"
-_LESS = "({a} ^ 0x80000000) < ({b} ^ 0x80000000)"
+_LESS = "({a} < {b}) == ({a} ^ {b} < 0x80000000)"  # Unlike signs reverse the order of words.
 _REGISTERS, _IMMEDIATE, _LOAD, _STORE, _BRANCH, _SYSTEM = 0x33, 0x13, 0x03, 0x23, 0x63, 0x73
 
 

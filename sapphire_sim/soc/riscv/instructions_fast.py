@@ -22,8 +22,12 @@ DISCARDED = 32  # A write to x0 goes to this register, which nothing reads.
 
 _ACTIONS = {
     **dict.fromkeys((Kind.COMPUTE, Kind.OFFSET, Kind.CONSTANT, Kind.COUNTER), COMPUTE),
-    **{Kind.DIVIDE: DIVIDE, Kind.LOAD: LOAD, Kind.STORE: STORE},
-    **{Kind.BRANCH: BRANCH, Kind.JUMP: JUMP, Kind.NOTHING: COMPUTE},
+    Kind.NOTHING: COMPUTE,
+    Kind.DIVIDE: DIVIDE,
+    Kind.LOAD: LOAD,
+    Kind.STORE: STORE,
+    Kind.BRANCH: BRANCH,
+    Kind.JUMP: JUMP,
 }
 _NUMBERS = {operation: number for number, operation in enumerate(OPERATIONS)}
 _DECODED = np.dtype(

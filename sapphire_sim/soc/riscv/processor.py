@@ -82,12 +82,13 @@ class Processor:
         self._granted = 0  # So many instructions will have run when `left` is 0.
         self._at: At | None = None  # A helper is at work for this instruction.
         self._code = {size: memoryview(memory.code).cast(code) for size, code in _FORMATS.items()}
+        self._data = {size: memoryview(memory.data).cast(code) for size, code in _FORMATS.items()}
         self.stack = Stack(image, DATA_BASE + len(memory.data), self._set_stack_low)
         sizes = len(memory.code), len(memory.data)
         self.translator = Translator(self.fetch, timing, *sizes)
         self.translations = _translations(image, timing, sizes)
         self._helpers = {
-            **{VIEWS[size]: memoryview(memory.data).cast(code) for size, code in _FORMATS.items()},
+            **{VIEWS[size]: view for size, view in self._data.items()},
             "load": self._load,
             "store": self._store,
             "jump": lambda target, at: self._within(at, self._jump, target),
@@ -254,24 +255,31 @@ class Processor:
         self._cells["stack_low"].cell_contents = pointer
 
     def _load(self, address: int, size: int, at: At) -> int:
-        offset = address - CODE_BASE
-        if 0 <= offset < len(self.memory.code) and not offset % size:
-            value: int = self._code[size][offset // size]
-            return value
         # The bus is used so often that this and `_store` do what `_within` does themselves.
         self._at, address = at, address & WORD_MASK
         if address % size:
             raise _misaligned("load from", address, size)
-        value, self._at = self._environment.load(address, size), None
+        if address >= BUS_BASE:
+            value = self._environment.load(address, size)
+        elif 0 <= (offset := address - CODE_BASE) < len(self.memory.code):
+            value = self._code[size][offset // size]
+        elif 0 <= (offset := address - DATA_BASE) < len(self.memory.data):
+            value = self._data[size][offset // size]  # Others of its group lie outside.
+        else:
+            value = self._environment.load(address, size)
+        self._at = None
         return value
 
     def _store(self, address: int, size: int, value: int, at: At) -> None:
         self._at, address = at, address & WORD_MASK
         if address % size:
             raise _misaligned("store to", address, size)
-        if address < BUS_BASE and self.memory.view(address, size) is not None:
+        if address >= BUS_BASE or self.memory.view(address, size) is None:
+            self._environment.store(address, size, value)
+        elif address >= DATA_BASE:
+            self._data[size][(address - DATA_BASE) // size] = value
+        else:
             raise Fault("access", f"a store to {address:#010x} would write the instruction memory")
-        self._environment.store(address, size, value)
         self._at = None
 
     def _jump(self, target: int) -> None:

@@ -7,6 +7,7 @@ for each. Both change only where a block ends, so a helper is told how far the b
 """
 
 import enum
+from collections import defaultdict
 from collections.abc import Callable, Container, Iterator
 from types import CodeType
 from typing import NamedTuple
@@ -19,6 +20,7 @@ LONGEST_BLOCK = 128
 SHARED = (*(f"x{i}" for i in range(1, 32)), "left", "extra", "stack_low")
 VIEWS = {1: "data_bytes", 2: "data_halves", 4: "data_words"}
 _LOOK_BACK, _CUT_EVERY = 256, 64  # in instructions
+_SMALLEST_GROUP = 3
 _BY_ITSELF = (Kind.COUNTER, Kind.CALL_SYSTEM, Kind.SLEEP)  # These need the counters up to date.
 
 
@@ -40,6 +42,14 @@ class Progress(NamedTuple):
     def __str__(self) -> str:
         """Spells it as one literal, which compiles much faster than a tuple does."""
         return f"b'{self.pc} {self.instructions} {self.extra_cycles}'"
+
+
+class _Group(NamedTuple):
+    """Accesses of one size through one value of a register, which share a check of the bounds."""
+
+    first: int  # This is the address of the first of them.
+    lowest: int
+    highest: int
 
 
 def extra_cycles(timing: Timing) -> dict[Kind, int]:
@@ -109,7 +119,9 @@ class Translator:
                 lines.append(f"if left >= {LONGEST_BLOCK}: continue")
             return lines
 
-        for instruction in self._run_from(start, most, stops):
+        run = self._run_from(start, most, stops)
+        groups = _groups(start, run)
+        for instruction in run:
             kind = instruction.operation.kind
             at = Progress(pc, count, extra)
             count, extra, pc = count + 1, extra + self._extra.get(kind, 0), pc + 4
@@ -129,25 +141,41 @@ class Translator:
                 yield from lines[len(checks) :]
                 yield "return target"
                 return
+            elif instruction.operation.size:
+                yield from self._access(instruction, at, groups.get(at.pc))
             else:
                 yield from self._effect(instruction, at)
         yield from (f"left -= {count}", *[f"extra += {extra}"] * bool(extra), f"return {pc}")
 
+    def _access(
+        self, instruction: Instruction, at: Progress, group: _Group | None
+    ) -> Iterator[str]:
+        """Reaches the data memory in line, and all else through a helper."""
+        size, base, imm = instruction.operation.size, _register(instruction.rs1), instruction.imm
+        index = f"offset{f' >> {size // 2}' * (size > 1)}"
+        if group is None:
+            yield f"offset = {base} + {imm - DATA_BASE}"
+            elsewhere, cell = self._is_no_data(size), f"{VIEWS[size]}[{index}]"
+        else:
+            view = f"{base}_{VIEWS[size]}"
+            if group.first == at.pc:
+                last = self._data_bytes - size - (group.highest - group.lowest)
+                is_data = f"0 <= offset <= {last}" + f" and not offset & {size - 1}" * (size > 1)
+                yield f"offset = {base} + {group.lowest - DATA_BASE}"
+                yield f"{view} = {VIEWS[size]}[{index}:] if {is_data} else None"
+            elsewhere, cell = f"{view} is None", f"{view}[{(imm - group.lowest) // size}]"
+        address = f"{base} + {imm}, {size}"
+        if instruction.operation.kind is Kind.STORE:
+            value = _meaning(instruction, at.pc)
+            yield f"if {elsewhere}: store({address}, {value}, {at})"
+            yield f"else: {cell} = {value}"
+        else:
+            loaded = f"(load({address}, {at}) if {elsewhere} else {cell})"
+            yield from self._write(instruction, _meaning(instruction, at.pc, loaded), at)
+
     def _effect(self, instruction: Instruction, at: Progress) -> Iterator[str]:
-        kind, size = instruction.operation.kind, instruction.operation.size
-        if kind in (Kind.LOAD, Kind.STORE):
-            # The data memory is reached in line, and all else through a helper.
-            yield f"offset = {_register(instruction.rs1)} + {instruction.imm - DATA_BASE}"
-            cell = f"{VIEWS[size]}[offset{f' >> {size // 2}' * (size > 1)}]"
-            elsewhere, address = self._is_no_data(size), f"offset + {DATA_BASE}, {size}"
-            if kind is Kind.STORE:
-                value = _meaning(instruction, at.pc)
-                yield f"if {elsewhere}: store({address}, {value}, {at})"
-                yield f"else: {cell} = {value}"
-            else:
-                loaded = f"(load({address}, {at}) if {elsewhere} else {cell})"
-                yield from self._write(instruction, _meaning(instruction, at.pc, loaded), at)
-        elif kind is Kind.CALL_SYSTEM:
+        kind = instruction.operation.kind
+        if kind is Kind.CALL_SYSTEM:
             yield f"call_system({at})"
         elif kind is Kind.SLEEP:
             yield f"sleep({at})"
@@ -211,6 +239,23 @@ class Translator:
 
     def _is_no_code(self, target: str) -> str:
         return f"{target} & 2 or not {CODE_BASE} <= {target} < {CODE_BASE + self._code_bytes}"
+
+
+def _groups(start: int, run: list[Instruction]) -> dict[int, _Group]:
+    """Gives the group of each access that has one, by its address."""
+    writes = [0] * 32
+    found: dict[tuple[int, int, int], dict[int, int]] = defaultdict(dict)
+    for number, (operation, rd, rs1, _, imm) in enumerate(run):
+        if rs1 and operation.size and not imm % operation.size:
+            found[rs1, writes[rs1], operation.size][start + 4 * number] = imm
+        writes[rd] += 1
+    return {
+        pc: group
+        for offsets in found.values()
+        if len(offsets) >= _SMALLEST_GROUP
+        for group in [_Group(min(offsets), min(offsets.values()), max(offsets.values()))]
+        for pc in offsets
+    }
 
 
 def _register(number: int) -> str:
