@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from sapphire_sim.support import fast
+
 Floats = NDArray[np.float64]
 Pairs = NDArray[np.intp]  # The shape is (2, pairs), and each column names two samples.
 
@@ -14,6 +16,7 @@ T_THRESHOLD = 4.5
 CONFIDENCE = 0.9999  # The difference of means is tested at this level.
 _LEAST_VARIANCE = 1e-9  # With this floor, constants that differ give a large but finite t.
 _CHUNK_VALUES = 1 << 15  # So many products at a time stay in the CPU's cache.
+_SECONDS_A_SAMPLE = 1e-9
 
 
 def critical_t(degrees: int) -> float:
@@ -27,6 +30,18 @@ def critical_t(degrees: int) -> float:
         (79 * z**9 + 776 * z**7 + 1482 * z**5 - 1920 * z**3 - 945 * z) / 92160,
     )
     return sum(term / degrees**power for power, term in enumerate(terms))
+
+
+def sums_about(origin: Floats, rows: NDArray[Any], chosen: NDArray[np.intp]) -> Floats:
+    """Sums the chosen rows' differences from an origin, and the squares of those."""
+    both = np.empty((2, len(origin)))
+    size = 2 * _CHUNK_VALUES // (len(chosen) + 1) + 1
+    for start in range(0, len(origin), size):
+        part = slice(start, start + size)
+        own = rows[chosen, part].astype(np.float64)
+        own -= origin[part]
+        both[:, part] = own.sum(axis=0), np.einsum("ij,ij->j", own, own)
+    return both
 
 
 class Welch(ABC):
@@ -70,11 +85,14 @@ class Moments(Welch):
     def add(self, rows: NDArray[Any], groups: NDArray[Any]) -> None:
         if self._origin is None:
             self._origin = rows[0].astype(np.float64)
+        # Only samples are many enough to compile for.
+        twin = rows.dtype == np.int16 and fast.twin(__name__, _SECONDS_A_SAMPLE * rows.size)
         for group in 0, 1:
-            own = rows[groups == group] - self._origin
+            (own,) = (groups == group).nonzero()
+            sums, squares = (twin.sums_about if twin else sums_about)(self._origin, rows, own)
             self.counts[group] += len(own)
-            self._sums[group] += own.sum(axis=0)
-            self._squares[group] += np.einsum("ij,ij->j", own, own)
+            self._sums[group] += sums
+            self._squares[group] += squares
 
     def _means_and_variances(self) -> tuple[Floats, Floats]:
         variances = (self._squares - self._sums**2 / self.counts) / (self.counts - 1)

@@ -12,15 +12,18 @@ from numpy.typing import NDArray
 
 from sapphire_sim.chip.description import Chip
 from sapphire_sim.chip.power import OperatingPoint, power_uw
+from sapphire_sim.datapath.switching import Powers
+from sapphire_sim.support import fast
 from sapphire_sim.support.workers import Workers
-from sapphire_sim.tools.leakage.roles import Key
+from sapphire_sim.tools.leakage.roles import Key, Rows
 from sapphire_sim.tools.leakage.tracing import Sampled, Tracer
 
 _CHIP_MEAN_UA = 8000 / 1.1  # The chip paper gives 8 mW at 1.1 V.
 _STEPS_A_MEAN = 1000
 _DEFAULT_NOISE = 0.1  # This is a fraction of the chip's mean power.
 _BATCH_SAMPLES, _MOST_TRACES = 1 << 20, 64
-_TASK_BATCHES = 4  # A worker is sent the whole oscilloscope with each task, so it gets several.
+_TASK_BATCHES = 4
+_SECONDS_A_SAMPLE = 2e-9
 _INT16 = np.iinfo(np.int16)
 
 _CLIPPED = "some samples went past 16 bits, and were cut: this model is too peaked"
@@ -54,6 +57,20 @@ def _normal_quantiles() -> NDArray[np.float32]:
     """Tabulates the normal distribution. NumPy's own is slower, and its stream may change."""
     count = 1 << 16
     return np.array([NormalDist().inv_cdf((i + 0.5) / count) for i in range(count)], np.float32)
+
+
+def digitise(
+    powers: Powers,
+    noise: Powers,
+    picks: NDArray[np.uint16],
+    steps_per_uw: np.float32,
+    into: NDArray[np.int16],
+) -> None:
+    """Adds to each power the entry of `noise` that is picked for it, and rounds it to steps."""
+    steps = noise.take(picks)
+    steps += powers
+    steps *= steps_per_uw
+    into[:] = np.rint(steps, steps).clip(_INT16.min, _INT16.max, steps)
 
 
 class Oscilloscope:
@@ -95,7 +112,8 @@ class Oscilloscope:
             for first, stop in itertools.pairwise(bounds)
             for start in range(first, stop, size)
         )
-        count = _TASK_BATCHES if workers.count > 1 else 1
+        # A task's traces run in lanes together. A worker is sent the whole oscilloscope with each.
+        count = min(_TASK_BATCHES, _MOST_TRACES // size) if workers.count == 1 else _TASK_BATCHES
         tasks = ((task, only) for task in iter(lambda: list(itertools.islice(spans, count)), []))
         for batches, doubts, warnings in workers.map(self._task, tasks):
             self.doubts |= doubts
@@ -106,19 +124,24 @@ class Oscilloscope:
     def _task(
         self, spans: list[range], only: Container[int] | None
     ) -> tuple[list[tuple[Traces, Sampled]], dict[str, None], dict[Any, Any]]:
-        return [self._batch(span, only) for span in spans], self.doubts, self.tracer.warnings
+        whole, batches = range(spans[0].start, spans[-1].stop), []
+        rows = self.inputs.rows(whole)
+        sampled = self.tracer.sample(whole, rows, only)
+        for span in spans:
+            part = slice(span.start - whole.start, span.stop - whole.start)
+            own = {key: each[part] for key, each in rows.items()}
+            batches.append(self._batch(span, own, sampled.of(part)))
+        return batches, self.doubts, self.tracer.warnings
 
-    def _batch(self, span: range, only: Container[int] | None) -> tuple[Traces, Sampled]:
-        rows = self.inputs.rows(span)
-        sampled = self.tracer.sample(span, rows, only)
+    def _batch(self, span: range, rows: Rows, sampled: Sampled) -> tuple[Traces, Sampled]:
         samples = np.empty(sampled.powers_uw.shape, np.int16)
+        twin = fast.twin(__name__, _SECONDS_A_SAMPLE * samples.size)
+        convert, scale = twin.digitise if twin else digitise, np.float32(1 / self.uw_per_step)
         for trace, powers, row in zip(span, sampled.powers_uw, samples, strict=True):
             # Each trace has its own generator, so that its noise does not depend on the batch.
             words = np.random.PCG64((self.seed, trace)).random_raw(-(-len(row) // 4))
-            steps = self._noise_table.take(words.astype("<u8", copy=False).view("<u2")[: len(row)])
-            steps += powers
-            steps *= np.float32(1 / self.uw_per_step)
-            row[:] = np.rint(steps, steps).clip(_INT16.min, _INT16.max, steps)
+            picks = words.astype("<u8", copy=False).view("<u2")[: len(row)]
+            convert(powers, self._noise_table, picks, scale, row)
         if samples.max() == _INT16.max:
             self.doubts[_CLIPPED] = None
         # Noise of a step or more carries a smaller difference into the samples' means.

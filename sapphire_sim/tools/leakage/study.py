@@ -25,7 +25,7 @@ from sapphire_sim.tools.leakage.tracing import Sampled
 LEFT_OUT = "(left out to align the traces)"
 
 _CHECKPOINTS = 20
-_MERGE_EVERY = 1024  # The tallies are many, so each is merged after so many traces.
+_TALLY_EVERY = 512  # The tallies are many, so they take the figures of so many traces at once.
 _ENERGY_STEPS = 200_000  # A statement's energy has so many steps, to keep its tally small.
 
 
@@ -55,6 +55,7 @@ class Study:
         self._means_uw = np.array([switching.mean_uw(window.account) for window in windows])
         self.cycles = [Distribution() for _ in range(self._lines + 2)]
         self.energies_nj = [Distribution() for _ in self.cycles]
+        self._untallied: list[tuple[NDArray[np.int64], Floats]] = []
         self._quanta = self._by_line(np.append(self._means_uw * self._lengths, 0)[None])
         self._quanta[:, -2] = self._quanta[:, -1]
         self._quanta /= _ENERGY_STEPS
@@ -84,12 +85,16 @@ class Study:
         done = 0
         for batch, sampled in self._scope.batches([0, *ends], self._workers):
             keep(batch)
+            if len(self.examples_uw) < 2:
+                self.examples_uw = batch.samples[:2] * np.float32(batch.uw_per_step)
             for moments in filter(None, (self.power, self._products)):
                 moments.add(batch.samples, batch.groups)
             self._time.add(self._by_line(sampled.cycles)[:, :-1], batch.groups)
-            self._tally(batch, sampled)
+            self._untallied.append(self._cycles_and_energies(batch, sampled))
             on_done(len(batch.groups))
             done += len(batch.groups)
+            if done == traces or done % _TALLY_EVERY < len(batch.groups):
+                self._tally()
             if done in ends:
                 self._take_stock(done)
 
@@ -118,7 +123,7 @@ class Study:
         if self._products:
             power = ProductMoments(len(needed), needed.searchsorted(both))
         for batch, sampled in self._scope.batches([traces, 2 * traces], self._workers, positions):
-            power.add(batch.samples[:, needed], batch.groups)
+            power.add(batch.samples.take(needed, axis=1), batch.groups)
             time.add(self._by_line(sampled.cycles)[:, :-1], batch.groups)
             on_done(len(batch.groups))
         self.confirmed[suspects] = _beyond(self.t[suspects], power.t, threshold)
@@ -177,19 +182,20 @@ class Study:
         totals[-1] = totals.sum(axis=0)
         return totals.T
 
-    def _tally(self, batch: Traces, sampled: Sampled) -> None:
-        """Tallies cycles and energy. Energy sums the noisy samples, and cycles cut by alignment."""
-        if len(self.examples_uw) < 2:
-            self.examples_uw = batch.samples[:2] * np.float32(batch.uw_per_step)
+    def _cycles_and_energies(
+        self, batch: Traces, sampled: Sampled
+    ) -> tuple[NDArray[np.int64], Floats]:
+        """Gives each line's. Energy sums the noisy samples, and the cycles cut by alignment."""
         sums = np.add.reduceat(batch.samples, self._starts, axis=1, dtype=np.int64)
         cut_uw = (sampled.cycles[:, :-1] - self._lengths) * self._means_uw
         by_window = np.column_stack([sums * batch.uw_per_step + cut_uw, sampled.left_out_uw])
         uw_cycles = np.rint(self._by_line(by_window) / self._quanta) * self._quanta
-        for tallies, figures in (
-            (self.cycles, self._by_line(sampled.cycles)),
-            (self.energies_nj, uw_cycles / self._scope.point.fmhz / 1000),
-        ):
+        return self._by_line(sampled.cycles), uw_cycles / self._scope.point.fmhz / 1000
+
+    def _tally(self) -> None:
+        cycles, energies_nj = map(np.concatenate, zip(*self._untallied, strict=True))
+        self._untallied.clear()
+        for tallies, figures in (self.cycles, cycles), (self.energies_nj, energies_nj):
             for tally, column in zip(tallies, figures.T, strict=True):
                 tally.add_all(column)
-                if tally.count % _MERGE_EVERY < len(column):
-                    tally.tally()
+                tally.tally()

@@ -45,6 +45,12 @@ class Sampled(NamedTuple):
             np.zeros(len(layout.windows), bool),
         )
 
+    def of(self, rows: slice) -> "Sampled":
+        """Gives a view of some of the traces."""
+        return Sampled(
+            self.powers_uw[rows], self.cycles[rows], self.left_out_uw[rows], self.modelled
+        )
+
 
 class Tracer(ABC):
     """A source of noiseless traces. A first run gives the layout, and most faults and warnings."""
@@ -152,9 +158,6 @@ class ProgramTracer(Tracer):
         except (NotInBatchError, DivergenceError, SapphireError, RuleError):
             # The traces run again one at a time, so that rare events have one implementation.
             for row, trace in enumerate(span):
-                own = sampled._replace(
-                    powers_uw=sampled.powers_uw[row : row + 1], cycles=sampled.cycles[row : row + 1]
-                )
                 with contextlib.suppress(StopTracing):
-                    runner.execute(trace, sampler(own))
+                    runner.execute(trace, sampler(sampled.of(slice(row, row + 1))))
         return sampled
