@@ -24,7 +24,7 @@ from sapphire_sim.runner.services import Draws, Services
 
 # A turn of a group, with its split or join, costs about as much as so many instructions run alone.
 _TURN_INSTRUCTIONS = 50
-_FREE_TURNS = 100  # A chunk is judged only after this many.
+_FREE_TURNS = 200  # A chunk is judged only after this many.
 
 
 class _Group:

@@ -32,6 +32,7 @@ class Job(NamedTuple):
     # This gives each iteration its own files. By default it does so if there are several.
     numbered: bool | None = None
     also_on: tuple[Chip, ...] = ()  # These chips differ only in prices, and each gets a record.
+    workers: int = 1  # So many share the iterations.
 
     def files(self) -> Files:
         numbered = self.iterations > 1 if self.numbered is None else self.numbered

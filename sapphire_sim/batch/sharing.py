@@ -16,7 +16,8 @@ _SPAN_ITERATIONS = 4096  # The largest span is about a second's work.
 def tasks_of(job: Job, workers: Workers) -> Iterator[tuple[Job, range]]:
     if workers.remote and job.write and files_saved(job.program):
         raise InputError("a cluster cannot save to this machine's disk: add --no-files")
-    job = job._replace(disk=(job.disk or Disk()).holding(files_read(job.program)))
+    disk = (job.disk or Disk()).holding(files_read(job.program))
+    job = job._replace(disk=disk, workers=workers.count)
     for span in workers.spans(job.iterations, _SPAN_ITERATIONS):
         yield job.for_span(span, remote=workers.remote), span
 

@@ -25,9 +25,10 @@ from sapphire_sim.runner.files import LaneFiles
 from sapphire_sim.runner.observer import Observer
 from sapphire_sim.runner.runner import Runner, executable_for
 from sapphire_sim.runner.services import Services
+from sapphire_sim.support import fast
 
-_CHUNK_COEFFICIENTS = 1 << 15  # One polynomial then takes 256 KiB over all lanes.
-_MOST_LANES = 128
+_CHUNK_COEFFICIENTS = 1 << 17  # One polynomial then takes 1 MiB over all lanes.
+_MOST_LANES = 256
 # After this many fallbacks in a row, the rest of a span goes an iteration at a time.
 _MOST_FALLBACKS = 2
 _ONE_ROW = np.zeros(1, dtype=np.intp)
@@ -109,7 +110,9 @@ class _SpanRunner:
             chunk, start = range(start, stop), stop
             if len(chunk) > 1 and fallbacks < _MOST_FALLBACKS:
                 try:
-                    yield self._together(chunk)
+                    with fast.repeated((last - stop) / self._job.workers / len(chunk)):
+                        record = self._together(chunk)
+                    yield record
                     fallbacks = 0
                     continue
                 except (NotInBatchError, SapphireError, RuleError):

@@ -259,7 +259,7 @@ def test_each_lane_sums_its_energy_in_the_order_of_its_own_path(ran_alone):
 
 def test_lanes_that_cannot_join_go_on_one_at_a_time(ran_alone):
     body = COIN_LOOP.format(arm="sha3_256_absorb (r0)", after="r1 = sha3_256_digest")
-    program = sapphire_sim.assemble(source(body))
+    program = sapphire_sim.assemble(source(body.replace("(c0, 12)", "(c0, 30)")))
     assert_as_alone(program, run_batch(program, 130, seed=1, keep="r1"))
     assert ran_alone == list(range(130))
 
