@@ -1,7 +1,6 @@
 """What every scheme shares: its parameters, and three steps that each run on a host."""
 
 import dataclasses
-import io
 import re
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
@@ -15,6 +14,7 @@ from sapphire_sim.protocols.interface import ThreeSteps, checked_changes
 from sapphire_sim.runner.entropy import RandomBytes
 from sapphire_sim.runner.observer import Observer
 from sapphire_sim.soc.host.driver import Host, MeteredHost
+from sapphire_sim.soc.lane_values import joined
 from sapphire_sim.storage.values import as_bytes
 
 if TYPE_CHECKING:
@@ -55,6 +55,7 @@ class Scheme(ThreeSteps, Generic[P]):
     has_papers_method: ClassVar[bool] = False
     host: ClassVar[str] = "python"
 
+    lanes = 0  # A batch takes at most so many round trips. With 0, each runs alone.
     constant_time = False  # Only firmware can be checked for it.
     keygen_randomness = 0  # in bytes; a user's scheme does not say, and leaves each such count 0
     dimension: int  # Slots are counted in polynomials of this length.
@@ -185,8 +186,11 @@ def way_text(sampling: str, method: str | None, host: str | None) -> str:
 
 def split(data: bytes, *sizes: int) -> list[bytes]:
     """Cuts the data into pieces of these sizes, and a last piece with the rest."""
-    stream = io.BytesIO(data)
-    return [*map(stream.read, sizes), stream.read()]
+    pieces, start = [], 0
+    for size in sizes:
+        pieces.append(data[start : start + size])
+        start += size
+    return [*pieces, data[start:]]
 
 
 def chunks(data: bytes, count: int) -> list[bytes]:
@@ -195,6 +199,6 @@ def chunks(data: bytes, count: int) -> list[bytes]:
 
 def copied(host: Host, *pieces: bytes) -> bytes:
     """Joins the pieces, and charges for a copy. What the host computes, it writes in place."""
-    data = b"".join(pieces)
+    data: bytes = joined(pieces)
     host.charge("byte", len(data))
     return data

@@ -13,6 +13,7 @@ from sapphire_sim.protocols.routines import Routines
 from sapphire_sim.protocols.sampling import shake_bytes
 from sapphire_sim.soc.host.driver import Host
 from sapphire_sim.soc.host.loadable import Routine
+from sapphire_sim.soc.lane_values import joined
 
 NBAR = 8
 _SHORTEST = 64  # The core has no shorter polynomial.
@@ -39,9 +40,8 @@ class Parameters:
 
 def _padded(values: Poly, size: int) -> Poly:
     """Pads the last axis with zeros up to `size`."""
-    padded = np.zeros((*values.shape[:-1], size), np.int64)
-    padded[..., : values.shape[-1]] = values
-    return padded
+    *rows, width = values.shape
+    return np.concatenate((values, np.zeros((*rows, size - width), np.int64)), axis=-1)
 
 
 def _write(host: Host, slot: str, values: Poly) -> None:
@@ -74,7 +74,7 @@ class Tiles:
         for first in range(0, NBAR, self._p.width):
             public += self._pass(host, "KEY_PASS", self._KEY_NOISE + first)
             secret += [_read(host, slot, self._p.n) for slot in self._secrets]
-        return np.array(secret), np.array(public)
+        return np.stack(secret), np.stack(public)
 
     def encrypt(
         self, host: Host, seed_a: bytes, seed_se: bytes, columns: Poly, message: Poly
@@ -89,7 +89,7 @@ class Tiles:
         for first in range(0, NBAR, self._p.width):
             rows += self._pass(host, "ENCRYPT_PASS", self._CIPHERTEXT_NOISE + first)
             self._multiply_by_columns(host, first, columns)
-        return np.array(rows), _read(host, "RESULT", NBAR * NBAR)
+        return np.stack(rows), _read(host, "RESULT", NBAR * NBAR)
 
     def add_products(self, host: Host, start: Poly, rows: Poly, columns: Poly) -> Poly:
         """Computes start + rows · columns, as 64 values."""
@@ -147,10 +147,12 @@ class Blocks:
         noise = self._noise(host, b"\x96" + seed_se, (2 * n + NBAR) * NBAR)
         secret, sums = noise[: 2 * n * NBAR].reshape(2, NBAR, n)
         for rows, block in self._matrix(host, seed_a):
+            combined = []
             for span, size in self._tiles(host, "COMBINE", secret[:, rows].T):
                 self._multiply_tile(host, sums[:, span], block[:, span], size)
                 tiles = [host.read_poly(slot, count=NBAR // 2) for slot in ("VECTORS", "MORE")]
-                sums[:, span] = np.concatenate(tiles)[:, : span.stop - span.start]
+                combined.append(np.concatenate(tiles)[:, : span.stop - span.start])
+            sums = np.concatenate(combined, axis=1)
         host.load(self._routine("ADD_ROW", _SHORTEST))
         host.write_poly("TABLE", noise[2 * n * NBAR :])
         host.write_poly("ROW", message)
@@ -191,9 +193,7 @@ class Blocks:
         p = self._p
         for first in range(0, p.n, self._ROWS):
             numbers = range(first, first + self._ROWS)
-            stream = b"".join(
-                host.shake128(i.to_bytes(2, "little") + seed, 2 * p.n) for i in numbers
-            )
+            stream = joined(host.shake128(i.to_bytes(2, "little") + seed, 2 * p.n) for i in numbers)
             yield slice(first, numbers.stop), host.unpack(stream, 16).reshape(-1, p.n) % p.q
 
     def _noise(self, host: Host, seed: bytes, count: int) -> Poly:

@@ -19,6 +19,7 @@ from sapphire_sim.protocols.noise import Noise
 from sapphire_sim.protocols.routines import Routines
 from sapphire_sim.soc.host.driver import Host
 from sapphire_sim.soc.host.loadable import assembled
+from sapphire_sim.soc.lane_values import joined, octets, on_last_axis
 
 N = 256
 VARIABLE = {
@@ -94,7 +95,7 @@ class KPke:
     ) -> bytes:
         """Follows Algorithm 14 of FIPS 203. `check_key` adds the modulus check of section 7.2."""
         rows = self._encrypt_rows(host, ek, m, r, check_key, "")
-        return b"".join(host.pack(self._read(host, "SUM"), bits) for bits in rows)
+        return joined(host.pack(self._read(host, "SUM"), bits) for bits in rows)
 
     def decrypt(self, host: Host, dk: bytes, c: bytes) -> bytes:
         """Follows Algorithm 15 of FIPS 203. It leaves c in the cache for `encrypts_the_same`."""
@@ -104,7 +105,7 @@ class KPke:
     def margins(self, host: Host, dk: bytes, c: bytes, m: bytes) -> Poly:
         self._decrypt(host, dk, c, "DECRYPT UNROUNDED")
         w = self._read(host, "SCRATCH").reshape(N)
-        return encodings.margins(np.frombuffer(m, np.uint8), w, "BINARY_0RED", self._p.q)
+        return on_last_axis(encodings.margins, octets(m), w, "BINARY_0RED", self._p.q)
 
     def noise(self) -> tuple[Noise, float, int]:
         """Decryption leaves e·y - s·e1 + e2, and compression adds to each of the three errors."""
@@ -187,11 +188,11 @@ class KPke:
             shake=128,
             width=p.field_bits,
             bound=p.field_bound,
-            candidates=lambda fields: fields & p.field_mask,
+            mask=p.field_mask,
         )
         if p.field_bound > p.q:
             host.charge("arithmetic", N)
-            values %= p.q
+            return values % p.q
         return values
 
     def _noise(self, host: Host, seed: bytes, nonce: int, eta: int) -> Poly:
@@ -199,7 +200,8 @@ class KPke:
         return sampling.centred_binomial(host, seed + bytes((nonce,)), eta)
 
     def _write(self, host: Host, slot: str, polys: Poly | list[Poly]) -> None:
-        host.write_poly(slot, np.reshape(polys, (-1, N)).take(self._cache_order, axis=1), n=N)
+        rows = (np.concatenate(polys) if isinstance(polys, list) else polys).reshape(-1, N)
+        host.write_poly(slot, rows.take(self._cache_order, axis=1), n=N)
 
     def _read(self, host: Host, slot: str, count: int = 1) -> Poly:
         return host.read_poly(slot, count=count, n=N).take(self._natural_order, axis=1)

@@ -7,6 +7,7 @@ import numpy as np
 from sapphire_sim.core.alu import Poly
 from sapphire_sim.protocols.base import Outcome, P, Scheme, copied
 from sapphire_sim.protocols.interface import Kem
+from sapphire_sim.soc.host.bits import unpack
 from sapphire_sim.soc.host.driver import Host
 
 SECRET_BYTES = 32
@@ -15,6 +16,7 @@ SECRET_BYTES = 32
 class KemFamily(Scheme[P], Kem):
     message_bytes = SECRET_BYTES  # Encapsulation also draws so many random bytes.
     has_margins = True
+    lanes = 128
     noise_note = ""  # A report adds this to what it says of every computed rate.
 
     def margins(self, host: Host, message: bytes) -> Poly:
@@ -36,11 +38,10 @@ class KemFamily(Scheme[P], Kem):
 
 def digit_margins(message: bytes, values: Poly, low_bits: int, bits: int) -> Poly:
     """Gives each bit's margin, where each value holds `bits` message bits above `low_bits`."""
-    periods = 1 << low_bits + np.arange(bits)
-    digits, places = np.divmod(values.reshape(-1, 1), periods)
-    to_flip = np.minimum(places + 1, periods - places).ravel()
-    sent = np.unpackbits(np.frombuffer(message, np.uint8), bitorder="little")
-    margins: Poly = np.where(digits.ravel() & 1 == sent, to_flip, 1 - to_flip)
+    shifts, column = low_bits + np.arange(bits), values.reshape(-1, 1)
+    digits, places = column >> shifts, column & (1 << shifts) - 1
+    to_flip = np.minimum(places + 1, (1 << shifts) - places).ravel()
+    margins: Poly = np.where(digits.ravel() & 1 == unpack(message, 1), to_flip, 1 - to_flip)
     return margins
 
 

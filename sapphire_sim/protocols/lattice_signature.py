@@ -265,7 +265,7 @@ class LatticeSignature(SignatureFamily[Parameters]):
                 shake=128,
                 width=24,
                 bound=Q,
-                candidates=lambda fields: fields & 0x7FFFFF,
+                mask=0x7FFFFF,
             )
             for j in range(self._p.l)
         ]

@@ -18,6 +18,7 @@ from sapphire_sim.protocols.newhope_noise import signed_sum
 from sapphire_sim.protocols.noise import Noise
 from sapphire_sim.protocols.routines import Routines
 from sapphire_sim.soc.host.driver import Host
+from sapphire_sim.soc.lane_values import octets, on_last_axis
 
 Q = 12289
 _COEFFICIENT_BITS, _V_BITS = 14, 3
@@ -131,8 +132,9 @@ class _NewHope(KemFamily[Parameters]):
     def margins(self, host: Host, message: bytes) -> Poly:
         pk, sk = self.pke.keygen_from_seed(host, host.random_bytes(32))
         c = self.pke.encrypt(host, pk, message, host.random_bytes(32))
-        sent, encoding = np.frombuffer(message, np.uint8), f"BINARY_{self._p.n // 256}RED"
-        return encodings.margins(sent, self.pke.undecoded(host, sk, c), encoding, Q, strict=True)
+        sent, encoding = octets(message), f"BINARY_{self._p.n // 256}RED"
+        received = self.pke.undecoded(host, sk, c)
+        return on_last_axis(encodings.margins, sent, received, encoding, Q, strict=True)
 
     def noise(self) -> tuple[Noise, float, int]:
         """A bit is wrong if the sizes of its copies' noise add up to too much.

@@ -21,6 +21,7 @@ from sapphire_sim.protocols.noise import Noise
 from sapphire_sim.protocols.routines import Routines
 from sapphire_sim.soc.host.driver import Host
 from sapphire_sim.soc.host.loadable import assembled
+from sapphire_sim.soc.lane_values import joined
 
 N = 256
 PRIME = 16770049  # This is P in saber.s.
@@ -61,12 +62,12 @@ class SaberPke:
         if s is None:
             s = host.read_poly("ROW", count=self._p.l)
         rows = self._matrix_rows(host, seed_a, "TRANSPOSED")
-        b = b"".join(host.pack(host.read_poly("SUM"), bits) for bits in rows)
+        b = joined(host.pack(host.read_poly("SUM"), bits) for bits in rows)
         return b + copied(host, seed_a), sampling.twos_complement(host, s, PRIME, _Q_BITS)
 
     def encrypt(self, host: Host, pk: bytes, m: bytes, coins: bytes) -> bytes:
         rows = self._encrypt_rows(host, pk, m, coins, "")
-        return b"".join(host.pack(host.read_poly("SUM"), bits) for bits in rows)
+        return joined(host.pack(host.read_poly("SUM"), bits) for bits in rows)
 
     def decrypt(self, host: Host, sk: bytes, c: bytes) -> bytes:
         return host.pack(self._decrypt(host, sk, c, "DECRYPT"), 1)

@@ -1,13 +1,16 @@
 """Standard sampling: the host drives the Keccak core, and parses what it gives."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from sapphire_sim.core.alu import Poly
-from sapphire_sim.soc.host import bits
+from sapphire_sim.core.keccak import hash_lanes
+from sapphire_sim.soc.host import bits, lane_bits
 from sapphire_sim.soc.host.driver import Host
 from sapphire_sim.soc.keccak import MODE_NUMBERS, MODES
+from sapphire_sim.soc.lane_values import LaneArray, LaneBytes
 
 SHAKE128_BLOCK, SHAKE256_BLOCK = (MODES[MODE_NUMBERS[f"shake_{x}"]].rate for x in (128, 256))
 
@@ -32,16 +35,24 @@ def accept_below(
     width: int,
     bound: int,
     count: int = 256,
-    candidates: Callable[[Poly], Poly] = lambda fields: fields,
+    mask: int | None = None,
+    candidates: Callable[[Poly], Poly] | None = None,
 ) -> Poly:
     """Gives the first `count` candidates below the bound, from `width`-bit fields of a SHAKE.
 
+    A candidate is a field, or its bits under `mask`, or what `candidates` makes of it.
     Blocks are squeezed only as they are needed, and parsing stops at the last value taken.
+    Nothing may be squeezed afterwards, since the lanes of a batch have stopped at different blocks.
     """
     block = shake_block(shake)
-    stream = shake_bytes(host, shake, seed, -(-count * width // (8 * block)) * block)
+    stream: Any = shake_bytes(host, shake, seed, -(-count * width // (8 * block)) * block)
+    if isinstance(stream, LaneBytes):
+        assert not candidates
+        fields = width, mask or (1 << width) - 1, bound, count
+        return _accepted_in_lanes(host, shake, seed, stream, fields)
     while True:
-        values = candidates(bits.unpack(stream, width))
+        values: Poly = bits.unpack(stream, width)
+        values = candidates(values) if candidates else values & mask if mask else values
         (accepted,) = (values < bound).nonzero()
         if len(accepted) >= count:
             break
@@ -50,6 +61,22 @@ def accept_below(
     host.charge("unpack", parsed)
     host.charge("adjust", parsed)
     return values[accepted[:count]]
+
+
+def _accepted_in_lanes(
+    host: Any, shake: int, seeds: Any, stream: LaneBytes, fields: tuple[int, int, int, int]
+) -> Any:
+    """Ends `accept_below` in a batch, where only the lanes that lack values get another block."""
+    values, parsed = lane_bits.accepted(stream.data, *fields)
+    more_blocks = np.zeros_like(parsed)
+    while len(short := np.flatnonzero(parsed == 0)):
+        more_blocks[short] += 1
+        length = len(stream) + shake_block(shake) * int(more_blocks.max())
+        longer = hash_lanes(f"SHAKE-{shake}", seeds.data[short], length)
+        values[short], parsed[short] = lane_bits.accepted(longer, *fields)
+    for action, counts in ("keccak_block", more_blocks), ("unpack", parsed), ("adjust", parsed):
+        host.charge_each(action, counts)
+    return LaneArray(values)
 
 
 def centred_binomial(host: Host, seed: bytes, eta: int, count: int = 256) -> Poly:

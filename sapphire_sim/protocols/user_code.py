@@ -11,6 +11,7 @@ import traceback
 import warnings
 from collections.abc import Iterator, Sequence
 
+from sapphire_sim.core.state import DivergenceError
 from sapphire_sim.errors import Diagnostic, Location, RunError, SapphireError
 
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__))) + os.sep
@@ -28,6 +29,8 @@ def user_code(doing: str, path: str = "", text: str | None = None) -> Iterator[N
     try:
         with contextlib.redirect_stdout(sys.stderr) if is_main else contextlib.nullcontext():
             yield
+    except DivergenceError:
+        raise  # It is no fault: a batch has to split.
     except SapphireError as error:
         own = [error.location] if error.location else []
         places = [*own, *_places(error, path, text)]

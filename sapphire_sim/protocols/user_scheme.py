@@ -1,10 +1,11 @@
 """A user's scheme as the tools run it. Each call is held to what its base class promises."""
 
+import functools
 import inspect
 import linecache
 import numbers
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import numpy as np
 
@@ -22,6 +23,7 @@ from sapphire_sim.runner.entropy import RandomBytes
 from sapphire_sim.runner.observer import Observer
 from sapphire_sim.soc.host.driver import Host, MeteredHost
 from sapphire_sim.soc.host.loadable import Sources
+from sapphire_sim.soc.lane_values import LaneBytes
 from sapphire_sim.storage.values import as_bytes
 from sapphire_sim.support.disk import Snapshot
 
@@ -182,7 +184,8 @@ class UserScheme(Scheme[None]):
     def _output(self, step: str, value: Any, kind: str) -> bytes:
         if not _is_data(value):
             raise self._wrong_type(step, f"the {kind} as bytes", value)
-        if len(data := bytes(value)) != self._sizes[kind]:
+        data = cast(bytes, value) if isinstance(value, LaneBytes) else bytes(value)
+        if len(data) != self._sizes[kind]:
             raise RunError(
                 f"{step} returns a {kind} of {len(data):,} bytes, but `sizes` says "
                 f"{self._sizes[kind]:,}",
@@ -195,6 +198,12 @@ class UserKem(UserScheme, KemFamily[None]):
     KINDS = ("public_key", "secret_key", "ciphertext", "shared_secret")
     message_bytes = 0
     has_margins = False
+
+    @functools.cached_property
+    def lanes(self) -> int:  # type: ignore[override]
+        from sapphire_sim.protocols.purity import impurity
+
+        return 0 if impurity(cast(type[Kem], self.definition.cls)) else KemFamily.lanes
 
     def encaps(self, host: Host, public_key: bytes, /) -> tuple[bytes, bytes]:
         made = self._call("encaps", host, public_key)
@@ -255,7 +264,7 @@ def user_scheme(
 
 
 def _is_data(value: object) -> bool:
-    return isinstance(value, (bytes, bytearray, memoryview))
+    return isinstance(value, (bytes, bytearray, memoryview, LaneBytes))
 
 
 def _is_whole(value: object, least: int) -> bool:

@@ -65,7 +65,9 @@ class Sponge:
         return self._output[start : self.squeezed]
 
     def _digest(self, length: int) -> bytes:
-        message = b"".join(self._message)
+        return self._hashed(b"".join(self._message), length)
+
+    def _hashed(self, message: bytes, length: int) -> bytes:
         if self._customization is not None:
             from Crypto.Hash import cSHAKE128, cSHAKE256
 
@@ -78,6 +80,8 @@ class Sponge:
 
 class Keccak(Device):
     """The Keccak core's mode register. A write clears the state, and selects one of `MODES`."""
+
+    SPONGE = Sponge
 
     def __init__(self, core: Core) -> None:
         self._sponge: Sponge | None = None
@@ -104,7 +108,13 @@ class Keccak(Device):
             raise BusError(f"the Keccak core has no mode {mode}")
         self.end_message()
         self.end_hash()
-        self._sponge = Sponge(MODES[mode])
+        self._sponge = self.SPONGE(MODES[mode])
+
+    def in_software(self, function: str, data: bytes) -> bytes:
+        """Gives a SHA-3 digest that neither touches the state nor counts as this core's work."""
+        sponge = self.SPONGE(MODES[MODE_NUMBERS[function]])
+        sponge.absorb(data)
+        return sponge.squeeze(sponge.mode.digest_bytes or 0)
 
     def hashing(self) -> Sponge:
         if self._sponge is None:

@@ -13,24 +13,33 @@ from sapphire_sim.soc.bus import Bus, Device
 class System:
     """A chip's bus and devices. The devices count their own work, and nothing here prices it."""
 
+    # The chip of a batch has its own kind of each.
+    CORE, KECCAK, DATA_PORT, CACHE = Core, keccak.Keccak, keccak.DataPort, coprocessor.Cache
+    SEED_REGISTER, SCALAR_REGISTER = coprocessor.SeedRegister, coprocessor.ScalarRegister
+
     def __init__(
-        self, chip: Chip, junk: Entropy, notify: Callable[[Notice], None], max_instructions: int
+        self,
+        chip: Chip,
+        junk: Entropy,
+        notify: Callable[[Notice], None],
+        max_instructions: int,
+        lanes: int = 0,
     ) -> None:
         self.chip, self.addresses = chip, address_map(chip)
-        self.core = Core(chip, None, junk, notify)
-        self.keccak = keccak.Keccak(self.core)
+        self.core = self.CORE(chip, None, junk, notify, lanes)
+        self.keccak = self.KECCAK(self.core)
         self.launcher = coprocessor.Launcher(self.core, self.keccak, max_instructions)
         at, core = self.addresses, self.core
         devices: dict[int, Device] = {
-            at.cache: coprocessor.Cache(core),
+            at.cache: self.CACHE(core),
             at.program: self.launcher.program,
             at.cdt: self.launcher.cdt,
             at.start: self.launcher,
         }
         for name, address in at.seeds.items():
-            devices[address] = coprocessor.SeedRegister(core, name)
+            devices[address] = self.SEED_REGISTER(core, name)
         for name, address in at.registers.items():
-            devices[address] = coprocessor.ScalarRegister(core, name)
+            devices[address] = self.SCALAR_REGISTER(core, name)
         self.bus = Bus(devices | self._masters_own_devices())
 
     def _masters_own_devices(self) -> dict[int, Device]:
@@ -38,6 +47,6 @@ class System:
         at, sponge = self.addresses, self.keccak
         return {
             at.keccak_mode: sponge,
-            at.keccak_data: keccak.DataPort(sponge),
+            at.keccak_data: self.DATA_PORT(sponge),
             at.keccak_customization: keccak.CustomizationPort(sponge),
         }

@@ -20,6 +20,7 @@ from sapphire_sim.runner.observer import Observer
 from sapphire_sim.support.arguments import caution
 from sapphire_sim.support.disk import Snapshot
 from sapphire_sim.support.distribution import Distribution
+from sapphire_sim.support.sums import sum_in_lanes
 from sapphire_sim.support.workers import Workers
 
 if TYPE_CHECKING:
@@ -211,9 +212,9 @@ class ChipRecord(Record):
         self.highest_ua_cycles = Distribution()
         self.code_bytes = self.data_bytes = 0
 
-    def book(self, row: int, steps: Sequence[Totals]) -> None:
+    def book(self, row: int | list[int], steps: Sequence[Totals]) -> None:
         self.cycles[row] = sum(sum(step.cycles.values()) for step in steps)
-        self.ua_cycles[row] = sum(sum(step.ua_cycles.values()) for step in steps)
+        self.ua_cycles[row] = sum_in_lanes([sum_in_lanes(s.ua_cycles.values()) for s in steps])
         self.estimated_moduli.update(*(step.estimated_moduli for step in steps))
         if uses := [step.firmware for step in steps if step.firmware]:
             self.highest_ua_cycles.add(sum(use.highest_ua_cycles for use in uses))

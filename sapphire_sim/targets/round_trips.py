@@ -4,6 +4,9 @@ import functools
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable
+from typing import Any
+
+import numpy as np
 
 from sapphire_sim.chip.rivals import Accelerator, Rival
 from sapphire_sim.soc.host.ledger import Cost
@@ -36,18 +39,28 @@ class StepSummary:
         self.highest_energy_nj, self.overlap_cycles = Distribution(), Distribution()
         self.memory_bytes: dict[str, int] = {}
 
-    def add(self, cost: Cost) -> None:
+    def add(self, cost: Cost, trips: int = 1) -> None:
+        """Adds a cost, or that of a batch, in which a figure that differs is an array by lane."""
+
+        def tally(distribution: Distribution, figure: Any) -> None:
+            if trips == 1:
+                distribution.add(figure)
+            else:
+                distribution.add_all(np.broadcast_to(figure, trips))
+
         for name in list(self.figures):
-            if math.isnan(figure := getattr(cost, name)):
+            if isinstance(figure := getattr(cost, name), float) and math.isnan(figure):
                 del self.figures[name]
             else:
-                self.figures[name].add(figure)
+                tally(self.figures[name], figure)
         for part, cycles in cost.breakdown.items():
-            self.cycles_by_part[part].add(cycles)
+            tally(self.cycles_by_part[part], cycles)
         for part, energy in cost.energy_breakdown_nj.items():
-            self.energy_by_part[part].add(energy)
+            tally(self.energy_by_part[part], energy)
         self.memory_words = cost.memory_words
-        self.action_totals.update(cost.actions)
+        for action, count in cost.actions.items():
+            is_by_lane = isinstance(count, np.ndarray)
+            self.action_totals[action] += int(np.sum(count)) if is_by_lane else count * trips
         self.program_words = max(self.program_words, cost.program_words)
         self.cache_entries = max(self.cache_entries, cost.cache_entries)
         self.estimated_moduli.update(cost.estimated_moduli)
@@ -137,13 +150,13 @@ class RoundTrips:
         for trips in workers.map(self.target.round_trips, tasks):
             for trip in trips:
                 self.add(trip)
-            on_done(len(trips))
+            on_done(sum(trip.trips for trip in trips))
 
     def add(self, trip: Trip) -> None:
         for step, summary in self.steps.items():
-            summary.add(trip.totals[step].priced(self.target.point))
+            summary.add(trip.totals[step].priced(self.target.point), trip.trips)
         if trip.outcome.attempts and "sign" in self.steps:
             self.steps["sign"].attempts.add(trip.outcome.attempts)
-        self.iterations += 1
-        self.mismatches += not trip.outcome.agrees
+        self.iterations += trip.trips
+        self.mismatches += 0 if trip.outcome.agrees else trip.trips
         self.constant_time = combined((self.constant_time, trip.constant_time))

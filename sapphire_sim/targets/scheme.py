@@ -11,6 +11,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
+import numpy as np
+
 from sapphire_sim.batch.record import Record
 from sapphire_sim.chip.rivals import Accelerator, Rival, as_sapphire
 from sapphire_sim.errors import Diagnostic, InputError, SapphireError, one_of
@@ -21,6 +23,7 @@ from sapphire_sim.protocols.kem import KemFamily
 from sapphire_sim.runner.entropy import RandomStream, entropy_for
 from sapphire_sim.runner.observer import Observer
 from sapphire_sim.soc.host.driver import MeteredHost
+from sapphire_sim.soc.host.lane_host import LaneHost, LaneRandom
 from sapphire_sim.soc.host.ledger import Totals
 from sapphire_sim.soc.taint.verdict import Verdict, combined
 from sapphire_sim.support.disk import Snapshot
@@ -35,15 +38,20 @@ from sapphire_sim.targets.base import (
     define_text,
     short_digests,
 )
+from sapphire_sim.targets.trips_in_lanes import in_groups
 
 MESSAGE_BYTES = 32  # A round trip signs a message of this size.
 _SPAN_TRIPS = 32
+_SPAN_BATCHES = 8
 
 
 class Trip(NamedTuple):
+    """A round trip, or a batch of them with one outcome, whose totals may be arrays by lane."""
+
     totals: dict[str, Totals]  # by step
     outcome: Outcome
     constant_time: Verdict | None
+    trips: int = 1
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -161,8 +169,17 @@ class SchemeTarget(Target):
     def failure_rate(self) -> FailureRate:
         return failure_rate(self.kem)
 
+    @property
+    def lanes(self) -> int:
+        """The most round trips that share a batch. It is 0 if each must run alone."""
+        is_batched = self.host == "python" and not isinstance(self.accelerator, Rival)
+        return self.scheme.lanes if is_batched else 0
+
+    def lane_host(self, random: LaneRandom, observer: Observer | None = None) -> LaneHost:
+        return LaneHost(self.chip, self.point, random, observer)
+
     def spans(self, iterations: int, workers: Workers) -> Iterator[range]:
-        return workers.spans(iterations, _SPAN_TRIPS)
+        return workers.spans(iterations, self.lanes * _SPAN_BATCHES or _SPAN_TRIPS)
 
     def tasks(self, iterations: int, workers: Workers, *, margins: bool = False) -> Iterator[Task]:
         fill = self._record_margins if margins else self._record_costs
@@ -171,7 +188,7 @@ class SchemeTarget(Target):
 
     def observe(self, observer: Observer, warn: Warn) -> Observed:
         step = self.chosen_step
-        totals, outcome, _ = self.round_trip(0, observer)
+        totals, outcome, *_ = self.round_trip(0, observer)
         return Observed(int(not outcome.agrees), totals[step])
 
     def message(self, iteration: int) -> bytes:
@@ -179,9 +196,11 @@ class SchemeTarget(Target):
 
     def round_trip(self, iteration: int, observer: Observer | None = None) -> Trip:
         """Runs one iteration's three steps. The observer sees only the chosen step."""
-        hosts, outcome = self._hosts_after(iteration, observer)
+        return self._trip(*self._hosts_after(iteration, observer))
+
+    def _trip(self, hosts: dict[str, Any], outcome: Outcome, trips: int = 1) -> Trip:
         verdict = combined(map(self.scheme.verdict, hosts.values()))
-        return Trip({step: host.totals() for step, host in hosts.items()}, outcome, verdict)
+        return Trip({step: host.totals() for step, host in hosts.items()}, outcome, verdict, trips)
 
     def _hosts_after(
         self, iteration: int, observer: Observer | None = None
@@ -195,8 +214,19 @@ class SchemeTarget(Target):
         }
         return hosts, self.scheme.round_trip(list(hosts.values()), self.message(iteration))
 
+    def _lane_random(self, iterations: list[int]) -> LaneRandom:
+        return LaneRandom([RandomStream(self.seed, iteration) for iteration in iterations])
+
+    def _lane_hosts_after(self, iterations: list[int]) -> tuple[dict[str, Any], Outcome]:
+        random = self._lane_random(iterations)
+        hosts = {step: self.lane_host(random) for step in self.scheme.STEPS}
+        return hosts, self.scheme.round_trip(list(hosts.values()), b"")
+
     def round_trips(self, span: range) -> list[Trip]:
-        return [self.round_trip(iteration) for iteration in span]
+        def together(iterations: list[int]) -> Trip:
+            return self._trip(*self._lane_hosts_after(iterations), len(iterations))
+
+        return [trip for _, trip in in_groups(span, self.lanes, together, self.round_trip)]
 
     def _record(self, fill: Callable[[ChipRecord], None], span: range) -> Record:
         record = ChipRecord(self.accelerator, span, self.also_on)
@@ -208,20 +238,34 @@ class SchemeTarget(Target):
         return record
 
     def _record_costs(self, record: ChipRecord) -> None:
-        for row, iteration in enumerate(record.span):
-            hosts, outcome = self._hosts_after(iteration)
+        def book(iterations: Any, hosts: dict[str, Any], outcome: Outcome) -> None:
+            rows = np.subtract(iterations, record.span.start).tolist()
             chosen = [hosts[self.step]] if self.step else hosts.values()
-            record.book(row, [host.totals() for host in chosen])
+            record.book(rows, [host.totals() for host in chosen])
             for other in record.repriced:
-                other.book(row, [host.ledger.totals(as_sapphire(other.chip)) for host in chosen])
-            record.mismatches[row] = not outcome.agrees
+                other.book(rows, [host.ledger.totals(as_sapphire(other.chip)) for host in chosen])
+            record.mismatches[rows] = not outcome.agrees
+
+        in_groups(
+            record.span,
+            self.lanes,
+            lambda iterations: book(iterations, *self._lane_hosts_after(iterations)),
+            lambda iteration: book(iteration, *self._hosts_after(iteration)),
+        )
 
     def _record_margins(self, record: Record) -> None:
         kem = self.kem
-        for row, iteration in enumerate(record.span):
-            host = MeteredHost(self.chip, self.point, RandomStream(self.seed, iteration))
-            margins = kem.margins(host, host.random_bytes(kem.message_bytes))
-            record.worst_margins[row] = margins.min()
+
+        def margins_on(host: MeteredHost) -> Any:
+            return kem.margins(host, host.random_bytes(kem.message_bytes))
+
+        for iterations, margins in in_groups(
+            record.span,
+            self.lanes,
+            lambda iterations: margins_on(self.lane_host(self._lane_random(iterations))).data,
+            lambda i: margins_on(MeteredHost(self.chip, self.point, RandomStream(self.seed, i))),
+        ):
+            record.worst_margins[np.subtract(iterations, record.span.start)] = margins.min(axis=-1)
             record.bit_margins.add_all(margins)
 
 

@@ -12,6 +12,8 @@ from sapphire_sim.errors import Diagnostic
 from sapphire_sim.protocols.definitions import Definition
 from sapphire_sim.protocols.user_code import trial_run
 from sapphire_sim.protocols.user_scheme import OWN_SAMPLING, UserScheme, user_scheme
+from sapphire_sim.runner.observer import Observer
+from sapphire_sim.soc.host.lane_host import LaneHost, LaneRandom
 from sapphire_sim.support import limits
 from sapphire_sim.targets.base import Fingerprint, short_digests
 from sapphire_sim.targets.scheme import SchemeTarget
@@ -32,6 +34,9 @@ class UserSchemeTarget(SchemeTarget):
     @cached_property
     def scheme(self) -> UserScheme:
         return user_scheme(self.definition, self.changes, self.snapshot)
+
+    def lane_host(self, random: LaneRandom, observer: Observer | None = None) -> LaneHost:
+        return LaneHost(self.chip, self.point, random, observer, self.scheme.sources)
 
     @cached_property
     def _files(self) -> Sequence[str]:

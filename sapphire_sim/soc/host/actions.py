@@ -2,7 +2,9 @@
 
 import math
 import numbers
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from sapphire_sim.chip.as_built import constants, sapphire
 from sapphire_sim.chip.currents import switching_ua
@@ -26,8 +28,12 @@ class Action(NamedTuple):
         """The price on Sapphire as built."""
         return sapphire().host_cycles[self.priced_as]
 
-    def cycles_for(self, chip: Chip, count: int) -> int:
-        return math.ceil(count * chip.host_cycles[self.priced_as])
+    def cycles_for(self, chip: Chip, count: Any) -> Any:
+        """Prices a count, or a batch's array of counts."""
+        cycles = count * chip.host_cycles[self.priced_as]
+        if isinstance(cycles, np.ndarray):
+            return np.ceil(cycles).astype(np.int64) if cycles.any() else 0
+        return math.ceil(cycles)
 
     def current_ua(self, chip: Chip) -> float:
         """Gives the current at the nominal operating point, where the powers were fitted."""

@@ -1,10 +1,9 @@
 """`Host`: the RISC-V's software, written in Python."""
 
-import hashlib
 import numbers
 import warnings
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -46,6 +45,7 @@ from sapphire_sim.soc.host.actions import ACTIONS, own_action, own_cycles
 from sapphire_sim.soc.host.ledger import Cost, Ledger, Totals
 from sapphire_sim.soc.host.loadable import ROUTINES, Loadable, Routine, Sources, assembled, loadable
 from sapphire_sim.soc.keccak import MODE_NUMBERS
+from sapphire_sim.soc.lane_values import joined
 from sapphire_sim.soc.system import System
 from sapphire_sim.storage.values import as_bytes, as_fields, as_polynomials, as_seed
 from sapphire_sim.support import limits
@@ -71,6 +71,9 @@ class Host:
     """
 
     _sources = Sources()
+    # These check what a caller passes. The host of a batch also takes values that are in lanes.
+    _as_bytes, _as_seed = staticmethod(as_bytes), staticmethod(as_seed)
+    _as_polynomials, _as_fields = staticmethod(as_polynomials), staticmethod(as_fields)
 
     def __init__(
         self,
@@ -91,7 +94,7 @@ class Host:
     ) -> None:
         self._chip, self._point, self._random = chip, point, random
         self._notices = _Notices()
-        self._system = System(chip, entropy_for(seed, 0), self._notices, most)
+        self._system = self._new_system(chip, seed, most)
         self._bus, self._at, self._ledger = (
             self._system.bus,
             self._system.addresses,
@@ -100,6 +103,9 @@ class Host:
         self._loaded: Loadable | None = None
         self._program: ObjectCode | None = None  # After a hash on the core, this is the hash's.
         self._ring: Ring | None = None
+
+    def _new_system(self, chip: Chip, seed: int, most: int) -> System:
+        return System(chip, entropy_for(seed, 0), self._notices, most)
 
     # ---- Programs ----
 
@@ -118,9 +124,12 @@ class Host:
         new = loadable(code)
         if not isinstance(program, (Routine, Program)) and new is not self._loaded:
             for warning in code.warnings:
-                warnings.warn(str(warning), RuntimeWarning, stacklevel=2)
+                self._warn_of_source(str(warning))
         self._put_in_core(new)
         self._loaded, self._ring = new, new.program.first_ring or self._ring
+
+    def _warn_of_source(self, text: str) -> None:
+        warnings.warn(text, RuntimeWarning, stacklevel=3)
 
     def _put_in_core(self, program: Loadable) -> None:
         (new, words, table), old = program, self._program
@@ -166,7 +175,7 @@ class Host:
         """
         n = self._dimension(n, slot)
         q = self._modulus() if q is None else whole_number("q", q, 2, ENTRY_MASK)
-        coefficients = as_polynomials(values, "the polynomial", n, q)
+        coefficients = self._as_polynomials(values, "the polynomial", n, q)
         self._write(self._address(slot, n, len(coefficients) // n), coefficients)
 
     def read_poly(self, slot: Slot, *, count: int | None = None, n: int | None = None) -> Poly:
@@ -178,14 +187,17 @@ class Host:
         return words if count is None else words.reshape(rows, n)
 
     def write_seed(self, register: str, seed: Any) -> None:
-        address, data = self._seed_address(register), as_seed(seed, f"the seed for {register}")
+        address, data = (
+            self._seed_address(register),
+            self._as_seed(seed, f"the seed for {register}"),
+        )
         self._count("pack", SEED_BYTES)  # The host packs the bytes into big-endian words.
-        self._write(address, np.frombuffer(data, ">u4").astype(np.int64))
+        self._write(address, bit_strings.big_endian_words(data))
 
     def read_seed(self, register: str) -> bytes:
         words = self._read(self._seed_address(register), SEED_BYTES // WORD_BYTES)
         self._count("pack", SEED_BYTES)
-        return words.astype(">u4").tobytes()
+        return bit_strings.big_endian_bytes(words)
 
     def write_register(self, register: str, value: int) -> None:
         address, checked = self._register_address(register), register_value(register, value)
@@ -209,7 +221,7 @@ class Host:
         if not isinstance(bits, numbers.Integral) or bits not in _SHA3_WIDTHS:
             raise InputError(f"SHA-3 has {one_of(_SHA3_WIDTHS)} bits, not {shown(bits)}")
         if on_core:
-            return self._sha3_of_seeds(int(bits), as_bytes(data, "the data to hash"))
+            return self._sha3_of_seeds(int(bits), self._as_bytes(data, "the data to hash"))
         return self._hash(f"sha3_{int(bits)}", data, int(bits) // 8)
 
     def _sha3_of_seeds(self, bits: int, data: bytes) -> bytes:
@@ -222,14 +234,14 @@ class Host:
             # The paper's figure for software is what it adds, so the feeding stays this route's.
             self._count("software_permutation", 1)
             self._count("pack", len(data) + bits // 8)
-            return hashlib.new(f"sha3_{bits}", data).digest()
+            return self._system.keccak.in_software(f"sha3_{bits}", data)
         defines = ("WIDTH", bits), ("BOTH", len(data) // SEED_BYTES - 1)
         routine = loadable(assembled(Routine(ROUTINES, "sha3.s", defines, None), self._chip))
         self._put_in_core(routine)
         for register, start in zip(SEEDS, range(0, len(data), SEED_BYTES), strict=False):
             self.write_seed(register, data[start : start + SEED_BYTES])
         self._launch(routine)
-        return b"".join(map(self.read_seed, SEEDS[: bits // 256]))
+        return joined(map(self.read_seed, SEEDS[: bits // 256]))
 
     def shake128(self, data: bytes, length: int, *, customization: bytes = b"") -> bytes:
         """Computes SHAKE128, or with a customization string cSHAKE128."""
@@ -241,20 +253,20 @@ class Host:
     def squeeze(self, length: int) -> bytes:
         """Gives the next bytes of the last SHAKE. A launch or a hash overwrites its state."""
         try:
-            return bytes(self._bus.read(self._at.keccak_data, _length(length)))
+            return cast(bytes, self._bus.read(self._at.keccak_data, _length(length)))
         except BusError as error:
             raise InputError(str(error)) from None
 
     def _hash(self, mode: str, data: bytes, length: int, customization: bytes = b"") -> bytes:
         """Hashes on the Keccak core. A block's price covers its bus accesses, so none counts."""
-        data, length = as_bytes(data, "the data to hash"), _length(length)
-        customization = as_bytes(customization, "the customization")
+        data, length = self._as_bytes(data, "the data to hash"), _length(length)
+        customization = self._as_bytes(customization, "the customization")
         self._bus.write_word(self._at.keccak_mode, MODE_NUMBERS[mode])
         if customization:
             self._bus.write(self._at.keccak_customization, customization)
         self._bus.write(self._at.keccak_data, data)
         self._warn(stacklevel=4)
-        return bytes(self._bus.read(self._at.keccak_data, length))
+        return cast(bytes, self._bus.read(self._at.keccak_data, length))
 
     # ---- Software ----
 
@@ -271,7 +283,7 @@ class Host:
         Values and bytes start at their least significant bit, or with `msb_first` at their most.
         """
         bits = whole_number("bits", bits, 1, ENTRY_BITS)
-        fields = as_fields(values, self._modulus() if compress else 1 << bits)
+        fields = self._as_fields(values, self._modulus() if compress else 1 << bits)
         if compress:
             fields = bit_strings.compress(fields, bits, self._modulus())
             self._count("compress", len(fields))
@@ -284,7 +296,7 @@ class Host:
         """Undoes `pack`, and ignores any last bits that make no whole value."""
         bits = whole_number("bits", bits, 1, ENTRY_BITS)
         unpack = bit_strings.unpack_msb_first if msb_first else bit_strings.unpack
-        fields = unpack(as_bytes(data, "the data to unpack"), bits)
+        fields = unpack(self._as_bytes(data, "the data to unpack"), bits)
         if decompress:
             fields = bit_strings.decompress(fields, bits, self._modulus()) % self._modulus()
         self._count("unpack", len(fields))
@@ -292,7 +304,7 @@ class Host:
 
     def equal(self, first: bytes, second: bytes) -> bool:
         """Compares every byte, as constant-time code does."""
-        first, second = (as_bytes(data, "the data to compare") for data in (first, second))
+        first, second = (self._as_bytes(data, "the data to compare") for data in (first, second))
         self._count("byte", min(len(first), len(second)))
         return first == second
 
@@ -326,7 +338,7 @@ class Host:
         self._ledger.counts[action] += len(words)
 
     def _read(self, address: int, count: int) -> Poly:
-        words = np.asarray(self._bus.read(address, count) if count else (), np.int64)
+        words = cast(Poly, self._bus.read(address, count)) if count else np.zeros(0, np.int64)
         self._ledger.counts["bus_word"] += count
         return words
 

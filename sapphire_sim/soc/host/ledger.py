@@ -19,14 +19,18 @@ from sapphire_sim.runner.observer import Spending
 from sapphire_sim.soc.host.actions import ACTIONS, OWN
 from sapphire_sim.soc.system import System
 from sapphire_sim.support.results import WithDetail
+from sapphire_sim.support.sums import sum_in_lanes
 
 
 class Ledger:
-    """The host's counts. They have no voltage in them, so any operating point can price them."""
+    """The host's counts. They have no voltage in them, so any operating point can price them.
+
+    In a batch, a count that differs between lanes is an array, and so is each figure made from it.
+    """
 
     def __init__(self, system: System) -> None:
         self._system = system
-        self.counts = dict.fromkeys(ACTIONS, 0)
+        self.counts: dict[str, Any] = dict.fromkeys(ACTIONS, 0)
         self._own: dict[str, tuple[int, Fraction]] = {}  # the count and cycles of a user's actions
         self.largest_program = 0
         self._uncounted_permutations = 0
@@ -42,8 +46,8 @@ class Ledger:
         blocks = self.counts["keccak_block"] + permutations
         counts = self.counts | {"keccak_block": blocks}
         if not self._system.chip.design.keccak:
-            counts["software_permutation"] += blocks
-        return {name: n for name, n in counts.items() if n}
+            counts["software_permutation"] = counts["software_permutation"] + blocks
+        return {name: n for name, n in counts.items() if type(n) is not int or n}
 
     def add_own(self, name: str, count: int, cycles: float) -> None:
         earlier, spent = self._own.get(name, (0, 0))
@@ -152,7 +156,7 @@ class Totals(NamedTuple):
 
     def priced(self, point: OperatingPoint) -> Cost:
         whole = power.price_of(
-            self.chip, sum(self.cycles.values()), sum(self.ua_cycles.values()), point
+            self.chip, sum(self.cycles.values()), sum_in_lanes(self.ua_cycles.values()), point
         )
         return Cost(
             **whole._asdict(),

@@ -1,0 +1,54 @@
+"""Shares round trips among batches, and runs alone those that no batch can take."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
+
+import numpy as np
+
+from sapphire_sim.core.state import DivergenceError
+
+T = TypeVar("T")
+
+_FEWEST_LANES = 4  # Fewer trips are quicker one at a time.
+_MOST_SPLITS = 6  # Each split starts its lanes again, so a batch that splinters is given up.
+
+
+def in_groups(
+    iterations: Sequence[int],
+    lanes: int,
+    together: Callable[[list[int]], T],
+    alone: Callable[[int], T],
+) -> list[tuple[list[int], T]]:
+    """Gives each group of iterations with its result, in the order of their first iterations.
+
+    A batch that ends has had no warning and no fault, so those come from `alone`, in order.
+    """
+    groups: list[tuple[list[int], T]] = []
+    # The first iteration goes alone, to meet an endless loop cheaply.
+    start = int(0 in iterations[:1])
+    groups += [([iteration], alone(iteration)) for iteration in iterations[:start]]
+    for first in range(start, len(iterations), lanes or 1):
+        chunk = list(iterations[first : first + (lanes or 1)])
+        done = list(_batches(chunk, together))
+        left = set(chunk).difference(*(group for group, _ in done))
+        groups += done + [
+            ([iteration], alone(iteration)) for iteration in chunk if iteration in left
+        ]
+    return sorted(groups, key=lambda group: group[0][0])
+
+
+def _batches(chunk: list[int], together: Callable[[list[int]], T]) -> Iterator[tuple[list[int], T]]:
+    waiting, splits = [chunk], 0
+    while waiting and splits <= _MOST_SPLITS:
+        if len(group := waiting.pop()) < _FEWEST_LANES:
+            continue
+        try:
+            with np.errstate(all="raise"):
+                result = together(group)
+        except DivergenceError as fork:
+            splits += 1
+            waiting += [np.take(group, lanes).tolist() for lanes in fork.parts()]
+        except Exception:
+            continue  # Whatever it was, the trips alone will meet it again or do without it.
+        else:
+            yield group, result
