@@ -424,3 +424,18 @@ def test_what_goes_wrong_in_the_kit_is_said_once_at_the_users_line(flags):
     assert warning.startswith("main.c:7: warning: this polynomial was clobbered")
     with pytest.raises(RunError, match=r"main\.c:8: error: .* while the core runs.* under main"):
         Firmware(["main.c", "ntt.s"], defines={"HASH": 1}, **options).run()
+
+
+@pytest.mark.parametrize(("name", "size"), [("b", 1), ("h", 2), ("w", 4)])
+def test_accesses_through_one_pointer_are_each_made_until_one_leaves_the_memory(name, size):
+    base, offsets = DATA + 1024 - 2 * size, (-size, 0, size)
+    stores = [store(f"s{name}", T1, T0, offset) for offset in offsets]
+    loads = [load(f"l{name}", A0 + i, T0, offset) for i, offset in enumerate(offsets)]
+    total = [compute("add", A0, A0, A1), compute("add", A0, A0, A2)]
+    words = [*constant(T0, base), *constant(T1, 7), *stores, *loads, *total]
+    skipped = [branch("beq", 0, 0, 8), load(f"l{name}", 0, T0, 2 * size)]
+    skipped_store = [branch("beq", 0, 0, 8), store(f"s{name}", 0, T0, 2 * size)]
+    for tail in [], skipped, skipped_store:
+        assert run_words([*words, *tail], code=None, memory_kb=(1, 1)).exit_code == 21
+    message = fault([*words, skipped[1]], memory_kb=(1, 1))
+    assert f"{DATA + 1024:#010x} is unmapped (pc {CODE + 4 * len(words):#010x}" in str(message)
