@@ -14,7 +14,8 @@ from sapphire_sim.support import fast
 Poly = NDArray[np.int64]
 
 _LARGE_ARRAY = 2048  # From this many values on, three quick passes beat one slow one.
-_CALL_SECONDS, _VALUE_SECONDS = 2e-6, 2e-9  # Plain modular arithmetic takes about this long.
+_SMALL_ARRAY = 256  # Up to this many, the call of a compiled twin costs what it saves.
+_VALUE_SECONDS = 2e-9  # Plain modular arithmetic takes about this long.
 
 # These take registers and polynomials alike.
 _MODULAR: dict[str, Callable[[Any, Any], Any]] = {
@@ -59,9 +60,10 @@ def modular(op: str, a: Any, b: Any, q: int, out: Poly | None = None) -> Any:
     """Adds, subtracts or multiplies. `out` is a polynomial or a row of one for each lane."""
     if out is None:
         return residue(_MODULAR[op](a, b), q)
-    if twin := fast.twin(__name__, _CALL_SECONDS + out.size * _VALUE_SECONDS):
+    size = out.size
+    if size > _SMALL_ARRAY and (twin := fast.twin(__name__, size * _VALUE_SECONDS)):
         twin.modular(op, a, b, q, out)
-    elif out.size < _LARGE_ARRAY:
+    elif size < _LARGE_ARRAY:
         np.remainder(_MODULAR[op](a, b), scalar_array(q), out)
     else:
         out[...] = _modular_in_lanes(op, a, b, q)

@@ -15,9 +15,13 @@ _GIVEN, _RESULT = types.Array(types.int64, 2, "A", readonly=True), types.int64[:
 _SIGNS = {"ADD": 1, "SUB": -1, "MUL": 0}
 
 
-@njit(types.void(types.int64, _GIVEN, _GIVEN, types.int64, _RESULT), cache=True)
+@njit(
+    types.void(types.int64, _GIVEN, _GIVEN, types.int64, _RESULT), cache=True, fastmath={"contract"}
+)
 def _modular(sign: int, a: Poly, b: Poly, q: int, out: Poly) -> None:
     """Gives a + sign·b, or for a sign of 0, a·b. Either axis of b may have one entry for all."""
+    # A row that is known to be contiguous gets vector instructions, and must not be a copy.
+    assert out.strides[1] == out.itemsize
     lanes, n = a.shape
     inverse = 1 / q
     # Results wait here, since a loop that writes over its operand is not given vectors.
@@ -31,8 +35,9 @@ def _modular(sign: int, a: Poly, b: Poly, q: int, out: Poly) -> None:
             x, y = np.float64(np.int32(left[j])), np.float64(np.int32(right[j]))
             value = x + sign * y if sign else x * y
             results[j] = np.int32(value - np.floor((value + 0.5) * inverse) * q)
+        row = np.ascontiguousarray(out[lane])
         for j in range(n):
-            out[lane, j] = results[j]
+            row[j] = results[j]
 
 
 def modular(op: str, a: Poly, b: Any, q: int, out: Poly) -> None:

@@ -1,74 +1,81 @@
-"""The transform in 32-bit integers, with the chip's constant geometry, which suits vectors too.
+"""The transform as butterflies in float64, with a constant geometry, which suits vectors.
 
-A product is Shoup's: with w′ = ⌊w·2³²/q⌋, x·w − ⌊x·w′/2³²⌋·q is below 2q for any 32-bit x. Every
-value between stages is below 2q < 2²⁵, so no sum of two overflows.
+Every mode multiplies before it adds, so a stage adds one partly reduced product, of at most
+2²³ + 2, to each value. From 24-bit input, 11 stages stay below 2²⁷. The twiddles are centred, so a
+product is below 2⁵⁰, and exact.
 """
 
 import functools
-from typing import Any
 
 import numpy as np
 from numba import njit, types
-from numpy import uint32, uint64
-from numpy.typing import NDArray
 
-from sapphire_sim.core import ntt
+from sapphire_sim.core import alu, ntt
 from sapphire_sim.core.alu import Poly
+from sapphire_sim.core.ntt import Floats
 from sapphire_sim.isa.architecture import Ring
 
 _GIVEN, _RESULT = types.Array(types.int64, 2, "A", readonly=True), types.int64[:, :]
 
-
-@njit
-def _times(x: Any, factor: Any, quotient: Any, q: Any) -> Any:
-    multiple = uint32(uint64(uint32(x)) * uint64(quotient) >> uint64(32))
-    return uint32(uint32(x) * factor - multiple * q)
+# Fusing a product with a sum changes no exact result, and q is never 0.
+_fused = functools.partial(njit, fastmath={"contract"}, error_model="numpy")
 
 
-@njit
-def _below(x: Any, limit: Any) -> Any:
-    """Reduces a value below twice the limit. A negative difference wraps to a large one."""
-    return min(uint32(x), uint32(uint32(x) - limit))
+@_fused
+def _butterfly(a: float, b: float, factor: float, q: float) -> tuple[float, float]:
+    product = b * factor
+    product -= np.rint(product * (1 / q)) * q
+    return a + product, a - product
 
 
-@njit(types.void(_GIVEN, types.uint32[:, :, ::1], types.uint32, types.bool_, _RESULT), cache=True)
-def _transform(polys: Poly, twiddles: Any, q: Any, decimate_frequency: bool, out: Poly) -> None:
-    stages, _, half = twiddles.shape
-    twice, one, of_one = uint32(2 * q), uint32(1), uint32((1 << 32) // q)
-    work = np.empty((2, 2 * half), uint32)
+# LLVM gives each of these two loops vectors only while it is a function of its own.
+@_fused
+def _from_halves_to_pairs(x: Floats, factors: Floats, q: float, y: Floats) -> None:
+    upper = x[len(factors) :]
+    for j in range(len(factors)):
+        y[2 * j], y[2 * j + 1] = _butterfly(x[j], upper[j], factors[j], q)
+
+
+@_fused
+def _from_pairs_to_halves(x: Floats, factors: Floats, q: float, y: Floats) -> None:
+    upper = y[len(factors) :]
+    for j in range(len(factors)):
+        y[j], upper[j] = _butterfly(x[2 * j], x[2 * j + 1], factors[j], q)
+
+
+@_fused((_GIVEN, types.float64[:, ::1], types.float64, types.bool_, _RESULT), cache=True)
+def _transform(polys: Poly, twiddles: Floats, q: float, to_reversed: bool, out: Poly) -> None:
+    # A row that is known to be contiguous gets vector instructions, and must not be a copy.
+    assert out.strides[1] == out.itemsize
+    (stages, half), inverse = twiddles.shape, 1 / q
+    work = np.empty((2, 2 * half))
     for lane in range(len(polys)):
         x, poly = work[0], np.ascontiguousarray(polys[lane])
         for j in range(2 * half):
-            x[j] = _times(poly[j], one, of_one, q)
+            x[j] = np.int32(poly[j])
         for stage in range(stages):
-            x, y = work[stage & 1], work[~stage & 1]
-            factors, quotients = twiddles[stage, 0], twiddles[stage, 1]
-            if decimate_frequency:
-                upper = x[half:]
-                for j in range(half):
-                    a, b = x[j], upper[j]
-                    y[2 * j] = _below(a + b, twice)
-                    y[2 * j + 1] = _times(a + twice - b, factors[j], quotients[j], q)
+            x, y, factors = work[stage & 1], work[~stage & 1], twiddles[stage]
+            if to_reversed:
+                _from_halves_to_pairs(x, factors, q, y)
             else:
-                upper = y[half:]
-                for j in range(half):
-                    a, b = x[2 * j], _times(x[2 * j + 1], factors[j], quotients[j], q)
-                    y[j] = _below(a + b, twice)
-                    upper[j] = _below(a + twice - b, twice)
-        x = work[stages & 1]
+                _from_pairs_to_halves(x, factors, q, y)
+        x, result = work[stages & 1], np.ascontiguousarray(out[lane])
         for j in range(2 * half):
-            out[lane, j] = _below(x[j], q)
+            result[j] = np.int32(x[j] - np.floor((x[j] + 0.5) * inverse) * q)
 
 
 @functools.lru_cache(maxsize=64)
-def _twiddles(ring: Ring, mode: str) -> NDArray[uint32]:
-    """Gives w and w′ for each stage and butterfly. The DIT modes take the stages backwards."""
-    stages = np.arange(ring.stages)[:: 1 if mode.startswith("DIF") else -1, None]
-    factors = ntt.root_powers(ring, mode)[np.arange(ring.n // 2) >> stages << stages]
-    return np.stack((factors, (factors << 32) // ring.q), axis=1).astype(uint32)
+def _twiddles(ring: Ring, mode: str) -> Floats:
+    """Gives the factor of each stage and butterfly."""
+    stages, butterflies = np.arange(ring.stages)[:, None], np.arange(ring.n // 2)
+    if mode.startswith("DIF"):
+        exponents = ntt.bit_reversal(ring.n // 2)[butterflies % (1 << stages)]
+    else:
+        exponents = butterflies >> stages[::-1] << stages[::-1]
+    return alu.centred(ntt.root_powers(ring, mode), ring.q)[exponents].astype(np.float64)
 
 
 def transform(polys: Poly, mode: str, ring: Ring, out: Poly) -> None:
     if out.ndim == 1:
         polys, out = polys[None], out[None]
-    _transform(polys, _twiddles(ring, mode), ring.q, mode[2] == "F", out)
+    _transform(polys, _twiddles(ring, mode), float(ring.q), mode[2] == "F", out)
