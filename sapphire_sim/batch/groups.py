@@ -22,9 +22,9 @@ from sapphire_sim.runner.files import LaneFiles
 from sapphire_sim.runner.runner import executable_for
 from sapphire_sim.runner.services import Draws, Services
 
-# A turn of a group, with its split or join, costs about as much as so many instructions run alone.
-_TURN_INSTRUCTIONS = 50
-_FREE_TURNS = 200  # A chunk is judged only after this many.
+# These costs are in register instructions of a run alone: a group's turn with its split or join,
+# one instruction of a group, and what a chunk may lose before its lanes are better run alone.
+_TURN_COST, _INSTRUCTION_COST, _MOST_LOSS = 50, 3, 10_000
 
 
 class _Group:
@@ -60,7 +60,7 @@ class Chunk:
         self._job, self._record = job, record
         self._logs = LaneLogs(len(record.span))
         self._targets = [*sorted(job.program.label_names), NO_POSITION]
-        self._turns = self._lane_instructions = 0
+        self._turns = self._gain = 0
 
     def run(self, core: GroupCore, files: LaneFiles) -> None:
         waiting = [_Group(self._job, self._record, core, files, 0, 0)]
@@ -77,7 +77,7 @@ class Chunk:
     def _turn(self, group: _Group, until: int) -> list[_Group]:
         """Runs a group up to a position, and gives the groups that it leaves waiting."""
         self._turns += 1
-        if (self._turns - _FREE_TURNS) * _TURN_INSTRUCTIONS > self._lane_instructions:
+        if self._turns * _TURN_COST - self._gain > _MOST_LOSS:
             raise NotInBatchError("the groups are too small to gain anything")
         execution, limit = group.execution, self._job.options.max_instructions
         try:
@@ -95,7 +95,7 @@ class Chunk:
         """Takes over the instructions and cycles of a group that runs no further."""
         execution = group.execution
         self._logs.add(group.core.rows, execution.instructions, execution.log)
-        self._lane_instructions += execution.instructions * group.core.lanes
+        self._gain += execution.instructions * (group.core.lanes - _INSTRUCTION_COST)
 
     def _split(self, whole: _Group, fork: DivergenceError) -> list[_Group]:
         self._book(whole)
