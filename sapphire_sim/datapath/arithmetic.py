@@ -1,15 +1,25 @@
 """The chip's adder, subtractor and multiplier, with the values inside. Operands are below q."""
 
+from typing import Any
+
 import numpy as np
 
 from sapphire_sim.chip.description import Chip
 from sapphire_sim.datapath.signals import Values
 from sapphire_sim.isa.architecture import ENTRY_BITS, ENTRY_MASK
+from sapphire_sim.support import fast
+
+_SECONDS_A_PRODUCT = 2e-9
+
+
+def type_for(q: int) -> type[np.unsignedinteger[Any]]:
+    """Gives the narrowest type that holds the sum of two residues, since narrow is quick."""
+    return np.uint16 if q <= 1 << 15 else np.uint32
 
 
 def _conditional_subtract(values: Values, q: int) -> Values:
     """Subtracts q from each value of q or more. Below q the difference wraps, and is the larger."""
-    result: Values = np.minimum(values, values - np.uint32(q))
+    result: Values = np.minimum(values, values - q)
     return result
 
 
@@ -18,23 +28,35 @@ def add(x: Values, y: Values, q: int) -> Values:
 
 
 def subtract(x: Values, y: Values, q: int) -> Values:
-    return _conditional_subtract(x + np.uint32(q) - y, q)
+    return _conditional_subtract(x + q - y, q)
 
 
 def multiply(chip: Chip, x: Values, y: Values, q: int) -> dict[str, Values]:
-    """Gives the multiplier's signals. A modulus that a mask or folding reduces has fewer."""
-    product = np.multiply(x, y, dtype=np.uint32 if q <= 1 << 16 else np.uint64)
+    """Gives the multiplier's signals. A modulus that a mask or folding reduces has fewer.
+
+    All lanes may share `y`.
+    """
     if (constants := chip.barrett_constants(q)) is None:
-        return {"product": product, "reduced": (product % q).astype(np.uint32)}
-    m, k = constants
+        product = _product(x, y, q)
+        return {"product": product, "reduced": (product % q).astype(x.dtype)}
+    twin = x.dtype == y.dtype == np.uint16 and fast.twin(__name__, _SECONDS_A_PRODUCT * x.size)
+    values = (twin.barrett if twin else barrett)(x, y, q, *constants)
+    return dict(zip(("product", "quotient", "remainder", "reduced"), values, strict=True))
+
+
+def _product(x: Values, y: Values, q: int) -> Values:
+    return np.multiply(x, y, dtype=np.uint32 if q <= 1 << 16 else np.uint64)
+
+
+def barrett(x: Values, y: Values, q: int, m: int, k: int) -> tuple[Values, ...]:
+    product = _product(x, y, q)
     if q * q * m < 1 << 64:
         estimate = np.multiply(product, m, dtype=np.uint64) >> k
     else:
         # z·m has up to 73 bits, and its lowest are shifted out.
         low = (product & ENTRY_MASK) * m >> ENTRY_BITS
         estimate = (product >> ENTRY_BITS) * m + low >> k - ENTRY_BITS
-    quotient = estimate.astype(np.uint32)
-    # This is computed modulo 2³².
-    remainder = product.astype(np.uint32, copy=False) - quotient * np.uint32(q)
-    reduced = _conditional_subtract(remainder, q)
-    return {"product": product, "quotient": quotient, "remainder": remainder, "reduced": reduced}
+    quotient = estimate.astype(x.dtype)
+    # This is computed modulo 2¹⁶ or 2³², since it is below 2q.
+    remainder = product.astype(x.dtype, copy=False) - quotient * q
+    return product, quotient, remainder, _conditional_subtract(remainder, q)

@@ -33,12 +33,14 @@ def _entries(core: State, slot: int) -> Entries:
 
 
 def _stored(core: State, slot: int) -> Values:
-    return core.poly(slot).astype(np.uint32)
+    poly = core.poly(slot)
+    kind = arithmetic.type_for(core.ring.q)
+    return poly.astype(kind if poly.max() < core.ring.q else np.uint32)
 
 
 def _reduced(values: Values, q: int) -> Values:
     """Gives the true residues, since the chip defines no result for an operand of q or more."""
-    return values if values.max() < q else values % np.uint32(q)
+    return values if values.max() < q else values % q
 
 
 def _class_of(instruction: Instruction, core: State) -> str:
@@ -125,7 +127,7 @@ def _psi_powers(
     instruction: Instruction, core: State, blank: Blank[P], *, inverse: bool
 ) -> list[P]:
     slot = instruction.operands["poly"]
-    factors = ntt.psi_factors(core.ring, inverse).astype(np.uint32)
+    factors = ntt.psi_factors(core.ring, inverse).astype(arithmetic.type_for(core.ring.q))
     inner = _modular("MUL", _stored(core, slot), factors, core)
     return _each_coefficient(instruction, core, blank, [slot], slot, constant=factors, **inner)
 
@@ -173,7 +175,10 @@ def _twiddles(ring: Ring, mode: str) -> list[Values]:
     omega, _ = ntt.roots(ring)
     table = ntt.powers(pow(omega, -1, q) if mode.endswith("INTT") else omega, n // 2, q)
     shifts = range(ring.stages)[:: 1 if mode.startswith("DIF") else -1]
-    return [table[np.arange(n // 2) >> shift << shift].astype(np.uint32) for shift in shifts]
+    return [
+        table[np.arange(n // 2) >> shift << shift].astype(arithmetic.type_for(q))
+        for shift in shifts
+    ]
 
 
 def _butterflies(
@@ -249,7 +254,7 @@ def _sampling(
 
 
 def _signed(plus: Values, minus: Values, q: int) -> Values:
-    return alu.residue(plus.astype(np.int64) - minus, q).astype(np.uint32)
+    return alu.residue(plus.astype(np.int64) - minus, q).astype(arithmetic.type_for(q))
 
 
 def _binomial(instruction: Instruction, core: State, blank: Blank[P]) -> list[P]:

@@ -98,7 +98,9 @@ class Waves(Phase):
         self.modelled[when] = True
         for name, values in signals.items():
             if name not in self.signals:
-                self.signals[name] = np.zeros((*values.shape[:-1], self.cycles), values.dtype)
+                # A user's model sees no sign of the 16 bits that serve a small modulus.
+                kind = np.uint32 if values.dtype == np.uint16 else values.dtype
+                self.signals[name] = np.zeros((*values.shape[:-1], self.cycles), kind)
             self.signals[name][..., when] = values
 
     def access(self, when: When, ports: Mapping[str, tuple[Entries, Values]]) -> None:

@@ -62,12 +62,13 @@ def _normal_quantiles() -> NDArray[np.float32]:
 def digitise(
     powers: Powers,
     noise: Powers,
-    picks: NDArray[np.uint16],
+    source: np.random.PCG64,
     steps_per_uw: np.float32,
     into: NDArray[np.int16],
 ) -> None:
-    """Adds to each power the entry of `noise` that is picked for it, and rounds it to steps."""
-    steps = noise.take(picks)
+    """Adds to each power the entry of `noise` that 16 random bits pick, and rounds it."""
+    words = source.random_raw(-(-len(powers) // 4))
+    steps = noise.take(words.astype("<u8", copy=False).view("<u2")[: len(powers)])
     steps += powers
     steps *= steps_per_uw
     into[:] = np.rint(steps, steps).clip(_INT16.min, _INT16.max, steps)
@@ -139,9 +140,7 @@ class Oscilloscope:
         convert, scale = twin.digitise if twin else digitise, np.float32(1 / self.uw_per_step)
         for trace, powers, row in zip(span, sampled.powers_uw, samples, strict=True):
             # Each trace has its own generator, so that its noise does not depend on the batch.
-            words = np.random.PCG64((self.seed, trace)).random_raw(-(-len(row) // 4))
-            picks = words.astype("<u8", copy=False).view("<u2")[: len(row)]
-            convert(powers, self._noise_table, picks, scale, row)
+            convert(powers, self._noise_table, np.random.PCG64((self.seed, trace)), scale, row)
         if samples.max() == _INT16.max:
             self.doubts[_CLIPPED] = None
         # Noise of a step or more carries a smaller difference into the samples' means.
