@@ -6,6 +6,9 @@ same bytes. They take turns. benchmark.py includes this, which alone needs no ot
 """
 
 import hashlib
+import importlib.util
+import os
+import subprocess
 import sys
 import time
 from collections.abc import Callable
@@ -15,8 +18,17 @@ from dilithium_py.ml_dsa import ML_DSA_65
 from kyber_py.ml_kem import ML_KEM_768
 
 from sapphire_sim import protocols
+from sapphire_sim.runner.entropy import RandomStream
+from sapphire_sim.soc.host.lane_host import LaneRandom
+from sapphire_sim.soc.lane_values import each_lane
+from sapphire_sim.support import fast
+from sapphire_sim.support.workers import Workers
+from sapphire_sim.targets.round_trips import RoundTrips
+from sapphire_sim.targets.scheme import SchemeTarget
 
 CASES, REPEATS = 40, 3
+BATCH_TRIPS, THEIR_TRIPS, TURNS = 1024, 20, 5
+BATCH_TARGETS = {"never": 10, "always": 25}  # by the setting of the extra `fast`
 
 Work = Callable[[bytes], Any]
 
@@ -62,6 +74,45 @@ def mean_seconds(sides: tuple[Work, Work], cases: int) -> list[float]:
     return [total / cases for total in totals]
 
 
+def batch_speedup() -> float:
+    """Times kyber-py's speed that `protocol --iter` reaches, with its pricing and its tallies."""
+    target = SchemeTarget.create("ML-KEM-768", seed=1)
+
+    def theirs() -> list[tuple[bytes, bytes]]:
+        made = []
+        for random in (RandomStream(1, trip) for trip in range(THEIR_TRIPS)):
+            ek, dk = ML_KEM_768.key_derive(random(64))
+            _, ciphertext = ML_KEM_768._encaps_internal(ek, random(32))
+            made.append((ciphertext, ML_KEM_768.decaps(dk, ciphertext)))
+        return made
+
+    def ours() -> None:
+        RoundTrips(target).run(BATCH_TRIPS, Workers(), lambda done: None)
+
+    random = LaneRandom([RandomStream(1, trip) for trip in range(THEIR_TRIPS)])
+    ek, dk = target.kem.keygen(target.lane_host(random))
+    ciphertext, _ = target.kem.encaps(target.lane_host(random), ek)
+    made = ciphertext, target.kem.decaps(target.lane_host(random), dk, ciphertext)
+    if list(zip(*(each_lane(each, THEIR_TRIPS) for each in made), strict=True)) != theirs():
+        sys.exit("the two sides disagree on a batch")
+    best = {ours: float("inf"), theirs: float("inf")}
+    for work in [ours, theirs] * TURNS:
+        start = time.process_time()
+        work()
+        best[work] = min(best[work], time.process_time() - start)
+    return best[theirs] / THEIR_TRIPS / (best[ours] / BATCH_TRIPS)
+
+
+def batch_speedups() -> dict[str, float]:
+    """The same for each setting of the extra that can be had. Each needs a process of its own."""
+    command = [sys.executable, __file__, "batch"]
+    return {
+        setting: float(subprocess.check_output(command, env=os.environ | {fast.VARIABLE: setting}))
+        for setting in BATCH_TARGETS
+        if setting == "never" or importlib.util.find_spec("numba")
+    }
+
+
 def slowest_frodo_step() -> float:
     """Cycles a second with chip sampling, each step's best of a few."""
     best: dict[tuple[int, str], float] = {}
@@ -90,6 +141,19 @@ def ratios() -> dict[str, float]:
     return found
 
 
-if __name__ == "__main__":
+def main() -> None:
     for work, ratio in ratios().items():
         print(f"{work}: our time over theirs {ratio:.2f}")
+    for setting, speedup in batch_speedups().items():
+        way = "in pure Python" if setting == "never" else "with `fast`"
+        print(
+            f"ML-KEM-768 exchanges in a batch, {way}: {speedup:.1f} times kyber-py's speed "
+            f"(target {BATCH_TARGETS[setting]})"
+        )
+
+
+if __name__ == "__main__":
+    if sys.argv[1:] == ["batch"]:
+        print(batch_speedup())
+    else:
+        main()
