@@ -76,7 +76,7 @@ def _modular_in_lanes(op: str, a: Poly, b: Any, q: int) -> NDArray[Any]:
     if op == "ADD":
         values += other
     elif op == "SUB":
-        values += q - other + ENTRY_MASK // q * q  # The multiple of q keeps it positive.
+        values += (ENTRY_MASK // q + 1) * q - other  # The multiple of q keeps it positive.
     elif int(values.max()) * int(other.max()) >> 32:
         values = np.multiply(values, other, dtype=np.uint64)
     else:

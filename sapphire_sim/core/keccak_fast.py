@@ -4,7 +4,6 @@ The rounds are written in LLVM's own vectors. Its loop vectorizer would need far
 them, and prefers half the width on some processors that have AVX-512.
 """
 
-from collections.abc import Iterator
 from functools import reduce
 from typing import Any
 
@@ -16,7 +15,10 @@ from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-_WORDS, _ROUNDS = 25, 24
+from sapphire_sim.core.keccak_tables import round_constants, turns_and_sources
+from sapphire_sim.support import fast
+
+_WORDS = 25
 _WORD = ir.IntType(64)
 
 
@@ -30,35 +32,19 @@ VECTOR_BITS = _vector_bits()
 _WIDTH = VECTOR_BITS // 64  # states in a vector
 
 
-def _round_constants() -> Iterator[int]:
-    """Follows Algorithms 5 and 6."""
-    register = 1
-    for _ in range(_ROUNDS):
-        constant = 0
-        for bit in range(7):
-            constant |= (register & 1) << (1 << bit) - 1
-            register = register << 1 ^ (register >> 7) * 0x171
-        yield constant
-
-
-_CONSTANTS = np.array(list(_round_constants()), np.uint64)
-
-
 def _round(build: Any, a: list[Any], constant: Any) -> list[Any]:
     """Emits one round. Word (x, y) of the states is the vector a[x + 5y]."""
 
     def rotated(word: Any, by: int) -> Any:
-        return build.or_(build.shl(word, word.type(by)), build.lshr(word, word.type(64 - by)))
+        return build.or_(build.shl(word, word.type(by)), build.lshr(word, word.type(-by % 64)))
 
     # θ
     c = [reduce(build.xor, a[x::5]) for x in range(5)]
     d = [build.xor(c[x - 1], rotated(c[(x + 1) % 5], 1)) for x in range(5)]
     a = [build.xor(word, d[index % 5]) for index, word in enumerate(a)]
     # ρ and π
-    b, x, y = list(a), 1, 0
-    for step in range(_WORDS - 1):
-        word, x, y = a[x + 5 * y], y, (2 * x + 3 * y) % 5
-        b[x + 5 * y] = rotated(word, (step + 1) * (step + 2) // 2 % 64)
+    turns, sources = turns_and_sources()
+    b = [rotated(a[source], turns[source] % 64) for source in sources]
     # χ and ι
     a = [
         build.xor(b[x + y], build.and_(build.not_(b[(x + 1) % 5 + y]), b[(x + 2) % 5 + y]))
@@ -68,23 +54,22 @@ def _round(build: Any, a: list[Any], constant: Any) -> list[Any]:
     return [build.xor(a[0], constant), *a[1:]]
 
 
-@intrinsic
-def _permute(_: Any, states: Any, constants: Any) -> Any:
-    """Permutes an array of shape (25, _WIDTH) in place. It has a state in each column."""
+@intrinsic(prefer_literal=True)
+def permute_columns(_: Any, states: Any, width: Any) -> Any:
+    """Permutes a contiguous array of 25 rows in place. Each of its `width` columns is a state."""
 
     def emit(context: Any, build: Any, signature: Any, arguments: Any) -> None:
-        vector = ir.VectorType(_WORD, _WIDTH)
-        words, table = (
-            context.make_array(kind)(context, build, array).data
-            for kind, array in zip(signature.args, arguments, strict=True)
-        )
+        vector = ir.VectorType(_WORD, width.literal_value)
+        words = context.make_array(states)(context, build, arguments[0]).data
         words = build.bitcast(words, vector.as_pointer())
+        table_type = ir.ArrayType(_WORD, len(round_constants()))
+        table = context.insert_unique_const(build.module, "rounds", table_type(round_constants()))
         places = [build.gep(words, [_WORD(index)]) for index in range(_WORDS)]
         # LLVM keeps these local variables in registers from round to round.
         held = [cgutils.alloca_once_value(build, build.load(each, align=8)) for each in places]
-        with cgutils.for_range(build, _WORD(_ROUNDS)) as loop:
-            scalar, constant = build.load(build.gep(table, [loop.index])), vector(0)
-            for column in range(_WIDTH):
+        with cgutils.for_range(build, _WORD(table_type.count)) as loop:
+            scalar, constant = build.load(build.gep(table, [_WORD(0), loop.index])), vector(0)
+            for column in range(vector.count):
                 constant = build.insert_element(constant, scalar, _WORD(column))
             after = _round(build, [build.load(each) for each in held], constant)
             for word, each in zip(after, held, strict=True):
@@ -92,10 +77,11 @@ def _permute(_: Any, states: Any, constants: Any) -> Any:
         for each, place in zip(held, places, strict=True):
             build.store(build.load(each), place, align=8)
 
-    return types.void(states, constants), emit
+    return types.void(states, width), emit
 
 
-@njit("void(uint64[:, ::1], int64, uint64[:, ::1])", cache=True)
+@njit(cache=True)
+@fast.made_from(round_constants.__module__)
 def _sponge(padded: NDArray[np.uint64], rate: int, output: NDArray[np.uint64]) -> None:
     """Absorbs each row of `padded`, and fills that row of `output`. The rate is in words."""
     states = np.empty((_WORDS, _WIDTH), np.uint64)
@@ -110,7 +96,7 @@ def _sponge(padded: NDArray[np.uint64], rate: int, output: NDArray[np.uint64]) -
                     block = padded[first + column, start + absorbed - rate :]
                     for word in range(rate):
                         states[word, column] ^= block[word]
-            _permute(states, _CONSTANTS)
+            permute_columns(states, _WIDTH)
             if start >= 0:
                 for column in range(columns):
                     block = output[first + column, start:]

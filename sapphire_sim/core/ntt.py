@@ -18,7 +18,7 @@ column of its matrix. `_plan` works this bound out for each ring, and holds it b
 
 A batch folds the twiddles into the matrix on the right, which then differs for each row of the
 grid. That leaves one reduction between the products, and none if the largest input times the two
-matrices' largest sums is below 2⁵³.
+matrices' largest sums is below 2⁵².
 """
 
 import functools
@@ -146,7 +146,7 @@ def _transform_lanes(polys: Poly, mode: str, ring: Ring) -> NDArray[np.uint32]:
         else:
             np.matmul(grid.swapaxes(0, 1), right, other.swapaxes(0, 1))
         grid, other = other, grid
-        if not is_first or int(words.max()) * growth >> 53:
+        if not is_first or int(words.max()) * growth >> 52:
             _partly_reduce(grid, q, inverse_q, other)
     words[...] = grid.reshape(words.shape)
     return alu.made_positive(words, ring.q)

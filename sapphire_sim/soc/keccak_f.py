@@ -8,7 +8,9 @@ import operator
 import struct
 from collections.abc import Iterable
 
-_ROUNDS, _LANE, _PLANE, _STATE_BYTES = 24, 64, 320, 200
+from sapphire_sim.core.keccak_tables import round_constants, turns_and_sources
+
+_LANE, _PLANE, _STATE_BYTES = 64, 320, 200
 _LANES = struct.Struct("8s" * 25)
 
 
@@ -26,28 +28,6 @@ _OTHER_BITS = _FIRST_PLANE ^ _LOWEST_BITS
 _EACH_PLANE = sum(1 << _PLANE * y for y in range(5))
 _FIRST_FOUR, _LAST_ONE = _columns(0, 1, 2, 3), _columns(4)
 _FIRST_THREE, _LAST_TWO = _columns(0, 1, 2), _columns(3, 4)
-
-
-@functools.cache
-def round_constants() -> list[int]:
-    """Follows Algorithms 5 and 6."""
-    constants, register = [], 1
-    for _ in range(_ROUNDS):
-        constant = 0
-        for bit in range(7):
-            constant |= (register & 1) << (1 << bit) - 1
-            register = register << 1 ^ (register >> 7) * 0x171
-        constants.append(constant)
-    return constants
-
-
-def turns_and_sources() -> tuple[list[int], list[int]]:
-    """Gives each lane's rotation in ρ, and each lane's source in π."""
-    turns, sources, (x, y) = [0] * 25, [0] * 25, (1, 0)
-    for step in range(24):
-        lane, (x, y) = x + 5 * y, (y, (2 * x + 3 * y) % 5)
-        turns[lane], sources[x + 5 * y] = (step + 1) * (step + 2) // 2, lane
-    return turns, sources
 
 
 @functools.cache

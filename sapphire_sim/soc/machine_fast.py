@@ -8,10 +8,7 @@ stops, and then reach their devices as bursts. Nothing that runs before that can
 """
 
 import bisect
-import hashlib
-import sys
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numba
@@ -43,10 +40,12 @@ from sapphire_sim.soc.riscv.instructions_fast import (
     decoded_code,
     meaning,
 )
+from sapphire_sim.support import fast
 
 # The loop is made of what these modules say, and numba would notice a change to this file alone.
 _SOURCES = (
-    *("isa.architecture", "soc.address_map", "soc.keccak_f", "soc.keccak_f_fast"),
+    *("isa.architecture", "soc.address_map", "soc.keccak_f_fast"),
+    *("core.keccak_tables", "core.keccak_fast"),
     *("soc.riscv.instructions", "soc.riscv.instructions_fast"),
 )
 _CLOSED, _OPEN, _POSTED = range(3)  # A word on the bus takes no posted store, may, or has one.
@@ -58,14 +57,12 @@ _STOP_COST, _BUS_WORD_COST, _MOST_CREDIT, _PYTHON_TURN = 150, 25, 30_000, 1 << 1
 
 def _cached(function: Callable[..., Any]) -> Any:
     """Compiles a function. Its name on disk has the digest of the other sources that it holds."""
-    files = (sys.modules[f"sapphire_sim.{name}"].__file__ for name in _SOURCES)
-    digest = hashlib.sha256(b"".join(Path(str(file)).read_bytes() for file in files))
-    function.__qualname__ += f"_{digest.hexdigest()[:16]}"
+    function = fast.made_from(*(f"sapphire_sim.{name}" for name in _SOURCES))(function)
     return numba.njit(function, cache=True, error_model="numpy")
 
 
 @numba.njit(forceinline=True)
-def _read(memory: Any, offset: int, size: int) -> int:
+def _read(memory: Any, offset: int, size: int) -> Any:
     at = np.uint64(offset)
     value = np.int64(memory[at])
     if size > 1:
@@ -100,7 +97,7 @@ def _run(
     is_undecoded = False
     while instructions < most and not pc & 3 and 0 <= pc - CODE_BASE <= len(code):
         row = rows[np.uint64(pc - CODE_BASE >> 2)]
-        action, size, imm = row.action, np.int64(row.size), np.int64(row.imm)
+        action, size, imm = row.action, row.size, row.imm
         a, following = x[row.rs1], pc + 4
         address = a + imm & WORD_MASK
         index = address - BUS_BASE >> 2

@@ -7,18 +7,23 @@ Each later one loads far sooner, and needs only a small share of that cost.
 
 import contextlib
 import functools
+import hashlib
 import importlib
 import importlib.util
 import os
+import sys
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
 
 from sapphire_sim.errors import InputError, shown
 
 VARIABLE = "SAPPHIRE_SIM_FAST"
 _REPAID_SECONDS = 1.0  # of all modules together
 _OWN_SECONDS = 0.02  # of the module itself
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 _plain_seconds: dict[str, float] = defaultdict(float)
 _repaying: set[str] = set()
@@ -72,11 +77,30 @@ def _decide(seconds: Mapping[str, float]) -> None:
 
 @functools.cache
 def _loaded(module: str) -> Any:
+    """Loads a twin. Under "auto", a numba that cannot serve must not stop a run that needs none.
+
+    It may have come with another package and not suit this NumPy, or have nowhere to cache.
+    """
     try:
-        importlib.import_module("numba")
-    except ImportError as error:
-        # A numba that came with another package may not suit this NumPy, and nobody asked for it.
+        if importlib.import_module("numba").config.DISABLE_JIT:
+            raise RuntimeError("NUMBA_DISABLE_JIT is set")
+        return importlib.import_module(f"{module}_fast")
+    except (ImportError, RuntimeError) as error:
         if setting() == "auto":
             return None
-        raise InputError(f"{VARIABLE}=always needs numba, which does not load: {error}") from None
-    return importlib.import_module(f"{module}_fast")
+        raise InputError(f"{VARIABLE}=always, but numba cannot be used: {error}") from error
+
+
+def made_from(*modules: str) -> Callable[[_Function], _Function]:
+    """Names the other modules that a function is compiled from, which numba would not watch.
+
+    Put it under `njit`. It adds their digest to the name under which the function is cached.
+    """
+
+    def rename(function: _Function) -> _Function:
+        files = (Path(str(sys.modules[name].__file__)) for name in modules)
+        digest = hashlib.sha256(b"".join(file.read_bytes() for file in files))
+        function.__qualname__ += f"_{digest.hexdigest()[:16]}"
+        return function
+
+    return rename
