@@ -1,7 +1,7 @@
 """Standard sampling: the host drives the Keccak core, and parses what it gives."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -65,7 +65,7 @@ def accept_below(
 
 def _accepted_in_lanes(
     host: Any, shake: int, seeds: Any, stream: LaneBytes, fields: tuple[int, int, int, int]
-) -> Any:
+) -> Poly:
     """Ends `accept_below` in a batch, where only the lanes that lack values get another block."""
     values, parsed = lane_bits.accepted(stream.data, *fields)
     more_blocks = np.zeros_like(parsed)
@@ -76,7 +76,7 @@ def _accepted_in_lanes(
         values[short], parsed[short] = lane_bits.accepted(longer, *fields)
     for action, counts in ("keccak_block", more_blocks), ("unpack", parsed), ("adjust", parsed):
         host.charge_each(action, counts)
-    return LaneArray(values)
+    return cast(Poly, LaneArray(values))
 
 
 def centred_binomial(host: Host, seed: bytes, eta: int, count: int = 256) -> Poly:

@@ -36,7 +36,7 @@ class InLanes:
     __array__ = __repr__ = __hash__ = _refuse
 
     def __len__(self) -> int:
-        return self.data.shape[1]
+        return int(self.data.shape[1])
 
 
 class LaneBytes(InLanes):

@@ -146,7 +146,7 @@ class RoundTrips:
         )
 
     def run(self, iterations: int, workers: Workers, on_done: Callable[[int], None]) -> None:
-        tasks = ((span,) for span in self.target.spans(iterations, workers))
+        tasks = self.target.spans(iterations, workers)
         for trips in workers.map(self.target.round_trips, tasks):
             for trip in trips:
                 self.add(trip)

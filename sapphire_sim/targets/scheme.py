@@ -178,13 +178,15 @@ class SchemeTarget(Target):
     def lane_host(self, random: LaneRandom, observer: Observer | None = None) -> LaneHost:
         return LaneHost(self.chip, self.point, random, observer)
 
-    def spans(self, iterations: int, workers: Workers) -> Iterator[range]:
-        return workers.spans(iterations, self.lanes * _SPAN_BATCHES or _SPAN_TRIPS)
+    def spans(self, iterations: int, workers: Workers) -> Iterator[tuple[range, int]]:
+        """Gives each span, with the number of later iterations that its worker can expect."""
+        for span in workers.spans(iterations, self.lanes * _SPAN_BATCHES or _SPAN_TRIPS):
+            yield span, (iterations - span.stop) // workers.count
 
     def tasks(self, iterations: int, workers: Workers, *, margins: bool = False) -> Iterator[Task]:
         fill = self._record_margins if margins else self._record_costs
-        for span in self.spans(iterations, workers):
-            yield Task(span, functools.partial(self._record, fill, span))
+        for span, to_come in self.spans(iterations, workers):
+            yield Task(span, functools.partial(self._record, fill, span, to_come))
 
     def observe(self, observer: Observer, warn: Warn) -> Observed:
         step = self.chosen_step
@@ -222,22 +224,23 @@ class SchemeTarget(Target):
         hosts = {step: self.lane_host(random) for step in self.scheme.STEPS}
         return hosts, self.scheme.round_trip(list(hosts.values()), b"")
 
-    def round_trips(self, span: range) -> list[Trip]:
+    def round_trips(self, span: range, to_come: int = 0) -> list[Trip]:
         def together(iterations: list[int]) -> Trip:
             return self._trip(*self._lane_hosts_after(iterations), len(iterations))
 
-        return [trip for _, trip in in_groups(span, self.lanes, together, self.round_trip)]
+        groups = in_groups(span, self.lanes, together, self.round_trip, to_come)
+        return [trip for _, trip in groups]
 
-    def _record(self, fill: Callable[[ChipRecord], None], span: range) -> Record:
+    def _record(self, fill: Callable[[ChipRecord, int], None], span: range, to_come: int) -> Record:
         record = ChipRecord(self.accelerator, span, self.also_on)
         try:
-            fill(record)
+            fill(record, to_come)
         except SapphireError as error:
             record = ChipRecord(self.accelerator, span[:0])
             record.error = error
         return record
 
-    def _record_costs(self, record: ChipRecord) -> None:
+    def _record_costs(self, record: ChipRecord, to_come: int) -> None:
         def book(iterations: Any, hosts: dict[str, Any], outcome: Outcome) -> None:
             rows = np.subtract(iterations, record.span.start).tolist()
             chosen = [hosts[self.step]] if self.step else hosts.values()
@@ -251,9 +254,10 @@ class SchemeTarget(Target):
             self.lanes,
             lambda iterations: book(iterations, *self._lane_hosts_after(iterations)),
             lambda iteration: book(iteration, *self._hosts_after(iteration)),
+            to_come,
         )
 
-    def _record_margins(self, record: Record) -> None:
+    def _record_margins(self, record: Record, to_come: int) -> None:
         kem = self.kem
 
         def margins_on(host: MeteredHost) -> Any:
@@ -264,6 +268,7 @@ class SchemeTarget(Target):
             self.lanes,
             lambda iterations: margins_on(self.lane_host(self._lane_random(iterations))).data,
             lambda i: margins_on(MeteredHost(self.chip, self.point, RandomStream(self.seed, i))),
+            to_come,
         ):
             record.worst_margins[np.subtract(iterations, record.span.start)] = margins.min(axis=-1)
             record.bit_margins.add_all(margins)

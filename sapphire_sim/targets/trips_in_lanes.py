@@ -6,6 +6,7 @@ from typing import TypeVar
 import numpy as np
 
 from sapphire_sim.core.state import DivergenceError
+from sapphire_sim.support import fast
 
 T = TypeVar("T")
 
@@ -18,22 +19,22 @@ def in_groups(
     lanes: int,
     together: Callable[[list[int]], T],
     alone: Callable[[int], T],
+    to_come: int = 0,
 ) -> list[tuple[list[int], T]]:
     """Gives each group of iterations with its result, in the order of their first iterations.
 
     A batch that ends has had no warning and no fault, so those come from `alone`, in order.
+    This process can expect `to_come` more iterations, which may repay loading compiled code.
     """
-    groups: list[tuple[list[int], T]] = []
     # The first iteration goes alone, to meet an endless loop cheaply.
-    start = int(0 in iterations[:1])
-    groups += [([iteration], alone(iteration)) for iteration in iterations[:start]]
-    for first in range(start, len(iterations), lanes or 1):
-        chunk = list(iterations[first : first + (lanes or 1)])
-        done = list(_batches(chunk, together))
-        left = set(chunk).difference(*(group for group, _ in done))
-        groups += done + [
-            ([iteration], alone(iteration)) for iteration in chunk if iteration in left
-        ]
+    start, size = int(bool(lanes) and 0 in iterations[:1]), lanes or 1
+    groups = [([iteration], alone(iteration)) for iteration in iterations[:start]]
+    for first in range(start, len(iterations), size):
+        chunk = list(iterations[first : first + size])
+        with fast.repeated((to_come + len(iterations) - first) / len(chunk) - 1):
+            done = list(_batches(chunk, together))
+            left = sorted(set(chunk).difference(*(group for group, _ in done)))
+            groups += done + [([iteration], alone(iteration)) for iteration in left]
     return sorted(groups, key=lambda group: group[0][0])
 
 
