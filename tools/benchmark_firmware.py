@@ -1,18 +1,27 @@
 #!/usr/bin/env python3
-"""Time the RISC-V host on plain C and on ML-KEM, and see whether its memory grows in a long run.
+"""Time the RISC-V host on plain C and on the standards, in pure Python and with the extra `fast`.
 
-benchmark.py includes this, which alone needs no other checkout, and no compiler.
+It also sees whether memory grows in a long run. benchmark.py includes this, which alone needs no
+other checkout, and no compiler.
 """
 
 import hashlib
+import importlib.util
+import os
 import statistics
 import subprocess
 import sys
 from pathlib import Path
 from typing import NamedTuple
 
+from sapphire_sim.support.fast import VARIABLE
+
 WORKLOAD = Path(__file__).resolve().with_suffix(".elf")
-SHORT_ROUNDS, LONG_ROUNDS = 100, 1000
+# Each of these goes by whether the extra is used.
+SHORT_ROUNDS = {False: 100, True: 500}  # A long run has ten times as many.
+TARGETS = {False: 12, True: 72}  # million host instructions a second
+CHIP_MHZ = 72
+TRIPS = {"ML-KEM-768": 10, "ML-DSA-65": 4}
 SEED_BYTES, STREAM_BYTES = 32, 4 * 168
 PROCESSES, LATER_EXCHANGES = 9, 10
 
@@ -34,6 +43,26 @@ for seed in range(int(sys.argv[1])):
     assert kem.decaps(keys.secret_key, sent.ciphertext).shared_secret == sent.shared_secret
     print(time.process_time() - start)
 """
+# The first of the four passes loads and translates the code.
+TIMED_TRIPS = """import sys, time
+from sapphire_sim import protocols
+def cycles(seed):
+    scheme = protocols.scheme(sys.argv[1], host="firmware", seed=seed)
+    keys = scheme.keygen()
+    if "KEM" in sys.argv[1]:
+        second = scheme.encaps(keys.public_key)
+        third = scheme.decaps(keys.secret_key, second.ciphertext)
+        assert third.shared_secret == second.shared_secret
+    else:
+        second = scheme.sign(keys.secret_key, b"text")
+        third = scheme.verify(keys.public_key, b"text", second.signature)
+        assert third.valid
+    return sum(step.cost.cycles for step in (keys, second, third))
+for _ in range(4):
+    start = time.process_time()
+    total = sum(map(cycles, range(int(sys.argv[2]))))
+    print(time.process_time() - start, total)
+"""
 
 
 class Run(NamedTuple):
@@ -49,39 +78,74 @@ def expected_output(rounds: int) -> bytes:
     return seed
 
 
-def timed_run(rounds: int) -> Run:
-    command = [sys.executable, "-c", TIMED_RUN, str(WORKLOAD), str(rounds)]
-    report = subprocess.check_output(command, text=True)
+def output_of(script: str, setting: str, *arguments: object) -> str:
+    command = [sys.executable, "-c", script, *map(str, arguments)]
+    return subprocess.check_output(command, text=True, env={**os.environ, VARIABLE: setting})
+
+
+def timed_run(rounds: int, fast: bool) -> Run:
+    report = output_of(TIMED_RUN, "auto" if fast else "never", WORKLOAD, rounds)
     exit_code, output, instructions, seconds, kilobytes = report.split()
     if int(exit_code) or output != expected_output(rounds).hex():
         sys.exit(f"failed: {WORKLOAD.name} gave a wrong result")
     return Run(float(seconds), int(instructions), int(kilobytes))
 
 
-def figures(repeats: int = 3) -> tuple[float, float]:
-    """Million instructions a second, and the peak memory of a long run over that of a short one."""
-    short = min(timed_run(SHORT_ROUNDS) for _ in range(repeats))
-    long = timed_run(LONG_ROUNDS)
+def figures(repeats: int = 3, fast: bool = False) -> tuple[float, float]:
+    """Million instructions a second, and the peak memory of a long run over that of a short one.
+
+    With the extra, the speed is the long run's. That includes its start on the Python loop, and
+    loading the compiled one from the cache that the short runs have filled.
+    """
+    short = min(timed_run(SHORT_ROUNDS[fast], fast) for _ in range(repeats))
+    long = timed_run(10 * SHORT_ROUNDS[fast], fast)
     for seconds, instructions, kilobytes in short, long:
         print(
             f"Firmware: {instructions:,} instructions, {seconds:.2f} s, {kilobytes / 1000:.1f} MB"
         )
-    return short.instructions / short.seconds / 1e6, long.kilobytes / short.kilobytes
+    timed = long if fast else short
+    return timed.instructions / timed.seconds / 1e6, long.kilobytes / short.kilobytes
 
 
 def exchange_seconds() -> tuple[float, float]:
     """The median times of an ML-KEM-768 exchange: the first of a process, and a later one."""
-    command = [sys.executable, "-c", TIMED_EXCHANGES, str(1 + LATER_EXCHANGES)]
-    runs = [list(map(float, subprocess.check_output(command).split())) for _ in range(PROCESSES)]
+    reports = (output_of(TIMED_EXCHANGES, "never", 1 + LATER_EXCHANGES) for _ in range(PROCESSES))
+    runs = [list(map(float, report.split())) for report in reports]
     firsts, later = [run[0] for run in runs], [each for run in runs for each in run[1:]]
     for name, times in ("first", firsts), ("later", later):
         print(f"ML-KEM-768 as firmware, {name}: {min(times):.2f} to {max(times):.2f} s")
     return statistics.median(firsts), statistics.median(later)
 
 
+def round_trips(name: str, fast: bool = False) -> tuple[float, float]:
+    """Milliseconds for a standard's three steps once all is loaded, and million cycles a second."""
+    report = output_of(TIMED_TRIPS, "always" if fast else "never", name, TRIPS[name])
+    seconds, cycles = min(tuple(map(float, line.split())) for line in report.splitlines())
+    return 1000 * seconds / TRIPS[name], cycles / seconds / 1e6
+
+
+def main() -> int:
+    has_missed, has_extra = False, importlib.util.find_spec("numba") is not None
+    for fast in (False, True) if has_extra else (False,):
+        print("With the extra fast" if fast else "In pure Python")
+        speed, growth = figures(fast=fast)
+        has_missed |= speed < TARGETS[fast]
+        print(f"Million host instructions a second: {speed:.1f}, for a target of {TARGETS[fast]}")
+        print(f"Ten times the instructions, times the memory: {growth:.2f}")
+        if not fast:
+            first, later = exchange_seconds()
+            print(
+                f"Seconds for an ML-KEM-768 exchange: {first:.2f} for the first, then {later:.2f}"
+            )
+        for name in TRIPS:
+            ms, mhz = round_trips(name, fast)
+            share = mhz / CHIP_MHZ
+            print(f"{name}: {ms:.1f} ms a round trip, {mhz:.1f} MHz, {share:.0%} of real time")
+        print()
+    if not has_extra:
+        print("The extra fast is not installed: pip install '.[fast]'")
+    return int(has_missed)
+
+
 if __name__ == "__main__":
-    speed, growth = figures()
-    print(f"Million host instructions a second: {speed:.1f}")
-    print(f"Ten times the instructions, times the memory: {growth:.2f}")
-    first, later = exchange_seconds()
-    print(f"Seconds for an ML-KEM-768 exchange: {first:.2f} for the first, and then {later:.2f}")
+    sys.exit(main())
