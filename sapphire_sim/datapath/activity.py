@@ -43,16 +43,6 @@ class Activity(Phase):
             add(self._counts, self._cycles[when], chosen)
 
 
-def _bit_counts(values: Values) -> Values:
-    if values.dtype != np.uint16:
-        return np.bitwise_count(values)
-    # NumPy uses vector instructions only for bytes. The product sums the two in its high byte.
-    counts = np.bitwise_count(values.view(np.uint8)).view(np.uint16)
-    counts *= 0x101
-    counts >>= 8
-    return counts
-
-
 def add_distances(counts: Counts, cycles: Cycles, signals: Sequence[Values]) -> None:
     """Adds the Hamming distances of signals that are 0 in all but these cycles."""
     first, last = cycles[0], cycles[-1]
@@ -69,7 +59,13 @@ def add_distances(counts: Counts, cycles: Cycles, signals: Sequence[Values]) -> 
         flat, changes = values.ravel(), np.empty(values.shape, values.dtype)
         np.bitwise_xor(flat[1:], flat[:-1], changes.ravel()[1:])
         changes[..., rises] = values[..., rises]
-        total += _bit_counts(changes)
+        if values.dtype == np.uint16:  # NumPy counts bytes with vector instructions, and no more.
+            total += np.bitwise_count(changes.view(np.uint8)).view(np.uint16)
+        else:
+            total += np.bitwise_count(changes)
         fallen += np.bitwise_count(values[..., falls])
+    # This sums each total's two bytes. The signals of one drive have fewer than 256 bits.
+    total *= 0x101
+    total >>= 8
     counts[:, driven] += total
     counts[:, cycles[falls] + 1] += fallen

@@ -18,7 +18,7 @@ def _bit_count(context: Any, value: Any) -> Any:
 
 def add_distances(counts: Counts, cycles: Cycles, signals: Sequence[Values]) -> None:
     for values in signals:
-        # Only two types are compiled, since each takes a while.
+        # Bytes are too few to be worth a compilation of their own.
         kind = np.uint16 if values.itemsize == 1 else values.dtype
         _add(counts, cycles.copy(), np.ascontiguousarray(values, kind).reshape(-1, len(cycles)))
 

@@ -33,9 +33,8 @@ def _entries(core: State, slot: int) -> Entries:
 
 
 def _stored(core: State, slot: int) -> Values:
-    poly = core.poly(slot)
-    kind = arithmetic.type_for(core.ring.q)
-    return poly.astype(kind if poly.max() < core.ring.q else np.uint32)
+    values, q = core.poly(slot).astype(np.uint32), core.ring.q
+    return values.astype(arithmetic.type_for(q), copy=False) if values.max() < q else values
 
 
 def _reduced(values: Values, q: int) -> Values:

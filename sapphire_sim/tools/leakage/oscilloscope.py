@@ -22,7 +22,8 @@ _CHIP_MEAN_UA = 8000 / 1.1  # The chip paper gives 8 mW at 1.1 V.
 _STEPS_A_MEAN = 1000
 _DEFAULT_NOISE = 0.1  # This is a fraction of the chip's mean power.
 _BATCH_SAMPLES, _MOST_TRACES = 1 << 20, 64
-_TASK_BATCHES = 4
+_MOST_BATCHES_TOGETHER = 6  # More lanes share Python's own time, but hold more memory.
+_TASK_BATCHES = 4  # A worker is sent the whole oscilloscope with each task, so it gets several.
 _SECONDS_A_SAMPLE = 2e-9
 _INT16 = np.iinfo(np.int16)
 
@@ -113,9 +114,12 @@ class Oscilloscope:
             for first, stop in itertools.pairwise(bounds)
             for start in range(first, stop, size)
         )
-        # A task's traces run in lanes together. A worker is sent the whole oscilloscope with each.
-        count = min(_TASK_BATCHES, _MOST_TRACES // size) if workers.count == 1 else _TASK_BATCHES
-        tasks = ((task, only) for task in iter(lambda: list(itertools.islice(spans, count)), []))
+        together = max(1, min(self.tracer.lanes // size, _MOST_BATCHES_TOGETHER))
+        count = max(together, _TASK_BATCHES) if workers.count > 1 else together
+        tasks = (
+            (task, only, (bounds[-1] - task[-1].stop) / workers.count)
+            for task in iter(lambda: list(itertools.islice(spans, count)), [])
+        )
         for batches, doubts, warnings in workers.map(self._task, tasks):
             self.doubts |= doubts
             for key, warning in warnings.items():
@@ -123,15 +127,17 @@ class Oscilloscope:
             yield from batches
 
     def _task(
-        self, spans: list[range], only: Container[int] | None
+        self, spans: list[range], only: Container[int] | None, traces_to_come: float
     ) -> tuple[list[tuple[Traces, Sampled]], dict[str, None], dict[Any, Any]]:
+        """Makes the traces of consecutive batches together."""
         whole, batches = range(spans[0].start, spans[-1].stop), []
-        rows = self.inputs.rows(whole)
-        sampled = self.tracer.sample(whole, rows, only)
-        for span in spans:
-            part = slice(span.start - whole.start, span.stop - whole.start)
-            own = {key: each[part] for key, each in rows.items()}
-            batches.append(self._batch(span, own, sampled.of(part)))
+        with fast.repeated(traces_to_come / len(whole)):
+            rows = self.inputs.rows(whole)
+            sampled = self.tracer.sample(whole, rows, only)
+            for span in spans:
+                part = slice(span.start - whole.start, span.stop - whole.start)
+                own = {key: each[part] for key, each in rows.items()}
+                batches.append(self._batch(span, own, sampled.of(part)))
         return batches, self.doubts, self.tracer.warnings
 
     def _batch(self, span: range, rows: Rows, sampled: Sampled) -> tuple[Traces, Sampled]:

@@ -7,15 +7,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from Crypto.Hash import SHAKE256
+from numpy.typing import NDArray
 
+from sapphire_sim.core.lanes import Lanes
 from sapphire_sim.errors import Diagnostic, InputError, did_you_mean, one_of, shown
 from sapphire_sim.isa.architecture import SEED_BYTES
 from sapphire_sim.protocols.base import STEP_INPUTS
 from sapphire_sim.runner.entropy import entropy_for
 from sapphire_sim.soc.host.driver import Host
+from sapphire_sim.soc.host.lane_host import LaneRandom
+from sapphire_sim.soc.lane_values import LaneBytes, rows_of
 from sapphire_sim.storage.values import as_bytes
 from sapphire_sim.support import limits
 from sapphire_sim.targets.scheme import MESSAGE_BYTES, SchemeTarget
+from sapphire_sim.targets.trips_in_lanes import in_groups
 from sapphire_sim.tools.leakage.roles import (
     FIXED,
     RANDOM,
@@ -176,40 +181,59 @@ class StepInputs(Inputs[StepInput]):
             key: each[row % len(each)].tobytes() for key, each in (self.reference | rows).items()
         }
 
+    def values_in_lanes(self, rows: Rows, own: Lanes) -> dict[Key, Any]:
+        """Gives those of several traces. What all traces share stays plain bytes."""
+        return {
+            key: each.tobytes() if len(each) == 1 else LaneBytes(each[own])
+            for key, each in (self.reference | rows).items()
+        }
+
     def run(self, host: Host, values: Values) -> None:
         getattr(self._target.scheme, self._step)(host, *map(values.get, STEP_INPUTS[self._step]))
 
+    def _random(self, label: str, trace: int) -> Randomness:
+        seed = entropy_for(self._target.seed, trace)(f"step {label}", SEED_BYTES)
+        return Randomness({RANDOMNESS: seed})
+
     def _host(self, label: str, trace: int) -> Any:
         target = self._target
-        seed = entropy_for(target.seed, trace)(f"step {label}", SEED_BYTES)
-        return target.scheme.power_up(target.chip, target.point, Randomness({RANDOMNESS: seed}))
+        return target.scheme.power_up(target.chip, target.point, self._random(label, trace))
 
     def _given(self, each: StepInput) -> Rows:
-        return _as_rows([each.given]) if each.given else {}
+        return {key: np.array([_as_row(each.given[key])]) for key in sorted(each.given)}
 
     def _draw(self, each: StepInput, label: str, span: range, known: Rows) -> Rows:
-        fresh = (
-            self._fresh(each.name, label, trace, self.values(known, row))
-            for row, trace in enumerate(span)
-        )
-        return _as_rows([{key: values[key] for key in each.keys} for values in fresh])
+        if each.name not in (KEY, "ciphertext", "signature"):
+            size = self._message_bytes if each.name == "message" else SEED_BYTES
+            drawn = (
+                entropy_for(self._target.seed, trace)(f"input {label}", size) for trace in span
+            )
+            return {each.name: np.array(list(map(_as_row, drawn)))}
 
-    def _fresh(self, name: str, label: str, trace: int, known: Values) -> Values:
+        def together(traces: list[int]) -> Rows:
+            host = self._target.lane_host(LaneRandom([self._random(label, i) for i in traces]))
+            own = np.subtract(traces, span.start)
+            made = self._made(each.name, host, self.values_in_lanes(known, own))
+            return {key: rows_of(made[key], len(traces)) for key in each.keys}
+
+        def alone(trace: int) -> Rows:
+            values = self.values(known, trace - span.start)
+            made = self._made(each.name, self._host(label, trace), values)
+            return {key: _as_row(made[key])[None] for key in each.keys}
+
+        groups, parts = zip(*in_groups(span, self._target.lanes, together, alone), strict=True)
+        order = np.concatenate(groups).argsort()
+        return {key: np.vstack([part[key] for part in parts])[order] for key in sorted(each.keys)}
+
+    def _made(self, name: str, host: Host, known: Values) -> Values:
         """Makes a key, a ciphertext or a signature with the scheme's other steps, untraced."""
         scheme: Any = self._target.scheme
         if name == KEY:
-            return dict(zip(_KEY_PAIR, scheme.keygen(self._host(label, trace)), strict=True))
+            return dict(zip(_KEY_PAIR, scheme.keygen(host), strict=True))
         if name == "ciphertext":
-            return {name: scheme.encaps(self._host(label, trace), known["public_key"])[0]}
-        if name == "signature":
-            signed = scheme.sign(self._host(label, trace), known["secret_key"], known["message"])
-            return {name: signed.signature}
-        size = self._message_bytes if name == "message" else SEED_BYTES
-        return {name: entropy_for(self._target.seed, trace)(f"input {label}", size)}
+            return {name: scheme.encaps(host, known["public_key"])[0]}
+        return {name: scheme.sign(host, known["secret_key"], known["message"]).signature}
 
 
-def _as_rows(traces: list[Values]) -> Rows:
-    return {
-        key: np.array([np.frombuffer(values[key], np.uint8) for values in traces])
-        for key in sorted(traces[0])
-    }
+def _as_row(data: bytes) -> NDArray[np.uint8]:
+    return np.frombuffer(data, np.uint8)

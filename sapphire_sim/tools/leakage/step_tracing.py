@@ -1,4 +1,7 @@
-"""Traces a scheme's step. The host runs a trace at a time, and the datapath then views them all."""
+"""Traces a scheme's step, in lanes where its host can run them.
+
+Any other trace runs alone and is recorded. The datapath then views those as lanes too.
+"""
 
 import contextlib
 import itertools
@@ -12,6 +15,7 @@ import numpy as np
 from sapphire_sim.asm.object_code import ObjectCode
 from sapphire_sim.chip.timing import Account
 from sapphire_sim.core.hazards import Core
+from sapphire_sim.core.lanes import Lanes
 from sapphire_sim.datapath.switching import Switching
 from sapphire_sim.errors import InputError, SapphireError
 from sapphire_sim.isa.architecture import SEEDS, Ring
@@ -19,16 +23,18 @@ from sapphire_sim.isa.spec import Place
 from sapphire_sim.runner.entropy import entropy_for
 from sapphire_sim.runner.events import ignore
 from sapphire_sim.runner.observer import Observer, Observers
+from sapphire_sim.soc.host.lane_host import LaneRandom
 from sapphire_sim.support import limits
 from sapphire_sim.targets.observed_host import HostObserver, ObservedHost, Site
 from sapphire_sim.targets.routine_names import NamedRoutine, RoutineNames
 from sapphire_sim.targets.scheme import SchemeTarget
+from sapphire_sim.targets.trips_in_lanes import in_groups
 from sapphire_sim.tools.leakage.findings import StepSetup
 from sapphire_sim.tools.leakage.layout import Layout, Listing, StopTracing
 from sapphire_sim.tools.leakage.roles import VARY, Named, Rows
 from sapphire_sim.tools.leakage.step_inputs import RANDOMNESS, Randomness, StepInputs, Values
 from sapphire_sim.tools.leakage.taint import Secrecy
-from sapphire_sim.tools.leakage.tracing import Sampled, Tracer
+from sapphire_sim.tools.leakage.tracing import Sampled, Sampler, Tracer
 
 # A path is taken for the shortest once it has come so often with none shorter. One attempt is
 # likelier than two, so the chance of a mistake is below 2⁻¹⁰.
@@ -98,7 +104,7 @@ class StepTracer(Tracer):
         self, target: SchemeTarget, roles: Mapping[str, object], until: object, switching: Switching
     ) -> None:
         super().__init__(switching)
-        self._target = target
+        self._target, self.lanes = target, target.lanes
         self._warn(*target.prepare())
         with self._collecting_warnings():
             self.inputs = StepInputs(target, roles)
@@ -209,24 +215,57 @@ class StepTracer(Tracer):
         return [each for each in super().with_role(role) if self._draws or each.name != RANDOMNESS]
 
     def sample(self, span: range, rows: Rows, only: Container[int] | None) -> Sampled:
-        layout, sampled = self.layout, Sampled.blank(len(span), self.layout)
+        sampled = Sampled.blank(len(span), self.layout)
         reads = {at: places for at, places in self._reads.items() if only is None or at in only}
-        runs = []
-        with self._collecting_warnings():
-            for row in range(len(span)):
-                run, left_out = self._aligned(self._recorded(self.inputs.values(rows, row), reads))
-                runs.append(run)
-                sampled.cycles[row, :-1] = [cycles for each in run for _, cycles in each.spent]
-                for account, cycles in itertools.chain(*(x.spent for x in left_out)):
-                    sampled.cycles[row, -1] += cycles
-                    sampled.left_out_uw[row] += cycles * self.switching.mean_uw(account)
-        for account, start, stop in layout.windows:
-            sampled.powers_uw[:, start:stop] = self.switching.mean_uw(account)
-        cores: dict[int, Core] = {}
-        for first_window, lanes in zip(layout.first_windows, zip(*runs, strict=True), strict=True):
-            if lanes[0].operands is not None:
-                self._view(lanes, first_window, sampled, cores)
+        runs: dict[int, list[_Ran]] = {}
+
+        def together(traces: list[int]) -> None:
+            own = np.subtract(traces, span.start)
+            if len(own) == len(span):
+                self._sample_in_lanes(rows, own, only, sampled)
+            else:
+                part = Sampled.blank(len(own), self.layout)
+                self._sample_in_lanes(rows, own, only, part)
+                sampled.powers_uw[own], sampled.cycles[own] = part.powers_uw, part.cycles
+                sampled.modelled[part.modelled] = True
+
+        def alone(trace: int) -> None:
+            row = trace - span.start
+            with self._collecting_warnings():
+                run = self._recorded(self.inputs.values(rows, row), reads)
+            runs[row], left_out = self._aligned(run)
+            sampled.cycles[row, :-1] = [cycles for each in runs[row] for _, cycles in each.spent]
+            for account, cycles in itertools.chain(*(each.spent for each in left_out)):
+                sampled.cycles[row, -1] += cycles
+                sampled.left_out_uw[row] += cycles * self.switching.mean_uw(account)
+
+        in_groups(span, self.lanes, together, alone)
+        if runs:
+            self._view_recorded(runs, sampled)
         return sampled
+
+    def _sample_in_lanes(
+        self, rows: Rows, own: Lanes, only: Container[int] | None, into: Sampled
+    ) -> None:
+        sampler = Sampler(self.layout, self.switching, only, into)
+        random = LaneRandom([Randomness(self.inputs.values(rows, row)) for row in own])
+        with contextlib.suppress(StopTracing):
+            host = self._target.lane_host(random, sampler)
+            self.inputs.run(host, self.inputs.values_in_lanes(rows, own))
+        sampler.require_whole_path()
+
+    def _view_recorded(self, runs: Mapping[int, list[_Ran]], into: Sampled) -> None:
+        """Gives their power to the rows that have run alone, by viewing them as lanes."""
+        layout, rows = self.layout, list(runs)
+        means_uw = np.empty(layout.samples, np.float32)
+        for account, start, stop in layout.windows:
+            means_uw[start:stop] = self.switching.mean_uw(account)
+        into.powers_uw[rows] = means_uw
+        cores: dict[int, Core] = {}
+        statements = zip(*runs.values(), strict=True)
+        for first_window, lanes in zip(layout.first_windows, statements, strict=True):
+            if lanes[0].operands is not None:
+                self._view(dict(zip(rows, lanes, strict=True)), first_window, into, cores)
 
     def _aligned(self, run: list[_Ran]) -> tuple[list[_Ran], list[_Ran]]:
         """Gives the statements that fit the layout, with the last attempt, and then the rest."""
@@ -240,14 +279,15 @@ class StepTracer(Tracer):
         return run[:start] + run[stop:], run[start:stop]
 
     def _view(
-        self, lanes: tuple[_Ran, ...], first_window: int, into: Sampled, cores: dict[int, Core]
+        self, by_row: Mapping[int, _Ran], first_window: int, into: Sampled, cores: dict[int, Core]
     ) -> None:
         """Gives one statement of all the traces its power, from the operands that were recorded."""
-        statement = self.layout.listing[lanes[0].position]
-        operands = [each.operands or {} for each in lanes]
+        first, *_ = by_row.values()
+        statement = self.layout.listing[first.position]
+        operands = {row: each.operands or {} for row, each in by_row.items()}
         # The lanes of a core share their counters, but traces differ in the number of an attempt.
         by_counters = defaultdict(list)
-        for row, each in enumerate(operands):
+        for row, each in operands.items():
             by_counters[tuple(map(each.get, _COUNTERS))].append(row)
         for rows in by_counters.values():
             if len(rows) not in cores:
@@ -256,8 +296,8 @@ class StepTracer(Tracer):
                 )
             core = cores[len(rows)]
             core.cdt = statement.program.cdt
-            core.configure(lanes[0].ring)
-            for place in operands[0]:
+            core.configure(first.ring)
+            for place in operands[rows[0]]:
                 _put(core, place, [operands[row][place] for row in rows])
             phases = self.switching.view(statement.instruction, core)
             for index, powers in enumerate(phases, first_window):

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from sapphire_sim.asm.object_code import ObjectCode
 from sapphire_sim.batch.job import Job
 from sapphire_sim.batch.spans import run_in_lockstep
 from sapphire_sim.chip.timing import Account
@@ -58,6 +59,7 @@ class Tracer(ABC):
     inputs: Inputs[Any]
     layout: Layout
     step: StepSetup | None = None
+    lanes = 64  # About so many traces are best made together.
 
     def __init__(self, switching: Switching) -> None:
         self.switching = switching
@@ -74,7 +76,9 @@ class Tracer(ABC):
         self.warnings |= {each: each for each in warnings}
 
 
-class _Sampler(Observer):
+class Sampler(Observer):
+    """Writes the power of a run, or of lanes in step, as it goes. It must follow the layout."""
+
     def __init__(
         self,
         layout: Layout,
@@ -87,8 +91,15 @@ class _Sampler(Observer):
         self._steps = self._windows = 0
         self._waiting: list[Powers | None] = []
 
+    def loaded(self, program: ObjectCode) -> None:
+        self._first = self._layout.listing.add(program)
+
+    def require_whole_path(self) -> None:
+        if self._steps < len(self._layout.path):
+            raise self._layout.unaligned(self._steps)
+
     def reached(self, position: int) -> None:
-        path = self._layout.path
+        path, position = self._layout.path, self._first + position
         expected = path[self._steps] if self._steps < len(path) else self._layout.stopped_at
         if position != expected:
             raise self._layout.unaligned(self._steps)
@@ -151,7 +162,7 @@ class ProgramTracer(Tracer):
     def sample(self, span: range, rows: Rows, only: Container[int] | None) -> Sampled:
         job = self.inputs.job(span, rows)
         runner, sampled = self._runner(job), Sampled.blank(len(span), self.layout)
-        sampler = functools.partial(_Sampler, self.layout, self.switching, only)
+        sampler = functools.partial(Sampler, self.layout, self.switching, only)
         try:
             with contextlib.suppress(StopTracing):
                 run_in_lockstep(job, span, runner, sampler(sampled))
