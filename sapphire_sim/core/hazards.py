@@ -6,7 +6,7 @@ Junk is made only when it is read.
 """
 
 import functools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -43,6 +43,10 @@ def _bits(places: Iterable[Place], n: int) -> int:
     return bits
 
 
+def _everything(chip: Chip) -> int:
+    return (1 << _FIRST_BLOCK + chip.cache_entries // BLOCK) - 1
+
+
 def _name(place: Place) -> str:
     return place if isinstance(place, str) else f"polynomial {place}"
 
@@ -60,7 +64,7 @@ class Footprint(NamedTuple):
     raw_writes: int
 
 
-def footprint_of(instruction: Instruction, n: int) -> Footprint | None:
+def footprint_of(instruction: Instruction, n: int, chip: Chip) -> Footprint | None:
     """Gives an instruction's footprint, or None if there is nothing to track.
 
     An access to a single coefficient is left out, because its handler tracks it.
@@ -77,14 +81,25 @@ def footprint_of(instruction: Instruction, n: int) -> Footprint | None:
     modular = -1 if spec.modular else 0
     reduced = writes & modular & _CACHE
     places = tuple((place, _bits([place], n)) for place in instruction.reads())
+    # Python is slower on negative integers, so a complement is taken within the chip's places.
+    everything = _everything(chip)
+    not_written, not_reduced = everything ^ writes, everything ^ reduced
     return Footprint(
-        places, instruction, reads, reads & modular, ~writes, clobbers, ~reduced, writes & ~reduced
+        places,
+        instruction,
+        reads,
+        reads & modular,
+        not_written,
+        clobbers,
+        not_reduced,
+        writes ^ reduced,
     )
 
 
 # A clobber has its number in the run, its position and its instruction. It is a plain tuple,
 # because a named one would be slow to make.
 _Clobber = tuple[int, int, Instruction]
+Hazards = dict[str, Any]
 
 
 class Core(State):
@@ -102,8 +117,7 @@ class Core(State):
         self._entropy = entropy
         self._clobbered = 0
         self._unchecked = 0  # These places may hold q or more.
-        self._everything = (1 << _FIRST_BLOCK + chip.cache_entries // BLOCK) - 1
-        self._never_written = self._everything & _CACHE
+        self._never_written = _everything(chip) & _CACHE
         self._time = self._time_at_load = 0
         # A *region* is the bit set that one clobber hit.
         self._clobbers: dict[int, _Clobber] = {}
@@ -116,11 +130,14 @@ class Core(State):
         places, instruction, reads, modular_reads, not_written, clobbers, not_reduced, raw = (
             footprint
         )
-        if self._unchecked & modular_reads:
-            self._check_reduced(places)
+        if self._unchecked:
+            if self._unchecked & modular_reads:
+                self._check_reduced(places)
+            self._unchecked &= not_reduced
+        if raw:
+            self._unchecked |= raw
         if self._clobbered & reads:
             self._warn_clobbered(places)
-        self._unchecked = self._unchecked & not_reduced | raw
         self._clobbered = self._clobbered & not_written | clobbers
         self._never_written &= not_written
         if clobbers:
@@ -129,11 +146,12 @@ class Core(State):
 
     def mark_all_unchecked(self) -> None:
         """Notes that anything may be q or more, after a change of modulus or an outside write."""
-        self._unchecked = self._everything
+        self._unchecked = _everything(self.chip)
 
     def mark_reduced(self, slot: int) -> None:
         """Notes that a polynomial is below q, for a writer that knows it to be."""
-        self._unchecked &= ~_span(slot * self.ring.n, self.ring.n)
+        n = self.ring.n
+        self._unchecked ^= self._unchecked & _span(slot * n, n)
 
     def read_entry(self, entry: int) -> None:
         bit = 1 << _FIRST_BLOCK + entry // BLOCK
@@ -261,10 +279,31 @@ class Core(State):
 
     def _check_reduced(self, places: Iterable[tuple[Place, int]]) -> None:
         for place, bits in places:
-            if bits & self._unchecked and not bits & self._clobbered:
-                value = self.registers[place] if isinstance(place, str) else self.poly(place)
-                largest = value if isinstance(value, int) else value.item(value.argmax())
-                if largest >= self.ring.q:
-                    self.warn_unreduced(_name(place), largest)
-                else:
-                    self._unchecked &= ~bits
+            if bits & self._unchecked and not bits & self._clobbered and self.check_reduced(place):
+                self._unchecked &= ~bits
+
+    def check_reduced(self, place: Place) -> bool:
+        """Says whether a place is below q, and warns if it is not."""
+        value = self.registers[place] if isinstance(place, str) else self.poly(place)
+        largest = value if isinstance(value, int) else value.item(value.argmax())
+        if largest >= self.ring.q:
+            self.warn_unreduced(_name(place), largest)
+        return largest < self.ring.q
+
+    def doubtful_operands(self, footprint: Sequence[Any]) -> list[Place]:
+        """Gives the places that `track` would now have to check, in a run that reads no junk."""
+        fields = Footprint(*footprint)
+        doubtful = self._unchecked & fields.modular_reads
+        return [place for place, bits in fields.places_read if bits & doubtful]
+
+    @property
+    def has_made_junk(self) -> bool:
+        return bool(self._filled)
+
+    def hazards(self) -> Hazards:
+        names = "position", "_unchecked", "_clobbered", "_never_written", "_time", "_clobbers"
+        return {name: getattr(self, name) for name in names}
+
+    def restore(self, hazards: Hazards) -> None:
+        """Takes the records of a finished run that ran the same statements as this one."""
+        vars(self).update(hazards)

@@ -31,7 +31,7 @@ _FLOWS = {
 }
 
 
-class _Step(NamedTuple):
+class Step(NamedTuple):
     """A statement, checked and prepared for one ring and one setting of the clock gates."""
 
     name: str
@@ -41,6 +41,10 @@ class _Step(NamedTuple):
     phases: tuple[tuple[Account, int], ...]
     flow: int
     detail: Any  # a branch's target, or a sampler's stream cost
+
+    @property
+    def is_branch(self) -> bool:
+        return self.flow == _BRANCH
 
 
 def _on_narrow_entries(handler: Handler, core: Core, *arguments: Any) -> Any:
@@ -76,13 +80,13 @@ class _Steps(dict[int, tuple[Any, ...]]):
                     f"run clock_config with {unit} = UNGATE first"
                 )
         stream_cost = timing.stream_cost(self._chip, instruction, ring)
-        footprint = footprint_of(instruction, self._ring.n)
+        footprint = footprint_of(instruction, self._ring.n, self._chip)
         accounts = timing.accounts(self._chip, position, instruction, ring, self._cdt)
         cycles = timing.fixed_cycles(self._chip, instruction, ring, self._cdt)
         handler = None if spec.is_debug else HANDLERS[spec.name]
         if handler and self._chip.design.entry_bits < ENTRY_BITS:
             handler = functools.partial(_on_narrow_entries, handler)
-        step = _Step(
+        step = Step(
             spec.name,
             handler,
             instruction.arguments(),
@@ -133,17 +137,20 @@ class Execution:
         self.instructions = 0
         self.finished = False
         self._executable = executable
-        self._services = services
+        self.services = services
         self._free_transfers = free_transfers
         self._on_statement = on_statement
         self._on_cycles = on_cycles
+
+    def next_step(self) -> Step:
+        return Step(*self._executable.steps(self.core)[self.core.position])
 
     def advance(self, instructions: int, until: int = NO_POSITION) -> None:
         """Runs until `end`, for so many instructions, or until it is at or past a position.
 
         Debug instructions do not count.
         """
-        core, log, services = self.core, self.log, self._services
+        core, log, services = self.core, self.log, self.services
         on_statement, on_cycles = self._on_statement, self._on_cycles
         steps = self._executable.steps(core)
         remaining = instructions
@@ -180,7 +187,7 @@ class Execution:
                 self.finished = True
                 instructions, remaining = instructions - remaining, 0
             for account, cycles in phases:
-                log[account] += cycles
+                log[account] = log.get(account, 0) + cycles
                 if on_cycles:
                     on_cycles(account, cycles)
         self.instructions += instructions - remaining

@@ -12,6 +12,7 @@ from sapphire_sim.runner.arguments import run_data
 from sapphire_sim.runner.entropy import choose_seed
 from sapphire_sim.runner.events import Event, ignore
 from sapphire_sim.runner.files import Files
+from sapphire_sim.runner.repeats import RepeatRunner
 from sapphire_sim.runner.result import Result
 from sapphire_sim.runner.runner import Options, Runner
 from sapphire_sim.support import limits
@@ -46,7 +47,10 @@ def run(
     code, options = checked_options(
         program, defines, cdt, vdd, fmhz, seed, free_rw, max_instructions, chip
     )
-    runner, number = runner_for(code, options, iteration, polys, registers, inputs, write_files)
+    kind = Runner if write_files else RepeatRunner
+    runner, number = runner_for(
+        code, options, iteration, polys, registers, inputs, write_files, kind=kind
+    )
     return runner.run(number)
 
 
@@ -59,12 +63,13 @@ def runner_for(
     inputs: object = None,
     write_files: bool = False,
     emit: Callable[[Event], None] = ignore,
+    kind: type[Runner] = Runner,
 ) -> tuple[Runner, int]:
     """Checks the data that `run` is given, and gives its runner and the iteration's number."""
     presets, given, cautions = run_data(code, polys, registers, inputs)
     files = Files(code, given, write=write_files, numbered=iteration is not None)
     number = 0 if iteration is None else whole_number("iteration", iteration, 0, limits.ITERATIONS)
-    return Runner(code, options, files, emit, presets, cautions), number
+    return kind(code, options, files, emit, presets, cautions), number
 
 
 def checked_options(

@@ -1,5 +1,6 @@
 """Checks the data that Python passes to a run: `polys`, `registers` and `inputs`."""
 
+import functools
 import numbers
 import operator
 import os
@@ -12,7 +13,7 @@ from sapphire_sim.asm.object_code import ObjectCode
 from sapphire_sim.errors import InputError
 from sapphire_sim.isa.architecture import SEED_BYTES, SEEDS
 from sapphire_sim.runner.file_use import keys_read
-from sapphire_sim.runner.files import by_file_key, file_key, similar_file
+from sapphire_sim.runner.files import file_key, file_keys, similar_file
 from sapphire_sim.runner.per_iteration import PerIteration, marked
 from sapphire_sim.runner.presets import Presets
 from sapphire_sim.support.arguments import caution
@@ -32,9 +33,13 @@ def run_data(
     iterations: int | None = None,
 ) -> RunData:
     """Checks the three dictionaries. In a batch, a value may have a row for each iteration."""
-    given = {"polys": polys, "registers": registers, "inputs": inputs}
-    data = {name: _as_mapping(name, value) for name, value in given.items()}
-    doubts = list(_unused_inputs(program, data["inputs"])) if data["inputs"] else []
+    data = {
+        "polys": _as_mapping("polys", polys),
+        "registers": _as_mapping("registers", registers),
+        "inputs": _as_mapping("inputs", inputs),
+    }
+    names = tuple(data["inputs"])
+    doubts = list(_doubts_about_names(keys_read(program), names)) if names else []
     if iterations is not None:
         read = keys_read(program)
         for name, values in data.items():
@@ -55,12 +60,16 @@ def _as_mapping(name: str, given: object) -> Mapping[Any, Any]:
     return given or {}
 
 
-def _unused_inputs(program: ObjectCode, inputs: Mapping[Any, Any]) -> Iterator[str]:
+@functools.lru_cache(maxsize=64)  # Run after run comes with the same names.
+def _doubts_about_names(read: frozenset[str], inputs: tuple[Any, ...]) -> tuple[str, ...]:
+    return tuple(_unused_inputs(read, inputs))
+
+
+def _unused_inputs(read: frozenset[str], inputs: tuple[Any, ...]) -> Iterator[str]:
     """Describes the keys that nothing loads, unless they seem handed on from `Result.saved`."""
-    read = keys_read(program)
-    if read <= inputs.keys() and all(type(name) is str and name[-4:] == ".npy" for name in inputs):
+    if read <= set(inputs) and all(type(name) is str and name[-4:] == ".npy" for name in inputs):
         return
-    given = by_file_key(inputs).keys()
+    given = file_keys(inputs)
     from_disk = sorted(read.difference(given))
     for name in map(os.fspath, inputs):
         key = file_key(name)

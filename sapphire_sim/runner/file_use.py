@@ -34,6 +34,6 @@ _keys_read: weakref.WeakKeyDictionary[ObjectCode, frozenset[str]] = weakref.Weak
 
 def keys_read(program: ObjectCode) -> frozenset[str]:
     """Gives the keys of `files_read`. They are kept, since every run with `inputs` asks."""
-    if program not in _keys_read:
-        _keys_read[program] = frozenset(map(file_key, files_read(program)))
-    return _keys_read[program]
+    if (keys := _keys_read.get(program)) is None:
+        keys = _keys_read[program] = frozenset(map(file_key, files_read(program)))
+    return keys

@@ -26,9 +26,10 @@ def file_key(name: str) -> str:
     return os.path.normpath(full_name(name.replace("\\", "/"))).replace(os.sep, "/")
 
 
-def by_file_key(inputs: Mapping[Any, object]) -> dict[str, Any]:
+@functools.lru_cache(maxsize=64)
+def file_keys(names: tuple[Any, ...]) -> tuple[str, ...]:
     try:
-        return {file_key(os.fspath(name)): value for name, value in inputs.items()}
+        return tuple(file_key(os.fspath(name)) for name in names)
     except TypeError:
         message = "the keys of `inputs` are the file names that the program loads"
         raise InputError(message) from None
@@ -64,7 +65,10 @@ class Files:
         numbered: bool,
         disk: Disk | None = None,
     ) -> None:
-        self._program, self.inputs = program, by_file_key(inputs)
+        self._program = program
+        self.inputs: dict[str, Any] = dict(
+            zip(file_keys(tuple(inputs)), inputs.values(), strict=False)
+        )
         self.write = write
         self._numbered = numbered
         self.disk = disk or Disk()

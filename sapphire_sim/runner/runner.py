@@ -29,11 +29,11 @@ _executables: weakref.WeakKeyDictionary[ObjectCode, Executable] = weakref.WeakKe
 
 def executable_for(program: ObjectCode) -> Executable:
     """Decodes a program once for all runs. Only now is a missing CDT a fault: `asm` needs none."""
-    if program not in _executables:
+    if (executable := _executables.get(program)) is None:
         executable = Executable(program.chip, program.statements, program.cdt)
         check_table(program)
         _executables[program] = executable
-    return _executables[program]
+    return executable
 
 
 class Options(NamedTuple):

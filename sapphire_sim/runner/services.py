@@ -60,11 +60,12 @@ class Services:
 
     def _read_poly(self, core: Core, file: str) -> tuple[Poly, bool]:
         """Gives a file's polynomial, and whether it is below q. It warns if it is not."""
-        poly, largest = self._files.load_poly(file, core.ring.n, core.ring.q)
-        if largest >= core.ring.q:
-            message = f"{full_name(file)} holds {largest}, which is not below q = {core.ring.q}"
+        n, q, _ = core.ring
+        poly, largest = self._files.load_poly(file, n, q)
+        if largest >= q:
+            message = f"{full_name(file)} holds {largest}, which is not below q = {q}"
             core.notify(Notice("unreduced", core.position, message))
-        return poly, largest < core.ring.q
+        return poly, largest < q
 
     def load_seed(self, core: Core, seed: str, file: str) -> None:
         core.registers[seed] = self._files.load_seed(file)
@@ -104,13 +105,15 @@ class Services:
         self._emit(Printed("byte_array", message.tolist()))
 
     def encode_compare(self, core: Core, first: str, second: str, encoding: str) -> None:
-        polys = self._read_poly(core, first)[0], self._read_poly(core, second)[0]
-        one, other = (encodings.decode(poly, encoding, core.ring.q) for poly in polys)
+        polys, q = (self._read_poly(core, first)[0], self._read_poly(core, second)[0]), core.ring.q
         match: Any
         if core.lanes:
+            one, other = (encodings.decode(poly, encoding, q) for poly in polys)
             match = (one == other).all(axis=-1)  # The listener counts these, by lane.
         else:
+            both = encodings.decode(np.array(polys), encoding, q)
+            one, other = both[0], both[1]
             match = one.tobytes() == other.tobytes()
             self.matches += match
             self.mismatches += not match
-        self._emit(Compared(match, polys, (one, other), encoding, core.ring.q))
+        self._emit(Compared(match, polys, (one, other), encoding, q))
