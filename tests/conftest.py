@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, settings
 
 from sapphire_sim.cli.dispatch import execute
 from sapphire_sim.soc.host.loadable import assembled
+from sapphire_sim.support import fast
 
 # Seeded, so that a failure repeats. `--hypothesis-profile thorough` explores afresh.
 _COMMON = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
@@ -39,6 +40,14 @@ def folder(tmp_path, monkeypatch):
     """Every test has an empty working directory."""
     monkeypatch.chdir(tmp_path)
     return tmp_path
+
+
+@pytest.fixture(params=["never", pytest.param("always", marks=pytest.mark.slow)])
+def either_way(request, monkeypatch):
+    """Runs a test with the plain code, and then with its compiled twins."""
+    if request.param == "always":
+        pytest.importorskip("numba")
+    monkeypatch.setattr(fast, "setting", lambda: request.param)
 
 
 @pytest.fixture

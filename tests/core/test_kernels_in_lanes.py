@@ -18,13 +18,6 @@ MAX_ENTRY = 2**24 - 1
 MODES = ["DIF_NTT", "DIF_INTT", "DIT_NTT", "DIT_INTT"]
 
 
-@pytest.fixture(params=["never", pytest.param("always", marks=pytest.mark.slow)])
-def either_way(request, monkeypatch):
-    if request.param == "always":
-        pytest.importorskip("numba")
-    monkeypatch.setattr(fast, "setting", lambda: request.param)
-
-
 def in_padded_rows(values):
     """Gives a copy that is laid out as a slot of a batch's cache is."""
     return np.tile(values, 2)[:, : values.shape[1]]
