@@ -13,8 +13,8 @@ from sapphire_sim.support import fast
 
 Poly = NDArray[np.int64]
 
-_LARGE_ARRAY = 2048  # From this many values on, three quick passes beat one slow one.
-_SMALL_ARRAY = 256  # Up to this many, the call of a compiled twin costs what it saves.
+# With a small array, the number of calls sets the time. With a large one, the values' width does.
+_SMALL_ARRAY, _LARGE_ARRAY = 256, 4096
 _VALUE_SECONDS = 2e-9  # Plain modular arithmetic takes about this long.
 
 # These take registers and polynomials alike.
@@ -48,11 +48,13 @@ def scalar_array(value: int, kind: type[np.integer[Any]] = np.int64) -> NDArray[
 def residue(values: Any, q: int, out: Poly | None = None) -> Any:
     if isinstance(values, int):
         return values % q
-    if values.size < _LARGE_ARRAY:
+    if values.size < _SMALL_ARRAY:
         return np.remainder(values, scalar_array(q), out)
-    # NumPy divides by a constant with a multiplication, but takes a remainder by dividing.
-    multiples = values // q
-    multiples *= q
+    # NumPy divides by a constant with a multiplication. It takes a remainder by dividing, and then
+    # branches on the sign, which is slower still where signs are mixed.
+    modulus = scalar_array(q) if values.dtype == np.int64 else q
+    multiples = values // modulus
+    multiples *= modulus
     return np.subtract(values, multiples, out)
 
 
@@ -63,10 +65,12 @@ def modular(op: str, a: Any, b: Any, q: int, out: Poly | None = None) -> Any:
     size = out.size
     if size > _SMALL_ARRAY and (twin := fast.twin(__name__, size * _VALUE_SECONDS)):
         twin.modular(op, a, b, q, out)
-    elif size < _LARGE_ARRAY:
-        np.remainder(_MODULAR[op](a, b), scalar_array(q), out)
-    else:
+    elif size >= _LARGE_ARRAY:
         out[...] = _modular_in_lanes(op, a, b, q)
+    elif op == "SUB":
+        residue(a - b, q, out)
+    else:
+        np.remainder(_MODULAR[op](a, b), scalar_array(q), out)
     return out
 
 

@@ -49,7 +49,7 @@ def _accept_below(stream: Stream, n: int, bound: int, bits: int) -> Sampled:
             candidates = words & mask
             (accepted,) = (candidates < limit).nonzero()
             if len(accepted) >= n:
-                return candidates.take(accepted[:n]), accepted.item(n - 1) + 1
+                return candidates[accepted[:n]], accepted.item(n - 1) + 1
         else:
             twin = fast.twin(__name__, words.size * _WORD_SECONDS)
             accept = twin.accept_in_lanes if twin else _accept_in_lanes
@@ -74,7 +74,9 @@ def _accept_in_lanes(words: Words, n: int, mask: int, bound: int) -> Sampled | N
 
 def rejection(stream: Stream, n: int, q: int, bound: int) -> Sampled:
     values, used = _accept_below(stream, n, bound, (bound - 1).bit_length())
-    return (values if bound == q else residue(values, q)), used
+    if bound == q:
+        return values, used
+    return (values % scalar_array(q, np.uint32) if values.ndim == 1 else residue(values, q)), used
 
 
 def uniform(stream: Stream, n: int, q: int, eta: int, bitlen: int | None) -> Sampled:

@@ -2,11 +2,13 @@
 
 import functools
 import hashlib
+import itertools
 import numbers
 import os
 from collections.abc import Callable
 
 from sapphire_sim.core.hazards import Entropy
+from sapphire_sim.core.keccak import as_list, as_rows, hash_lanes
 from sapphire_sim.errors import InputError
 from sapphire_sim.storage.values import as_bytes
 from sapphire_sim.support import limits
@@ -32,7 +34,13 @@ def entropy_for(seed: int, iteration: int) -> Entropy:
 
 
 def entropy_for_lanes(seed: int, iterations: list[int]) -> Callable[[str, int], list[bytes]]:
-    return lambda label, size: [_draw(seed, iteration, label, size) for iteration in iterations]
+    def draw(label: str, size: int) -> list[bytes]:
+        messages = [_message(seed, iteration, label) for iteration in iterations]
+        # Only messages of one length are hashed together, and a further digit makes one longer.
+        alike = (as_rows(list(each)) for _, each in itertools.groupby(messages, len))
+        return [drawn for rows in alike for drawn in as_list(hash_lanes("SHAKE-256", rows, size))]
+
+    return draw
 
 
 class RandomStream:
@@ -62,6 +70,10 @@ def _checked_bytes(randombytes: RandomBytes, size: int) -> bytes:
     return data
 
 
+def _message(seed: int, iteration: int, label: str) -> bytes:
+    """Gives what a draw is the SHAKE-256 of. Users cite seeds, so it must never change."""
+    return f"sapphire-sim {seed} {iteration} {label}".encode()
+
+
 def _draw(seed: int, iteration: int, label: str, size: int) -> bytes:
-    """Derives bytes from a seed. Users cite seeds, so the result must never change."""
-    return hashlib.shake_256(f"sapphire-sim {seed} {iteration} {label}".encode()).digest(size)
+    return hashlib.shake_256(_message(seed, iteration, label)).digest(size)
