@@ -212,7 +212,7 @@ def program_target(name: str, **settings: Any) -> ProgramTarget:
 
 def targets(*names: str, **settings: Any) -> list[Target]:
     """Resolves targets of any kind, and refuses an option that applies to none of them."""
-    # This is imported late, since it loads every scheme.
+    # This is imported late, since `run` takes only programs.
     from sapphire_sim.targets.resolve import refuse_idle_options, resolve
 
     found = [resolve(name, **settings) for name in names]

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import functools
+import importlib.util
 import re
+import sys
 from collections import deque
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -166,7 +168,11 @@ class _Builder(Transformer[Token, Any]):
 @functools.cache
 def _parser() -> Lark:
     grammar = Path(__file__).with_name("grammar.lark").read_text(encoding="utf-8")
-    return Lark(grammar, parser="lalr", start="line", transformer=_Builder())
+    # Making the tables takes a fifth of a short run, so they are kept beside the bytecode.
+    # Lark makes them again if the grammar or its own version has changed, or the file is unusable.
+    tables = str(Path(importlib.util.cache_from_source(__file__)).with_suffix(".lark"))
+    cache = not sys.dont_write_bytecode and tables
+    return Lark(grammar, parser="lalr", start="line", transformer=_Builder(), cache=cache)
 
 
 @functools.lru_cache(maxsize=4096)

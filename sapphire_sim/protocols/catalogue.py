@@ -35,6 +35,7 @@ from sapphire_sim.protocols.public import (
 from sapphire_sim.protocols.user_scheme import UserKem, UserSignature, user_scheme
 from sapphire_sim.runner.entropy import RandomBytes, random_source
 from sapphire_sim.support import bundle
+from sapphire_sim.support.class_files import names_a_file
 from sapphire_sim.support.disk import Snapshot
 
 if TYPE_CHECKING:
@@ -117,7 +118,7 @@ def find_own(name: object, snapshot: Snapshot) -> Definition | None:
     text = os.fspath(name) if isinstance(name, os.PathLike) else name
     if not isinstance(text, str) or is_name(text):
         return None
-    if definitions.names_a_file(text):
+    if names_a_file(text):
         return definitions.from_file(text, snapshot)
     point = find_installed(text)
     return definitions.from_entry_point(point) if point else None

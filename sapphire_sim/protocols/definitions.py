@@ -2,7 +2,6 @@
 
 import inspect
 import os
-import re
 import sys
 import types
 from dataclasses import dataclass, field
@@ -14,6 +13,7 @@ from sapphire_sim.protocols.interface import Kem, SignatureScheme, name_of
 from sapphire_sim.protocols.user_code import user_code
 from sapphire_sim.protocols.user_modules import Contents
 from sapphire_sim.support import limits
+from sapphire_sim.support.class_files import FILE_AND_CLASS
 from sapphire_sim.support.disk import Snapshot
 from sapphire_sim.support.text import decode_text, split_lines
 
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
 
 ENTRY_POINTS = "sapphire_sim.schemes"
 
-_FILE = re.compile(r"(.+\.py)(?::(.*))?", re.I | re.S)
 _BASES = (Kem, SignatureScheme)
 
 
@@ -61,10 +60,6 @@ class Definition:
         return not any(map(user_modules.may_be_stale, set(self.files()) - fresh))
 
 
-def names_a_file(name: str) -> bool:
-    return bool(_FILE.fullmatch(name))
-
-
 def from_entry_point(entry_point: "EntryPoint") -> Definition:
     with user_code(f"importing {entry_point.value} for {entry_point.name}"):
         cls = entry_point.load()
@@ -81,7 +76,7 @@ def from_class(cls: object, name: str | None = None) -> Definition:
 
 def from_file(name: str, snapshot: Snapshot) -> Definition:
     """Runs FILE.py, of a name such as FILE.py or FILE.py:Name, and finds its scheme."""
-    match = _FILE.fullmatch(name)
+    match = FILE_AND_CLASS.fullmatch(name)
     assert match
     path, member = match[1], match[2] or ""
     text = decode_text(snapshot.read(os.path.abspath(path), limits.SOURCE_BYTES), path)

@@ -3,14 +3,13 @@
 import re
 import unicodedata
 
-import charset_normalizer
-
 from sapphire_sim.errors import InputError
 
 _WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 # The library ranks readings as prose, and then often prefers a wrong one for a few lines of code.
 # Latin-1 takes any byte, so that a comment in some other code page does no harm.
 _PREFERENCE = {"ascii": 0, "utf_8": 0, "cp1252": 1, "latin_1": 2} | dict.fromkeys(_WIDE, 3)
+_PLAIN_ASCII = re.compile(rb"[ -~\t\r\n]*")
 _LINE_END = re.compile("\r\r\n|\r\n|[\r\n\u2028\u2029]")
 
 _TYPESET = {
@@ -42,6 +41,11 @@ PLAIN_CHARACTERS = str.maketrans(
 def decode_text(data: bytes, name: str) -> str:
     if len(data) % 2:  # DOS appends its Ctrl-Z as one byte, even to UTF-16.
         data = data.removesuffix(b"\x1a")
+    if _PLAIN_ASCII.fullmatch(data):
+        return data.decode()
+    # This is imported late, since it takes longer than a short program's run.
+    import charset_normalizer
+
     # This threshold rules out a reading that is full of zero bytes, but not one of punctuation.
     readings = charset_normalizer.from_bytes(
         data, cp_isolation=list(_PREFERENCE), threshold=2.0, preemptive_behaviour=False

@@ -52,13 +52,21 @@ class Fingerprint(NamedTuple):
     parts: Mapping[str, str] = {}  # These are by file, and say where a change is.
 
 
+# These are the fields that not every target has, by the description of each kind that has them.
+OWN_OPTIONS: Mapping[str, tuple[str, ...]] = {
+    "a program": ("cdt", "free_rw", "max_instructions"),
+    "a built-in scheme": ("sampling", "step", "method", "host"),
+    "a scheme of your own": ("step",),
+    "firmware of your own": ("memory_kb", "cflags", "cc", "beside", "stdin", "max_instructions"),
+}
+
+
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Target(ABC):
     """Something to run, with all that its results depend on. Iteration i depends on no other."""
 
     KIND: ClassVar[str]  # Stored sweeps hold this word.
     DESCRIPTION: ClassVar[str]  # Messages describe the kind in these words.
-    OPTIONS: ClassVar[tuple[str, ...]]  # These are the fields that only this kind has.
 
     name: str
     accelerator: Accelerator

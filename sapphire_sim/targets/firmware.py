@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 import hashlib
 import io
-import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -22,7 +21,7 @@ from sapphire_sim.soc.machine import Machine, Setup
 from sapphire_sim.soc.riscv.elf import MAGIC, Image, read_elf
 from sapphire_sim.soc.riscv.memory import Memory
 from sapphire_sim.soc.system_calls import Reader, Writer
-from sapphire_sim.support import disk, limits
+from sapphire_sim.support import limits
 from sapphire_sim.support.arguments import instruction_limit, whole_number
 from sapphire_sim.support.workers import Workers
 from sapphire_sim.targets.base import (
@@ -46,17 +45,9 @@ class Built(NamedTuple):
     messages: str = ""
 
 
-def is_firmware(name: str) -> bool:
-    """Says whether a file is an ELF file or C. Assembly alone is taken for the core's."""
-    if not os.path.isfile(name):
-        return False
-    return name.endswith((".c", ".elf")) or disk.first_bytes(name, len(MAGIC)) == MAGIC
-
-
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class FirmwareTarget(Target):
     KIND, DESCRIPTION = "firmware", "firmware of your own"
-    OPTIONS = ("memory_kb", "cflags", "cc", "beside", "stdin", "max_instructions")
 
     beside: Sequence[str] = ()  # These sources are built together with the one in `name`.
     memory_kb: tuple[int, int] | None = None  # These sizes are not priced, as a chip's are.

@@ -35,7 +35,6 @@ from sapphire_sim.targets.base import Fingerprint, Observed, Target, Task, Warn,
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class ProgramTarget(Target):
     KIND, DESCRIPTION = "program", "a program"
-    OPTIONS = ("cdt", "free_rw", "max_instructions")
 
     source: Program | Source | None = None  # By default, `name` is a file or a bundled program.
     cdt: CdtOption = None

@@ -1,32 +1,38 @@
-"""Decides, in this one place, which kind of target a name stands for."""
+"""Decides, in this one place, which kind of target a name stands for.
+
+A kind is imported only when it is chosen, so that a program does not wait for all the schemes.
+"""
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sapphire_sim.asm.loader import Source, is_source_text
 from sapphire_sim.asm.program import Program
 from sapphire_sim.chip.reading import accelerator_from
 from sapphire_sim.errors import InputError, did_you_mean, one_of, shown
-from sapphire_sim.protocols import catalogue
-from sapphire_sim.protocols.definitions import names_a_file
-from sapphire_sim.protocols.interface import ThreeSteps
-from sapphire_sim.protocols.public import PublicScheme
 from sapphire_sim.runner.entropy import choose_seed
-from sapphire_sim.support import bundle
+from sapphire_sim.soc.riscv.elf import MAGIC
+from sapphire_sim.support import bundle, disk
 from sapphire_sim.support.arguments import compiler_flags, texts
-from sapphire_sim.targets.base import Target
-from sapphire_sim.targets.firmware import FirmwareTarget, is_firmware
+from sapphire_sim.support.class_files import names_a_file
+from sapphire_sim.targets.base import OWN_OPTIONS, Target
 from sapphire_sim.targets.program import ProgramTarget
-from sapphire_sim.targets.scheme import SchemeTarget
-from sapphire_sim.targets.user_scheme import UserSchemeTarget
 
-KINDS: tuple[type[Target], ...] = (ProgramTarget, SchemeTarget, UserSchemeTarget, FirmwareTarget)
+if TYPE_CHECKING:
+    from sapphire_sim.protocols.interface import ThreeSteps
 
-TargetOption = Program | Source | type[ThreeSteps]
+TargetOption = Program | Source | type["ThreeSteps"]
 
-_KINDS_OWN = {option for kind in KINDS for option in kind.OPTIONS}
+_KINDS_OWN = {option for options in OWN_OPTIONS.values() for option in options}
 _SHARED = ("vdd", "fmhz", "seed", "defines", "chip")
+
+
+def _is_firmware(name: str) -> bool:
+    """Says whether a file is an ELF file or C. Assembly alone is taken for the core's."""
+    if not os.path.isfile(name):
+        return False
+    return name.endswith((".c", ".elf")) or disk.first_bytes(name, len(MAGIC)) == MAGIC
 
 
 def kind_of(name: str) -> type[Target]:
@@ -34,12 +40,19 @@ def kind_of(name: str) -> type[Target]:
 
     `newhope_512` is a bundled program, and `NewHope-512` is a scheme.
     """
+    if not names_a_file(name):
+        if _is_firmware(name):
+            from sapphire_sim.targets.firmware import FirmwareTarget
+
+            return FirmwareTarget
+        if os.path.isfile(name) or ("-" not in name and bundle.find_program(name)):
+            return ProgramTarget
+    from sapphire_sim.protocols import catalogue
+    from sapphire_sim.targets.scheme import SchemeTarget
+    from sapphire_sim.targets.user_scheme import UserSchemeTarget
+
     if names_a_file(name):
         return UserSchemeTarget
-    if is_firmware(name):
-        return FirmwareTarget
-    if os.path.isfile(name) or ("-" not in name and bundle.find_program(name)):
-        return ProgramTarget
     if catalogue.is_name(name):
         return SchemeTarget
     if bundle.find_program(name):
@@ -61,10 +74,11 @@ def resolve(name: str, **settings: Any) -> Target:
 
 def refuse_idle_options(targets: Sequence[Target], given: Mapping[Any, str]) -> None:
     """Refuses a setting that applies to none of the targets. `given` has each one's spelling."""
-    applying = {name for target in targets for name in target.OPTIONS}
+    applying = {name for target in targets for name in OWN_OPTIONS[target.DESCRIPTION]}
     for name, spelling in given.items():
-        if name not in applying and (kinds := [each for each in KINDS if name in each.OPTIONS]):
-            raise InputError(f"{spelling} is only for {one_of(k.DESCRIPTION for k in kinds)}")
+        kinds = [kind for kind, options in OWN_OPTIONS.items() if name in options]
+        if kinds and name not in applying:
+            raise InputError(f"{spelling} is only for {one_of(kinds)}")
 
 
 def from_python(targets: Sequence[TargetOption], settings: Mapping[str, Any]) -> list[Target]:
@@ -90,18 +104,22 @@ def from_python(targets: Sequence[TargetOption], settings: Mapping[str, Any]) ->
 
 
 def _from_python(target: object, settings: Mapping[str, Any]) -> Target:
-    if isinstance(target, type):
-        return UserSchemeTarget.create(target, **_for_kind(UserSchemeTarget, settings))
     if isinstance(target, Program) or (isinstance(target, str) and _is_text(target)):
         return ProgramTarget.from_python(target, **_for_kind(ProgramTarget, settings))
+    if isinstance(target, (str, os.PathLike)):
+        return resolve(os.fspath(target), **settings)
+    from sapphire_sim.protocols.interface import ThreeSteps
+    from sapphire_sim.protocols.public import PublicScheme
+    from sapphire_sim.targets.user_scheme import UserSchemeTarget
+
+    if isinstance(target, type):
+        return UserSchemeTarget.create(target, **_for_kind(UserSchemeTarget, settings))
     if isinstance(target, (ThreeSteps, PublicScheme)):
         raise InputError("give a scheme's name or class, with `defines`, and not an instance")
-    if not isinstance(target, (str, os.PathLike)):
-        raise InputError(
-            "a target is a name, a path, source text, a Program or the class of a scheme, "
-            f"not {shown(target)}"
-        )
-    return resolve(os.fspath(target), **settings)
+    raise InputError(
+        "a target is a name, a path, source text, a Program or the class of a scheme, "
+        f"not {shown(target)}"
+    )
 
 
 def _is_text(target: str) -> bool:
@@ -109,5 +127,5 @@ def _is_text(target: str) -> bool:
 
 
 def _for_kind(kind: type[Target], settings: Mapping[str, Any]) -> dict[str, Any]:
-    others = _KINDS_OWN - set(kind.OPTIONS)
+    others = _KINDS_OWN - set(OWN_OPTIONS[kind.DESCRIPTION])
     return {key: settings[key] for key in settings.keys() - others}

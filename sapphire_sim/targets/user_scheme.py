@@ -22,7 +22,6 @@ from sapphire_sim.targets.scheme import SchemeTarget
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class UserSchemeTarget(SchemeTarget):
     DESCRIPTION = "a scheme of your own"
-    OPTIONS = ("step",)
 
     definition: Definition
     sampling: str = OWN_SAMPLING

@@ -16,10 +16,9 @@ from sapphire_sim.support.arguments import whole_number
 from sapphire_sim.targets.base import Target, warn_in_python
 from sapphire_sim.targets.program import ProgramTarget
 from sapphire_sim.targets.resolve import TargetOption, from_python
-from sapphire_sim.targets.scheme import SchemeTarget
 from sapphire_sim.tools.check import checker, report
 from sapphire_sim.tools.check.bounds import Bounds
-from sapphire_sim.tools.check.schemes import SchemeReport, check_scheme
+from sapphire_sim.tools.check.scheme_report import SchemeReport
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -75,16 +74,8 @@ def check_target(
     target: Target, seed: int | None, iterations: int | None, warn: Callable[[str], object]
 ) -> checker.Report | SchemeReport:
     """Checks a target of any kind. `seed` and `iterations` are None unless the user gave them."""
-    if isinstance(target, SchemeTarget):
-        checked = check_scheme(target, iterations or 1)
-        for text in checked.warnings:
-            warn(text)
-        return checked
     if not isinstance(target, ProgramTarget):
-        raise InputError(
-            f"{target.name} is firmware for the RISC-V host, and `check` is for the core's "
-            f"programs: see `sapphire-sim firmware {target.name} --constant-time`"
-        )
+        return _check_other(target, iterations or 1, warn)
     if seed is not None or iterations is not None:
         raise InputError("a program is checked without a run, so it takes no seed or iterations")
     excess = too_long(target.program.words, target.chip)
@@ -92,6 +83,22 @@ def check_target(
         if not (excess and excess in warning.message):  # A finding reports the excess.
             warn(str(warning))
     return checker.check(target)
+
+
+def _check_other(target: Target, iterations: int, warn: Callable[[str], object]) -> SchemeReport:
+    # These are imported late, since they load every scheme.
+    from sapphire_sim.targets.scheme import SchemeTarget
+    from sapphire_sim.tools.check.schemes import check_scheme
+
+    if not isinstance(target, SchemeTarget):
+        raise InputError(
+            f"{target.name} is firmware for the RISC-V host, and `check` is for the core's "
+            f"programs: see `sapphire-sim firmware {target.name} --constant-time`"
+        )
+    checked = check_scheme(target, iterations)
+    for text in checked.warnings:
+        warn(text)
+    return checked
 
 
 def _draw(

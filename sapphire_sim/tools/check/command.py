@@ -8,7 +8,7 @@ from sapphire_sim import options
 from sapphire_sim.support import limits
 from sapphire_sim.tools.check.api import SEED, check_target
 from sapphire_sim.tools.check.report import check_json, check_text
-from sapphire_sim.tools.check.schemes import SchemeReport
+from sapphire_sim.tools.check.scheme_report import SchemeReport
 
 
 @click.command(short_help="Find the faults of a program, or of a scheme's routines.")

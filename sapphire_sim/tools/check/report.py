@@ -11,7 +11,7 @@ from sapphire_sim.report.text import aligned, wrapped
 from sapphire_sim.tools.check.bounds import Bounds
 from sapphire_sim.tools.check.checker import Report
 from sapphire_sim.tools.check.findings import Finding
-from sapphire_sim.tools.check.schemes import CheckedRoutine, SchemeReport
+from sapphire_sim.tools.check.scheme_report import CheckedRoutine, SchemeReport
 
 
 def _shown(findings: list[Finding]) -> list[Finding]:

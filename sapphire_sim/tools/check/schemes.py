@@ -1,11 +1,10 @@
 """Checks every routine that a scheme loads, in each state that its launches meet."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
-from sapphire_sim.chip.description import Chip
 from sapphire_sim.dataflow.paths import ControlState
 from sapphire_sim.dataflow.slots import SlotTracker
-from sapphire_sim.errors import Location, SapphireError
+from sapphire_sim.errors import Location
 from sapphire_sim.isa.architecture import REGISTERS, SCALARS
 from sapphire_sim.targets.routine_names import NamedRoutine
 from sapphire_sim.targets.scheme import SchemeTarget
@@ -14,33 +13,9 @@ from sapphire_sim.tools.check.bounds import Bounds
 from sapphire_sim.tools.check.checker import Surroundings, check_routine
 from sapphire_sim.tools.check.findings import Finding, waived
 from sapphire_sim.tools.check.launches import Arrival, Survey, Use
+from sapphire_sim.tools.check.scheme_report import CheckedRoutine, SchemeReport
 
 MOST_STATES = 16  # A routine is checked in no more states than this.
-
-
-class CheckedRoutine(NamedTuple):
-    routine: NamedRoutine
-    steps: list[str]
-    launches: int
-    bounds: Bounds
-
-
-class SchemeReport(NamedTuple):
-    subject: str
-    seed: int
-    iterations: int
-    routines: list[CheckedRoutine]
-    findings: list[Finding]  # They include waived ones.
-    warnings: list[str]  # These are the assembler's and the run's.
-    mismatches: int
-    error: SapphireError | None  # This has ended the run early.
-    files: list[str]
-    chip: Chip
-
-    @property
-    def passed(self) -> bool:
-        is_clean = all(each.is_harmless for each in self.findings)
-        return is_clean and not (self.mismatches or self.error)
 
 
 def check_scheme(target: SchemeTarget, iterations: int) -> SchemeReport:

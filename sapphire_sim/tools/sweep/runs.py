@@ -15,7 +15,7 @@ from sapphire_sim.errors import InputError, SapphireError
 from sapphire_sim.protocols.failure_rate import finite
 from sapphire_sim.support.distribution import Distribution
 from sapphire_sim.support.workers import Workers
-from sapphire_sim.targets.base import ChipRecord, Fingerprint, Target, Task, run_task
+from sapphire_sim.targets.base import OWN_OPTIONS, ChipRecord, Fingerprint, Target, Task, run_task
 from sapphire_sim.targets.program import ProgramTarget
 from sapphire_sim.targets.user_scheme import UserSchemeTarget
 from sapphire_sim.tools.sweep import sharing
@@ -67,7 +67,11 @@ COMPUTED_FIELDS = (*SIZE_FIELDS, "log2_rate", "never_fails")
 
 
 def study_of(target: Target, iterations: int) -> Study:
-    options = {name: getattr(target, name) for name in target.OPTIONS if name in Study._fields}
+    options = {
+        name: getattr(target, name)
+        for name in OWN_OPTIONS[target.DESCRIPTION]
+        if name in Study._fields
+    }
     return Study(target.label, target.KIND, iterations, target.seed, **options)
 
 
