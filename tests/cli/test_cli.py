@@ -171,16 +171,39 @@ def test_the_cdt_command_and_the_script_write_the_published_table(cli):
 
 
 @pytest.mark.slow
-def test_a_plain_run_loads_nothing_slow():
+@pytest.mark.parametrize("command", [["run", "--no-files"], ["check"]])
+def test_a_program_loads_nothing_slow(command):
     done = subprocess.run(
-        [sys.executable, "-X", "importtime", *COMMAND[1:], "newhope_512", "--no-files"],
+        [sys.executable, "-X", "importtime", *COMMAND[1:], *command, "newhope_512"],
         capture_output=True,
         text=True,
         check=True,
     )
-    loaded = set(re.findall(r"\| +(\w+)", done.stderr))
+    loaded = set(re.findall(r"\| +([\w.]+)", done.stderr))
     assert "numpy" in loaded
-    assert not loaded & {"matplotlib", "rich", "Crypto"}
+    slow = {"matplotlib", "rich", "Crypto", "numba", "charset_normalizer", "sapphire_sim.protocols"}
+    assert not loaded & slow
+
+
+@pytest.mark.slow
+def test_the_parsers_kept_tables_change_nothing_even_if_they_are_damaged(cli, folder):
+    arguments = "asm", write("p.s", "config (n = 2**6, q = 7681)\nc0 = = 1\nend"), "-o", "p.bin"
+    # The bytecode moves to the test's folder only after the libraries, which are slow to compile.
+    code = "import sys, sapphire_sim.asm.syntax, sapphire_sim.tools.asm.command, sapphire_sim.cli"
+    code += "; sys.dont_write_bytecode, sys.pycache_prefix = False, 'kept'; sapphire_sim.cli.main()"
+
+    def message():
+        command = [sys.executable, "-B", "-c", code, *arguments]
+        return subprocess.run(command, capture_output=True, text=True).stderr
+
+    expected = cli(*arguments).err
+    assert "p.s:2:6: error: unexpected '='" in expected
+    assert message() == expected
+    (tables,) = folder.rglob("*.lark")
+    made = tables.stat().st_mtime_ns
+    assert (message(), tables.stat().st_mtime_ns) == (expected, made)
+    tables.write_bytes(tables.read_bytes()[:999])
+    assert (message(), tables.stat().st_size > 999) == (expected, True)
 
 
 def test_a_terminal_that_knows_only_ascii_gets_the_message():
