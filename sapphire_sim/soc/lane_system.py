@@ -9,7 +9,7 @@ from sapphire_sim.core.lanes import LaneCore, NotInBatchError
 from sapphire_sim.core.state import in_all_lanes
 from sapphire_sim.isa.architecture import SEED_BYTES
 from sapphire_sim.soc import coprocessor, keccak
-from sapphire_sim.soc.lane_values import LaneArray, LaneBytes, each_lane, joined
+from sapphire_sim.soc.lane_values import LaneArray, LaneBytes, check_size, each_lane, joined
 from sapphire_sim.soc.system import System
 
 _FUNCTIONS = {
@@ -54,9 +54,10 @@ class _Sponge(keccak.Sponge):
         message = joined(self._message)
         if not isinstance(message, LaneBytes):
             return super()._digest(length)
+        lanes = len(message.data)
+        check_size(lanes * length)
         if self._customization is None and self.mode.name in _FUNCTIONS:
             return LaneBytes(hash_lanes(_FUNCTIONS[self.mode.name], message.data, length))
-        lanes = len(message.data)
         return LaneBytes.of([self._hashed(each, length) for each in each_lane(message, lanes)])
 
     def customize(self, string: bytes) -> None:

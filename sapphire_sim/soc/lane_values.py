@@ -22,6 +22,12 @@ from sapphire_sim.core.lanes import NotInBatchError
 from sapphire_sim.core.state import in_all_lanes
 
 _BASIC_INDICES = (int, slice, type(None), type(...))
+_MOST_ELEMENTS = 1 << 22  # of one value, in all its lanes
+
+
+def check_size(elements: int) -> None:
+    if elements > _MOST_ELEMENTS:
+        raise NotInBatchError("the lanes would take too much memory")
 
 
 class InLanes:
@@ -46,6 +52,7 @@ class LaneBytes(InLanes):
     __iter__ = __bytes__ = InLanes._refuse
 
     def __init__(self, data: NDArray[np.uint8]) -> None:
+        check_size(data.size)
         self.data = data
 
     @staticmethod
@@ -127,6 +134,7 @@ class LaneArray(InLanes, NDArrayOperatorsMixin):
     def __init__(self, data: NDArray[Any]) -> None:
         if data.dtype.kind not in "iub":
             raise NotInBatchError("a float may be rounded differently in a longer array")
+        check_size(data.size)
         self.data = data
 
     @property
@@ -177,6 +185,7 @@ class LaneArray(InLanes, NDArrayOperatorsMixin):
     def take(self, indices: Any, axis: int | None = None) -> LaneArray:
         if axis is None:
             return self.ravel().take(indices, 0)
+        check_size(len(self.data) * np.size(indices))
         return LaneArray(self.data.take(indices, _axis(axis, self.ndim)))
 
     sum, min, max, any, all = map(_reduction, ("sum", "min", "max", "any", "all"))
@@ -184,7 +193,8 @@ class LaneArray(InLanes, NDArrayOperatorsMixin):
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         if method != "__call__" or ufunc.signature or ufunc.nout > 1 or options.keys() - {"dtype"}:
             self._refuse()
-        if ufunc is np.power:  # An array's `**` takes short cuts, which may give another type.
+        # An array's `**` may give another type than the ufunc, and a scalar repeats a list.
+        if ufunc is np.power or any(isinstance(each, (list, tuple)) for each in inputs):
             self._refuse()
         result = LaneArray(ufunc(*_aligned(inputs), **options))
         if not result.ndim and result.dtype != bool:
@@ -202,12 +212,14 @@ def _axis(axis: int, ndim: int) -> int:
 def _aligned(operands: Sequence[Any]) -> list[Any]:
     """Gives operands that broadcast as one trip's do, with the lanes in front."""
     ndim = max(each.ndim if isinstance(each, LaneArray) else np.ndim(each) for each in operands)
-    return [
+    aligned = [
         each.data[(slice(None), *[None] * (ndim - each.ndim))]
         if isinstance(each, LaneArray)
         else each
         for each in operands
     ]
+    check_size(np.broadcast(*aligned).size)
+    return aligned
 
 
 def _combined(function: Any, new_axes: int, arrays: Sequence[Any], axis: int = 0) -> LaneArray:

@@ -9,7 +9,7 @@ import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -43,6 +43,7 @@ from sapphire_sim.targets.trips_in_lanes import in_groups
 MESSAGE_BYTES = 32  # A round trip signs a message of this size.
 _SPAN_TRIPS = 32
 _SPAN_BATCHES = 8
+_BATCH_ENTRIES = 1 << 21  # This bounds the memory of a variant's larger cache, in all lanes.
 
 
 class Trip(NamedTuple):
@@ -57,7 +58,6 @@ class Trip(NamedTuple):
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class SchemeTarget(Target):
     KIND, DESCRIPTION = "protocol", "a built-in scheme"
-    OPTIONS: ClassVar[tuple[str, ...]] = ("sampling", "step", "method", "host")
 
     sampling: str = "standard"
     step: str | None = None  # None stands for a whole round trip.
@@ -172,8 +172,9 @@ class SchemeTarget(Target):
     @property
     def lanes(self) -> int:
         """The most round trips that share a batch. It is 0 if each must run alone."""
-        is_batched = self.host == "python" and not isinstance(self.accelerator, Rival)
-        return self.scheme.lanes if is_batched else 0
+        if self.host != "python" or isinstance(self.accelerator, Rival):
+            return 0
+        return min(self.scheme.lanes, _BATCH_ENTRIES // self.chip.cache_entries)
 
     def lane_host(self, random: LaneRandom, observer: Observer | None = None) -> LaneHost:
         return LaneHost(self.chip, self.point, random, observer)

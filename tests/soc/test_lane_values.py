@@ -46,7 +46,14 @@ def test_an_array_in_lanes_is_each_lanes_array(expression):
         *("a += 1", "a[0] = 1", "PLAIN[0] = a[0]", "PLAIN[a]", "a[a]", "a[0, [1]]", "a[True]"),
         *("a / 2", "a @ a", "a.sum() * 2", "np.array(a)", "np.sort(a)", "3 in a", "bool(a)"),
         *("str(a)", "int(a[0, 0])", "s[0]", "list(s)", "bytes(s)", "hash(s)", "f'{s}'", "s < s"),
-        *("bytearray(1) + s", "np.frombuffer(s)", "s == 1"),
+        *(
+            "bytearray(1) + s",
+            "np.frombuffer(s)",
+            "s == 1",
+            "a[0, 0] + np.zeros(1 << 21, bool)",
+            "a**2",
+            "[1] * a[0, 0]",
+        ),
     ],
 )
 def test_what_lanes_cannot_do_exactly_is_refused(statement):
@@ -110,7 +117,7 @@ def test_each_lane_accepts_its_own_first_fields(kernels, count):
 
 
 @pytest.mark.parametrize("least", [0, -17, -18, -99])
-def test_only_negative_entries_are_reduced(kernels, least):
+def test_only_negative_entries_are_reduced(least):
     values = np.arange(least, 100).reshape(1, -1)
     expected = [value % 17 if value < 0 else value for value in range(least, 100)]
     assert lane_bits.entries(values, 17, 99).tolist() == [expected]

@@ -29,7 +29,7 @@ def steps_of(scheme, hosts):
     return public, secret, ciphertext, sent, scheme.decaps(hosts[2], secret, ciphertext)
 
 
-def figures(host, lane=0, lanes=1):
+def figures(host, lane=0):
     cost = host.totals().priced(host._point)
     by_name = {**vars(cost), **cost.actions}
     by_name |= {(part, "nJ"): energy for part, energy in cost.energy_breakdown_nj.items()}
@@ -57,13 +57,13 @@ def figures(host, lane=0, lanes=1):
         slow("NewHope-512", {"method": "paper"}),
     ],
 )
-def test_each_lane_has_the_bytes_and_the_costs_of_its_trip_alone(name, settings, trips=TRIPS):
+def test_each_lane_has_the_bytes_and_the_costs_of_its_trip_alone(name, settings):
     target = SchemeTarget.create(name, seed=1, **settings)
     assert target.lanes
-    random = LaneRandom([RandomStream(1, trip) for trip in trips])
+    random = LaneRandom([RandomStream(1, trip) for trip in TRIPS])
     hosts = [target.lane_host(random) for _ in range(3)]
-    made = [each_lane(string, len(trips)) for string in steps_of(target.scheme, hosts)]
-    for lane, trip in enumerate(trips):
+    made = [each_lane(string, len(TRIPS)) for string in steps_of(target.scheme, hosts)]
+    for lane, trip in enumerate(TRIPS):
         random = RandomStream(1, trip)
         alone = [target.scheme.power_up(target.chip, target.point, random) for _ in range(3)]
         assert tuple(strings[lane] for strings in made) == steps_of(target.scheme, alone)
@@ -81,6 +81,30 @@ def test_frodo_in_lanes(sampling):
     alone = [target.scheme.power_up(target.chip, target.point, random) for _ in range(3)]
     assert tuple(each_lane(string, 2)[1] for string in made) == steps_of(target.scheme, alone)
     assert [figures(host, 1) for host in hosts] == [figures(host) for host in alone]
+
+
+def test_every_other_service_of_the_host_works_in_lanes():
+    def work(host):
+        seed = host.random_bytes(32)
+        host.load("config (n = 64, q = 257)\nreg = 7\nend")
+        host.write_seed("r0", bytes(range(32)))
+        host.write_poly(0, [-host.unpack(seed, 4), np.arange(64)])
+        host.write_poly(2, np.arange(64))
+        host.launch()
+        return [
+            host.sha3(384, seed) + host.sha3(256, b"plain") + host.read_seed("r0"),
+            host.shake128(seed, 3, customization=b"own") + host.squeeze(400),
+            host.shake256(seed, 0) + host.squeeze(5) + host.squeeze(200),
+            host.pack(host.read_poly(0, count=3), host.read_register("reg"), compress=True),
+        ]
+
+    target = SchemeTarget.create("ML-KEM-512")
+    host = target.lane_host(LaneRandom([RandomStream(1, trip) for trip in TRIPS]))
+    made = [each_lane(string, len(TRIPS)) for string in work(host)]
+    for lane, trip in enumerate(TRIPS):
+        alone = target.scheme.power_up(target.chip, target.point, RandomStream(1, trip))
+        assert [strings[lane] for strings in made] == work(alone)
+        assert figures(host, lane) == figures(alone)
 
 
 def test_the_trips_above_include_one_that_squeezes_more():
@@ -169,6 +193,11 @@ def test_a_step_that_needs_one_trips_value_runs_alone(count):
     target, trips = trips_of(f'host.charge("byte", {count} + 1)')
     assert target.lanes
     assert [trip.totals["keygen"].counts["byte"] - 1 for trip in trips] == first_bytes(12)
+
+
+def test_values_too_large_for_many_lanes_are_made_one_trip_at_a_time():
+    _, trips = trips_of("host.shake128(host.random_bytes(1), 1 << 20)", count=5)
+    assert [trip.trips for trip in trips] == [1] * 5
 
 
 def test_a_fault_in_one_lane_is_that_of_its_trip_alone():

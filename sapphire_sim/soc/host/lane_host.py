@@ -17,7 +17,7 @@ from sapphire_sim.runner.entropy import RandomBytes
 from sapphire_sim.soc.host import lane_bits
 from sapphire_sim.soc.host.driver import MeteredHost
 from sapphire_sim.soc.lane_system import LaneSystem
-from sapphire_sim.soc.lane_values import LaneArray, LaneBytes
+from sapphire_sim.soc.lane_values import LaneArray, LaneBytes, check_size
 from sapphire_sim.soc.system import System
 
 
@@ -28,6 +28,7 @@ class LaneRandom:
         self._sources, self.lanes = sources, len(sources)
 
     def __call__(self, size: int) -> Any:
+        check_size(self.lanes * size)
         return LaneBytes.of([source(size) for source in self._sources]) if size else b""
 
 
