@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 from sapphire_sim.asm.object_code import ObjectCode
 from sapphire_sim.chip.description import Chip
 from sapphire_sim.runner.disks import Disk, RemoteDisk
-from sapphire_sim.runner.file_use import files_read
-from sapphire_sim.runner.files import Files
+from sapphire_sim.runner.file_use import files_loaded, files_read
+from sapphire_sim.runner.files import Files, file_key
 from sapphire_sim.runner.per_iteration import for_span
 from sapphire_sim.runner.presets import Presets
 from sapphire_sim.runner.runner import Options
@@ -37,6 +37,11 @@ class Job(NamedTuple):
     def files(self) -> Files:
         numbered = self.iterations > 1 if self.numbered is None else self.numbered
         return Files(self.program, self.inputs, write=self.write, numbered=numbered, disk=self.disk)
+
+    def wanted_files(self) -> set[str]:
+        """Gives the keys of the files that are of use after they have been saved to memory."""
+        kept = (what for what in self.keep if isinstance(what, str))
+        return set(map(file_key, (*files_loaded(self.program), *kept)))
 
     def for_span(self, span: range, *, remote: bool) -> Job:
         presets, disk = self.presets, self.disk or Disk()

@@ -46,7 +46,7 @@ def run_in_lockstep(job: Job, span: range, runner: Runner, observer: Observer) -
     if job.presets:
         job.presets.place_in_lanes(core, iterations)
     entropy = entropy_for_lanes(job.options.seed, list(span))
-    services = Services(LaneFiles(job.files(), iterations), entropy, ignore)
+    services = Services(LaneFiles(job.files(), iterations, job.wanted_files()), entropy, ignore)
     observer.loaded(job.program)
     observer.started(core, span.start)
     execution = Execution(
@@ -86,6 +86,7 @@ class _SpanRunner:
     def __init__(self, job: Job) -> None:
         self._job, self._chip = job, job.program.chip
         self._files, self._smallest_n = job.files(), min(_dimensions(job))
+        self._wanted = job.wanted_files()
         self._runner = Runner(job.program, job.options, self._files, self._on_event, job.presets)
         self._record = Record(self._chip, range(0))
 
@@ -142,5 +143,5 @@ class _SpanRunner:
         core = GroupCore(self._chip, job.program.cdt, notify, len(chunk), self._smallest_n)
         if job.presets:
             job.presets.place_in_lanes(core, iterations)
-        Chunk(job, record).run(core, LaneFiles(self._files, iterations))
+        Chunk(job, record).run(core, LaneFiles(self._files, iterations, self._wanted))
         return record

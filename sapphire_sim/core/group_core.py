@@ -13,6 +13,7 @@ import numpy as np
 
 from sapphire_sim.chip.description import Chip
 from sapphire_sim.core.alu import Poly
+from sapphire_sim.core.hazards import Footprint, bits_of_entries
 from sapphire_sim.core.lanes import LaneCore, Lanes, joined, no_junk, of_lanes
 from sapphire_sim.core.sha3 import Message
 from sapphire_sim.core.state import Notice
@@ -40,17 +41,25 @@ class GroupCore(LaneCore):
         self._polys: dict[int, Poly] = {}
         # A block is cleared at first use, since most programs leave most of the cache alone.
         self._cleared: set[int] = set()
+        self._overwritten = 0  # The running statement writes these places without reading them.
 
     def _new_cache(self) -> Poly:
         return np.empty((self.chip.slots(self._block), self.lanes, self._block), dtype=np.int64)
 
+    def track(self, footprint: Footprint) -> None:
+        super().track(footprint)
+        _, _, reads, _, not_written, *_ = footprint
+        self._overwritten = ~(not_written | reads)
+
     def _blocks(self, slot: int, n: int) -> Poly:
         """Gives a view of the blocks of a polynomial, in all the lanes."""
-        count = n // self._block
+        count, bits = n // self._block, bits_of_entries(slot * n, n)
+        will_be_written = self.lanes == self.cache.shape[1] and bits & self._overwritten == bits
         for block in range(slot * count, (slot + 1) * count):
             if block not in self._cleared:
                 self._cleared.add(block)
-                self.cache[block].fill(0)
+                if not will_be_written:
+                    self.cache[block].fill(0)
         return self.cache[slot * count : (slot + 1) * count]
 
     def _has_views(self) -> bool:

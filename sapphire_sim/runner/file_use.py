@@ -10,9 +10,17 @@ _READING = (Effect.LOAD, Effect.COMPARE)
 _SAVING = (Effect.SAVE, Effect.RANDOM)
 
 
-def files_saved(program: ObjectCode) -> set[str]:
+def _files_of(program: ObjectCode, effects: tuple[Effect, ...]) -> set[str]:
     debug = (instruction for _, instruction in program.image.debug)
-    return {name for each in debug if each.spec.effect in _SAVING for name in each.files()}
+    return {name for each in debug if each.spec.effect in effects for name in each.files()}
+
+
+def files_saved(program: ObjectCode) -> set[str]:
+    return _files_of(program, _SAVING)
+
+
+def files_loaded(program: ObjectCode) -> set[str]:
+    return _files_of(program, _READING)
 
 
 def files_read(program: ObjectCode) -> set[str]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -86,6 +86,7 @@ class Files:
         self.saved, self._written = {}, {}
 
     def save(self, name: str, value: Any) -> None:
+        value = value if isinstance(value, bytes) else value.copy()
         if self.write:
             path = self._own_path(name)
             refuse_overwriting(path, self._program.files)
@@ -137,10 +138,10 @@ class Files:
 
 
 class LaneFiles:
-    """The files of a batch's lanes. A batch saves to memory only."""
+    """The files of a batch's lanes. A batch saves to memory only, and only the `wanted` keys."""
 
-    def __init__(self, files: Files, iterations: Lanes) -> None:
-        self._files, self._iterations = files, iterations
+    def __init__(self, files: Files, iterations: Lanes, wanted: Container[str]) -> None:
+        self._files, self._iterations, self._wanted = files, iterations, wanted
         # A value stays with the iterations that saved it, so that a split need not copy it.
         self._saved: dict[str, tuple[Lanes, Any]] = {}
 
@@ -155,7 +156,7 @@ class LaneFiles:
         return of_lanes(value, savers.searchsorted(self._iterations))
 
     def of_lanes(self, lanes: Lanes) -> LaneFiles:
-        part = LaneFiles(self._files, self._iterations[lanes])
+        part = LaneFiles(self._files, self._iterations[lanes], self._wanted)
         part._saved = dict(self._saved)
         return part
 
@@ -168,7 +169,7 @@ class LaneFiles:
     @staticmethod
     def joined(parts: Sequence[LaneFiles], sizes: Sequence[int], order: Lanes) -> LaneFiles:
         iterations = np.concatenate([part._iterations for part in parts])[order]
-        whole = LaneFiles(parts[0]._files, iterations)
+        whole = LaneFiles(parts[0]._files, iterations, parts[0]._wanted)
         for key, saved in parts[0]._saved.items():
             if any(part._saved[key] is not saved for part in parts):
                 saved = iterations, joined([part._own(key) for part in parts], sizes, order)
@@ -176,7 +177,8 @@ class LaneFiles:
         return whole
 
     def save(self, name: str, value: Any) -> None:
-        self._saved[file_key(name)] = self._iterations, value
+        if (key := file_key(name)) in self._wanted:
+            self._saved[key] = self._iterations, value.copy()
 
     def load_seed(self, name: str) -> Seeds:
         key = file_key(name)

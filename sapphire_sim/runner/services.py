@@ -79,7 +79,7 @@ class Services:
         self._files.save(file, core.registers[seed])
 
     def save_poly(self, core: Core, poly: int, file: str) -> None:
-        self._files.save(file, core.poly(poly).copy())
+        self._files.save(file, core.poly(poly))
 
     def random_seed(self, core: Core, seed: str) -> None:
         core.registers[seed] = self._draw(seed, SEED_BYTES)

@@ -14,6 +14,7 @@ from sapphire_sim import InputError, OperatingPoint, RunError, run_batch
 from sapphire_sim.asm.program import object_code
 from sapphire_sim.batch import spans as batches
 from sapphire_sim.batch.job import Job
+from sapphire_sim.core.group_core import GroupCore
 from sapphire_sim.runner.runner import Options
 from sapphire_sim.support import bundle
 
@@ -222,10 +223,11 @@ ARMS = {
     ),
     "draws": ("random (r1)", "random (r0)\nrandom (poly = 1, encoding = BINARY_0RED, 'kept')"),
     "files": ("mult_psi (poly = 0)\nsave (poly = 0, 'kept')", "load (poly = 1, 'kept')"),
-    "a file of some lanes": ("save (r0, 'other')", ""),
+    "a file of some lanes": ("save (r0, 'other')\nload (r1, 'other')", ""),
     "a copy and its cache": ("init (poly = 1)\n(poly = 1)[c0] = reg\nreg = (poly = 1)[3]", ""),
     "rings": ("config (n = 256, q = 7681)\nmult_psi (poly = 0)\nconfig (n = 64, q = 7681)", ""),
     "moduli": ("config (n = 64, q = 12289)", "poly_op (op = MUL, poly_dst = 64, poly_src = 0)"),
+    "a first write": ("poly_copy (poly_dst = 64, poly_src = 0)", ""),
     "gates": ("clock_config (keccak = GATE, ntt = UNGATE, sampler = GATE)", ""),
     "clobbers": (
         "poly_copy (poly_dst = 2, poly_src = 0)\n"
@@ -243,6 +245,17 @@ def test_lanes_that_branch_apart_join_again(what, ran_alone):
         program, run_batch(program, 40, seed=1, keep=[0, 1, 64, *REGISTERS, "kept.npy"])
     )
     assert ran_alone == [0, 39]
+
+
+def test_a_slot_starts_at_zero_whatever_the_memory_held(monkeypatch, ran_alone):
+    empty = GroupCore._new_cache
+    monkeypatch.setattr(GroupCore, "_new_cache", lambda core: np.full_like(empty(core), 7))
+    arm = "poly_copy (poly_dst = 64, poly_src = 0)"
+    after = "poly_op (op = ADD, poly_dst = 65, poly_src = 0)\n(poly = 1)[5] = reg\ninit (poly = 2)"
+    text = source(COIN_LOOP.format(arm=arm, after=after).replace("(c0, 12)", "(c0, 1)"))
+    program = sapphire_sim.assemble(text)
+    assert_as_alone(program, run_batch(program, 12, seed=1, keep=[1, 2, 3, 64, 65]))
+    assert ran_alone == [0, 11]
 
 
 def test_each_lane_sums_its_energy_in_the_order_of_its_own_path(ran_alone):
