@@ -45,7 +45,7 @@ def scalar_array(value: int, kind: type[np.integer[Any]] = np.int64) -> NDArray[
     return np.array(value, dtype=kind)
 
 
-def residue(values: Any, q: int, out: Poly | None = None) -> Any:
+def residue(values: Any, q: int, out: NDArray[Any] | None = None) -> Any:
     if isinstance(values, int):
         return values % q
     if values.size < _SMALL_ARRAY:
@@ -92,7 +92,8 @@ def _modular_in_lanes(op: str, a: Poly, b: Any, q: int) -> NDArray[Any]:
 def made_positive(values: NDArray[np.int32], q: int) -> NDArray[np.uint32]:
     """Reduces values from −q to q − 1, in place. Read as unsigned, a negative one is large."""
     unsigned = values.view(np.uint32)
-    return np.minimum(unsigned, unsigned + np.uint32(q), out=unsigned)
+    np.minimum(unsigned, unsigned + np.uint32(q), out=unsigned)
+    return unsigned
 
 
 def bitwise(op: str, a: Any, b: Any) -> Any:

@@ -54,8 +54,7 @@ def _round(build: Any, a: list[Any], constant: Any) -> list[Any]:
     return [build.xor(a[0], constant), *a[1:]]
 
 
-@intrinsic(prefer_literal=True)
-def permute_columns(_: Any, states: Any, width: Any) -> Any:
+def _permute_columns(_: Any, states: Any, width: Any) -> Any:
     """Permutes a contiguous array of 25 rows in place. Each of its `width` columns is a state."""
 
     def emit(context: Any, build: Any, signature: Any, arguments: Any) -> None:
@@ -66,7 +65,10 @@ def permute_columns(_: Any, states: Any, width: Any) -> Any:
         table = context.insert_unique_const(build.module, "rounds", table_type(round_constants()))
         places = [build.gep(words, [_WORD(index)]) for index in range(_WORDS)]
         # LLVM keeps these local variables in registers from round to round.
-        held = [cgutils.alloca_once_value(build, build.load(each, align=8)) for each in places]
+        with build.goto_entry_block():
+            held = [build.alloca(vector) for _ in places]
+        for each, place in zip(held, places, strict=True):
+            build.store(build.load(place, align=8), each)
         with cgutils.for_range(build, _WORD(table_type.count)) as loop:
             scalar, constant = build.load(build.gep(table, [_WORD(0), loop.index])), vector(0)
             for column in range(vector.count):
@@ -78,6 +80,9 @@ def permute_columns(_: Any, states: Any, width: Any) -> Any:
             build.store(build.load(each), place, align=8)
 
     return types.void(states, width), emit
+
+
+permute_columns: Any = intrinsic(prefer_literal=True)(_permute_columns)
 
 
 @njit(cache=True)

@@ -6,6 +6,8 @@ product is below 2⁵⁰, and exact.
 """
 
 import functools
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numba import njit, types
@@ -18,7 +20,9 @@ from sapphire_sim.isa.architecture import Ring
 _GIVEN, _RESULT = types.Array(types.int64, 2, "A", readonly=True), types.int64[:, :]
 
 # Fusing a product with a sum changes no exact result, and q is never 0.
-_fused = functools.partial(njit, fastmath={"contract"}, error_model="numpy")
+_fused: Callable[..., Callable[..., Any]] = functools.partial(
+    njit, fastmath={"contract"}, error_model="numpy"
+)
 
 
 @_fused

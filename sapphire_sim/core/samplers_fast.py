@@ -12,9 +12,11 @@ from sapphire_sim.core.generators import Words
 _WORDS = types.Array(types.uint32, 2, "C", readonly=True)
 
 
-@intrinsic
-def _bit_count(_: Any, word: Any) -> Any:
+def _emit_bit_count(_: Any, word: Any) -> Any:
     return word(word), lambda context, build, signature, arguments: build.ctpop(*arguments)
+
+
+_bit_count: Any = intrinsic(_emit_bit_count)
 
 
 @njit((_WORDS, types.int64, types.uint32, types.uint32), cache=True)
