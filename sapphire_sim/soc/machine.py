@@ -35,8 +35,8 @@ from sapphire_sim.support import fast, limits
 _BUS_BYTES = 1 << 24
 _RETURN = 0xFFFFFFF0  # A function that is called from outside returns to this address.
 _SLICE = 1 << 20  # instructions between two reports of progress
-# The Python loop takes about so long for an instruction, and for a word on the bus.
-_INSTRUCTION_SECONDS, _BUS_WORD_SECONDS = 6e-8, 2e-6
+# The Python loop takes at least so long for an instruction, and for a word on the bus.
+_INSTRUCTION_SECONDS, _BUS_WORD_SECONDS = 5e-8, 1.5e-6
 
 
 class Setup(NamedTuple):

@@ -50,15 +50,16 @@ _SOURCES = (
 )
 _CLOSED, _OPEN, _POSTED = range(3)  # A word on the bus takes no posted store, may, or has one.
 
-# Each stop takes about as long as Python does for so many instructions. Firmware that stops more
-# often uses up its credit, and then has a turn on the Python loop.
-_STOP_COST, _BUS_WORD_COST, _MOST_CREDIT, _PYTHON_TURN = 150, 25, 30_000, 1 << 19
+# Each of these takes about as long as Python does for so many instructions. Firmware whose stops
+# cost more than the loop saves uses up its credit, and then has a turn on the Python loop.
+_STOP_COST, _BUS_WORD_COST, _PERMUTATION_COST = 300, 30, 2000
+_MOST_CREDIT, _PYTHON_TURN = 30_000, 1 << 19
 
 
 def _cached(function: Callable[..., Any]) -> Any:
     """Compiles a function. Its name on disk has the digest of the other sources that it holds."""
     function = fast.made_from(*(f"sapphire_sim.{name}" for name in _SOURCES))(function)
-    return numba.njit(function, cache=True, error_model="numpy")
+    return numba.njit(cache=True, error_model="numpy")(function)
 
 
 @numba.njit(forceinline=True)
@@ -246,7 +247,7 @@ class CompiledLoop:
             clock.actions["bus_word"] += words
         if permutations:
             clock.permuted(machine.setup.chip, permutations)
-        gained = instructions - before + _BUS_WORD_COST * words
+        gained = instructions - before + _BUS_WORD_COST * words + _PERMUTATION_COST * permutations
         self._credit = min(self._credit + gained, _MOST_CREDIT)
         return bool(is_undecoded)
 

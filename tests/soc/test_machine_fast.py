@@ -1,5 +1,6 @@
 """The compiled loop against the Python one. All that a run leaves behind must be the same."""
 
+import importlib
 import random
 import shutil
 import signal
@@ -54,7 +55,8 @@ from sapphire_sim.soc import machine
 from sapphire_sim.soc.riscv.instructions import OPERATIONS, Kind, as_function
 from sapphire_sim.soc.riscv.processor import Processor
 
-machine_fast = pytest.importorskip("sapphire_sim.soc.machine_fast", exc_type=ImportError)
+pytest.importorskip("numba")
+machine_fast = importlib.import_module("sapphire_sim.soc.machine_fast")
 
 T2, TOTAL, COUNT = 7, 8, 9
 RDCYCLE, RDINSTRET = (number << 20 | 0x2073 | T1 << 7 for number in (0xC00, 0xC02))

@@ -49,7 +49,7 @@ def _compiled_meanings() -> Any:
             lines.append(f"    if number == {number}: return ({value.replace('()', '')}) & MASK")
     names: dict[str, Any] = {"__name__": __name__, "MASK": WORD_MASK, "quotient": quotient}
     exec("\n".join([*lines, "    return 0"]), names)
-    return numba.njit(names["meaning"], forceinline=True, error_model="numpy")
+    return numba.njit(forceinline=True, error_model="numpy")(names["meaning"])
 
 
 meaning = _compiled_meanings()
