@@ -151,7 +151,8 @@ class Translator:
         self, instruction: Instruction, at: Progress, group: _Group | None
     ) -> Iterator[str]:
         """Reaches the data memory in line, and all else through a helper."""
-        size, base, imm = instruction.operation.size, _register(instruction.rs1), instruction.imm
+        kind, size = instruction.operation.kind, instruction.operation.size
+        base, imm = _register(instruction.rs1), instruction.imm
         index = f"offset{f' >> {size // 2}' * (size > 1)}"
         if group is None:
             yield f"offset = {base} + {imm - DATA_BASE}"
@@ -165,7 +166,7 @@ class Translator:
                 yield f"{view} = {VIEWS[size]}[{index}:] if {is_data} else None"
             elsewhere, cell = f"{view} is None", f"{view}[{(imm - group.lowest) // size}]"
         address = f"{base} + {imm}, {size}"
-        if instruction.operation.kind is Kind.STORE:
+        if kind is Kind.STORE:
             value = _meaning(instruction, at.pc)
             yield f"if {elsewhere}: store({address}, {value}, {at})"
             yield f"else: {cell} = {value}"
@@ -249,13 +250,12 @@ def _groups(start: int, run: list[Instruction]) -> dict[int, _Group]:
         if rs1 and operation.size and not imm % operation.size:
             found[rs1, writes[rs1], operation.size][start + 4 * number] = imm
         writes[rd] += 1
-    return {
-        pc: group
-        for offsets in found.values()
-        if len(offsets) >= _SMALLEST_GROUP
-        for group in [_Group(min(offsets), min(offsets.values()), max(offsets.values()))]
-        for pc in offsets
-    }
+    groups: dict[int, _Group] = {}
+    for offsets in found.values():
+        if len(offsets) >= _SMALLEST_GROUP:
+            group = _Group(min(offsets), min(offsets.values()), max(offsets.values()))
+            groups |= dict.fromkeys(offsets, group)
+    return groups
 
 
 def _register(number: int) -> str:
