@@ -11,9 +11,11 @@ from sapphire_sim.datapath.activity import Counts, Cycles
 from sapphire_sim.datapath.signals import Values
 
 
-@intrinsic
-def _bit_count(context: Any, value: Any) -> Any:
+def _emit_bit_count(context: Any, value: Any) -> Any:
     return value(value), lambda context, builder, signature, values: builder.ctpop(*values)
+
+
+_bit_count: Any = intrinsic(_emit_bit_count)
 
 
 def add_distances(counts: Counts, cycles: Cycles, signals: Sequence[Values]) -> None:

@@ -1,5 +1,7 @@
 """The compiled twin of `arithmetic`'s multiplier, for a modulus whose residues take 16 bits."""
 
+from typing import Any
+
 import numba
 import numpy as np
 
@@ -8,22 +10,22 @@ from sapphire_sim.datapath.signals import Values
 
 def barrett(x: Values, y: Values, q: int, m: int, k: int) -> tuple[Values, ...]:
     results = np.empty(x.shape, np.uint32), *np.empty((3, *x.shape), np.uint16)
-    rows = (np.ascontiguousarray(each).reshape(-1, x.shape[-1]) for each in (x, y, *results))
-    _barrett(*rows, q, m, k)
+    rows: Any = (np.ascontiguousarray(each).reshape(-1, x.shape[-1]) for each in (x, y, *results))
+    _barrett(q, m, k, *rows)
     return results
 
 
 @numba.njit(cache=True)
 def _barrett(
+    q: int,
+    m: int,
+    k: int,
     x: Values,
     y: Values,
     products: Values,
     quotients: Values,
     remainders: Values,
     reduced: Values,
-    q: int,
-    m: int,
-    k: int,
 ) -> None:
     for lane in range(len(x)):
         factors = y[lane % len(y)]

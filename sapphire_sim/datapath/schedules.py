@@ -253,7 +253,8 @@ def _sampling(
 
 
 def _signed(plus: Values, minus: Values, q: int) -> Values:
-    return alu.residue(plus.astype(np.int64) - minus, q).astype(arithmetic.type_for(q))
+    residues: alu.Poly = alu.residue(plus.astype(np.int64) - minus, q)
+    return residues.astype(arithmetic.type_for(q))
 
 
 def _binomial(instruction: Instruction, core: State, blank: Blank[P]) -> list[P]:

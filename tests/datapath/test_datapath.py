@@ -1,6 +1,7 @@
 """The cycle-by-cycle view: its memories, its arithmetic, its power, and its waveforms."""
 
 import collections
+import functools
 from pathlib import Path
 
 import numpy as np
@@ -15,8 +16,9 @@ from sapphire_sim.chip.as_built import sapphire
 from sapphire_sim.core import reference
 from sapphire_sim.core.state import State
 from sapphire_sim.datapath import arithmetic
+from sapphire_sim.datapath.activity import Activity
 from sapphire_sim.datapath.memory import sram_of
-from sapphire_sim.datapath.schedules import waves_of
+from sapphire_sim.datapath.schedules import SCHEDULES, waves_of
 from sapphire_sim.datapath.signals import IDLE, signals_of
 from sapphire_sim.isa.architecture import Ring
 
@@ -145,6 +147,42 @@ def test_and_the_residue_under_any_modulus(q):
     x, y = np.random.default_rng(q).integers(q, size=(2, 500), dtype=np.uint32)
     x[0] = y[0] = q - 1
     assert (arithmetic.multiply(sapphire(), x, y, q)["reduced"] == x.astype(int) * y % q).all()
+
+
+@pytest.mark.parametrize("q", [3, 3329, 7681, 12289, 2**15 - 1, 2**15])
+def test_16_bits_give_the_multipliers_values_too(either_way, q):
+    x, y = np.random.default_rng(q).integers(q, size=(2, 3, 100), dtype=np.uint32)
+    x[:, 0] = y[:, 0] = q - 1
+    for factors in y, y[0]:
+        narrow = arithmetic.multiply(sapphire(), x.astype(np.uint16), factors.astype(np.uint16), q)
+        np.testing.assert_equal(narrow, arithmetic.multiply(sapphire(), x, factors, q))
+        assert (narrow["reduced"] == x * factors % q).all()
+
+
+@pytest.mark.parametrize("q", [7681, 16760833])
+@pytest.mark.parametrize("distance", [True, False])
+def test_counting_as_signals_are_driven_equals_counting_their_waves(either_way, distance, q):
+    state, random = State(sapphire(), CDT, print, 3), np.random.default_rng(q)
+    state.configure(Ring(64, q))
+    state.cache[:] = random.integers(q, size=state.cache.shape)
+    state.cache[1, -1] = 2**24 - 1
+    state.registers |= {"r1": [random.bytes(32) for _ in range(3)], "reg": np.c_[[1, 5, q - 1]]}
+    for statement in STATEMENTS:
+        instruction = object_code(program_of(statement, 64, q)).statements[1].instruction
+        blank = functools.partial(Activity, SIGNALS, distance, 3)
+        counted = SCHEDULES[instruction.spec.schedule](instruction, state, blank)
+        for phase, waves in zip(counted, waves_of(instruction, state), strict=True):
+            expected = np.zeros((3, waves.cycles), int)
+            for values in waves.signals.values():
+                before = np.concatenate([values[..., :1], values[..., :-1]], axis=-1)
+                expected += np.bitwise_count(values ^ before if distance else values)
+            assert (phase.counts == expected).all() and expected.any(), statement
+            assert (phase.modelled == waves.modelled).all()
+
+
+def test_a_users_model_gets_32_bits_under_a_small_modulus_too():
+    _, (phase,) = viewed("mult_psi (poly = LEFT)", 64, 7681, 1)
+    assert {values.dtype.name for values in phase.signals.values()} == {"uint32"}
 
 
 def test_the_cdt_sampler_compares_every_entry_for_every_sample():

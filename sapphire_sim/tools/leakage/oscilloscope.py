@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from sapphire_sim.chip.description import Chip
 from sapphire_sim.chip.power import OperatingPoint, power_uw
 from sapphire_sim.datapath.switching import Powers
+from sapphire_sim.errors import SapphireError
 from sapphire_sim.support import fast
 from sapphire_sim.support.workers import Workers
 from sapphire_sim.tools.leakage.roles import Key, Rows
@@ -129,16 +130,25 @@ class Oscilloscope:
     def _task(
         self, spans: list[range], only: Container[int] | None, traces_to_come: float
     ) -> tuple[list[tuple[Traces, Sampled]], dict[str, None], dict[Any, Any]]:
-        """Makes the traces of consecutive batches together."""
-        whole, batches = range(spans[0].start, spans[-1].stop), []
-        with fast.repeated(traces_to_come / len(whole)):
-            rows = self.inputs.rows(whole)
-            sampled = self.tracer.sample(whole, rows, only)
-            for span in spans:
-                part = slice(span.start - whole.start, span.stop - whole.start)
-                own = {key: each[part] for key, each in rows.items()}
-                batches.append(self._batch(span, own, sampled.of(part)))
+        with fast.repeated(traces_to_come / sum(map(len, spans))):
+            try:
+                batches = self._together(spans, only)
+            except SapphireError:
+                # The earliest batch's fault is the one to report, however batches are grouped.
+                batches = [batch for span in spans for batch in self._together([span], only)]
         return batches, self.doubts, self.tracer.warnings
+
+    def _together(
+        self, spans: list[range], only: Container[int] | None
+    ) -> list[tuple[Traces, Sampled]]:
+        whole, batches = range(spans[0].start, spans[-1].stop), []
+        rows = self.inputs.rows(whole)
+        sampled = self.tracer.sample(whole, rows, only)
+        for span in spans:
+            part = slice(span.start - whole.start, span.stop - whole.start)
+            own = {key: each[part] for key, each in rows.items()}
+            batches.append(self._batch(span, own, sampled.of(part)))
+        return batches
 
     def _batch(self, span: range, rows: Rows, sampled: Sampled) -> tuple[Traces, Sampled]:
         samples = np.empty(sampled.powers_uw.shape, np.int16)

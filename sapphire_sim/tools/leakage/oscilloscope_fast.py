@@ -15,14 +15,16 @@ _HIGH, _LOW = map(np.uint64, divmod(_MULTIPLIER, 1 << 64))
 _BLOCK = 1024  # So many samples stay in the CPU's nearest cache.
 
 
-@intrinsic
-def _high_product(context: Any, x: Any, y: Any) -> Any:
+def _emit_high_product(context: Any, x: Any, y: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, factors: Any) -> Any:
         wide = ir.IntType(128)
         product = builder.mul(*(builder.zext(each, wide) for each in factors))
         return builder.trunc(builder.lshr(product, wide(64)), ir.IntType(64))
 
     return numba.uint64(numba.uint64, numba.uint64), generate
+
+
+_high_product: Any = intrinsic(_emit_high_product)
 
 
 def digitise(

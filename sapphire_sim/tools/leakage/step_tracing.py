@@ -40,6 +40,7 @@ from sapphire_sim.tools.leakage.tracing import Sampled, Sampler, Tracer
 # likelier than two, so the chance of a mistake is below 2⁻¹⁰.
 _REPEATS = 10
 _MOST_TRIALS = 2000
+_RECORDED_LANES = 32  # Traces that run alone are viewed together, but each keeps its operands.
 _COUNTERS = ("c0", "c1")
 
 
@@ -77,7 +78,7 @@ class _Recorder(Observer):
             operands = {
                 place: core.registers[place]
                 if isinstance(place, str)
-                else core.poly(place).tobytes()
+                else core.poly(place).astype(np.uint32).tobytes()
                 for place in places
             }
         self.statements.append(_Ran(position, core.ring, operands, []))
@@ -104,7 +105,7 @@ class StepTracer(Tracer):
         self, target: SchemeTarget, roles: Mapping[str, object], until: object, switching: Switching
     ) -> None:
         super().__init__(switching)
-        self._target, self.lanes = target, target.lanes
+        self._target, self.lanes = target, target.lanes or _RECORDED_LANES
         self._warn(*target.prepare())
         with self._collecting_warnings():
             self.inputs = StepInputs(target, roles)
@@ -239,7 +240,7 @@ class StepTracer(Tracer):
                 sampled.cycles[row, -1] += cycles
                 sampled.left_out_uw[row] += cycles * self.switching.mean_uw(account)
 
-        in_groups(span, self.lanes, together, alone)
+        in_groups(span, self._target.lanes, together, alone)
         if runs:
             self._view_recorded(runs, sampled)
         return sampled
@@ -308,7 +309,7 @@ class StepTracer(Tracer):
 
 def _put(core: Core, place: Place, values: list[Any]) -> None:
     if isinstance(place, int):
-        core.poly(place)[...] = np.frombuffer(b"".join(values), np.int64).reshape(len(values), -1)
+        core.poly(place)[...] = np.frombuffer(b"".join(values), np.uint32).reshape(len(values), -1)
     elif place in SEEDS:
         core.registers[place] = values
     else:

@@ -13,8 +13,9 @@ from scipy import stats
 
 import sapphire_sim
 from sapphire_sim import Probe, RunError, SapphireError
+from sapphire_sim.support import fast
 from sapphire_sim.tools.leakage import oscilloscope as scope
-from sapphire_sim.tools.leakage.moments import critical_t
+from sapphire_sim.tools.leakage.moments import Moments, critical_t
 
 PRODUCT = source(
     "`define KEY 64\npoly_op (op = MUL, poly_dst = 0, poly_src = KEY)\ninit (poly = 2)"
@@ -24,6 +25,28 @@ DECRYPTION = ("-DDECRYPT", "--fixed=KEYGEN", "--seed=1", "--json")
 
 def samples(probe, count):
     return np.concatenate([batch.samples for batch in probe.traces(count)])
+
+
+@pytest.mark.parametrize("length", [1, 7, 1024, 2051])
+def test_a_sample_is_its_power_plus_the_noise_that_pcg64_picks(either_way, length):
+    random = np.random.default_rng(length)
+    noise = random.integers(-400, 400, 1 << 16).astype(np.float32)
+    powers = random.integers(-70_000, 70_000, length).astype(np.float32)  # Some go past 16 bits.
+    twin, row = fast.twin(scope.__name__, 0), np.empty(length, np.int16)
+    (twin or scope).digitise(powers, noise, np.random.PCG64((2**70, 5)), np.float32(0.5), row)
+    words = np.random.PCG64((2**70, 5)).random_raw(length).tolist()
+    picks = [word >> shift & 0xFFFF for word in words for shift in (0, 16, 32, 48)]
+    steps = (round(float(power + noise[i]) / 2) for power, i in zip(powers, picks, strict=False))
+    assert row.tolist() == [min(max(each, -32768), 32767) for each in steps]
+
+
+def test_the_moments_of_the_widest_samples_are_scipys(either_way):
+    rows = np.random.default_rng(0).integers(-32768, 32768, (41, 4000), np.int16)
+    moments, groups = Moments(4000), np.arange(41) % 2
+    for part in slice(40), slice(40, None):  # The last has no trace of one group.
+        moments.add(rows[part], groups[part])
+    expected = stats.ttest_ind(rows[::2] * 1.0, rows[1::2] * 1.0, equal_var=False).statistic
+    assert moments.t == pytest.approx(expected, abs=1e-9)
 
 
 def test_the_streamed_t_test_is_scipys_on_the_saved_traces():

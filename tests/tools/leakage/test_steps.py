@@ -15,6 +15,7 @@ from sapphire_sim import Probe, SapphireError, protocols
 from sapphire_sim.datapath.switching import Switching
 from sapphire_sim.runner.observer import Observer
 from sapphire_sim.targets.scheme import SchemeTarget
+from sapphire_sim.tools.leakage.step_tracing import StepTracer
 
 NTRU = str(ROOT / "examples/ntru.py")
 
@@ -79,6 +80,30 @@ class Toy(Kem):
         return b"s"
 '''
 
+# Its traces can run in lanes, but they disagree on a register, and some launch once more.
+BRANCHING = """
+from sapphire_sim.protocols import Kem
+
+SOURCE = "config (n = 64, q = 7681)\\nmult_psi (poly = 0)\\nreg = (poly = 0)[0]\\nend"
+
+class Toy(Kem):
+    sizes = dict(public_key=1, secret_key=1, ciphertext=8, shared_secret=1)
+
+    def keygen(self, host):
+        return b"p", b"k"
+
+    def encaps(self, host, public_key):
+        return host.random_bytes(8), b"s"
+
+    def decaps(self, host, key, ciphertext):
+        host.load(SOURCE)
+        host.write_poly(0, host.unpack(ciphertext, 1))
+        host.launch()
+        if host.read_register("reg"):
+            host.launch()
+        return b"s"
+"""
+
 
 @pytest.fixture(autouse=True)
 def toy(folder):
@@ -110,7 +135,7 @@ class Direct(Observer):
 
     def reached(self, position):
         phases = self.switching.view(self.statements[position].instruction, self.core)
-        self.waiting = [powers[0] for _, powers in phases]
+        self.waiting = [powers[0] for powers in phases]
 
     def on_cycles(self, account, cycles):
         mean = self.switching.mean_uw(account)
@@ -159,6 +184,55 @@ def test_signing_keeps_its_start_and_its_accepted_attempt():
         assert (len(powers) == len(samples)) == (signed.attempts == 1)
         attempts.append(signed.attempts)
     assert max(attempts) > 1
+
+
+def all_of(probe, count):
+    batches = list(probe.traces(count))
+    inputs = {key: [each.inputs[key].tolist() for each in batches] for key in batches[0].inputs}
+    return np.concatenate([each.samples for each in batches]).tobytes(), inputs
+
+
+@pytest.fixture
+def lanes_run(monkeypatch):
+    """Lists the lanes of each batch whose traces are kept."""
+    counts, sample = [], StepTracer._sample_in_lanes
+
+    def counting(self, rows, own, *rest):
+        sample(self, rows, own, *rest)
+        counts.append(len(own))
+
+    monkeypatch.setattr(StepTracer, "_sample_in_lanes", counting)
+    return counts
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("ML-KEM-512", {"step": "decaps", "vary": ["key", "ciphertext"], "until": "SECRET"}),
+        ("ML-KEM-512", {"step": "encaps", "sampling": "chip"}),
+        ("NewHope-512-CPA", {"step": "keygen", "model": "weight"}),
+    ],
+)
+@pytest.mark.slow
+def test_a_step_in_lanes_has_the_traces_of_runs_alone(monkeypatch, lanes_run, name, options):
+    probe = Probe(name, seed=1, **options)
+    together = all_of(probe, 14)
+    monkeypatch.setattr(SchemeTarget, "lanes", 0)
+    assert all_of(probe, 14) == together and lanes_run == [13]
+
+
+@pytest.mark.slow
+def test_lanes_that_part_or_leave_the_path_keep_their_own_traces(monkeypatch, lanes_run):
+    write("toy.py", BRANCHING)
+    probe = Probe("toy.py", step="decaps", seed=1)
+    together, result = all_of(probe, 100), probe.test(100)
+    assert len(lanes_run) > 1 and 4 <= min(lanes_run) <= max(lanes_run) < 90
+    assert result.lines[-1].time_leaks and not result.lines[-1].file
+    monkeypatch.setattr(SchemeTarget, "lanes", 0)
+    probe = Probe("toy.py", step="decaps", seed=1)
+    assert all_of(probe, 100) == together
+    alone = probe.test(100)
+    assert alone.lines == result.lines and (alone.t == result.t).all()
 
 
 def test_lanes_may_differ_in_a_samplers_counter():
