@@ -21,6 +21,8 @@ from sapphire_sim.isa.architecture import COUNTER_BITS, SEED_BYTES, UNITS, Ring
 Handler = Callable[..., Any]
 HANDLERS: dict[str, Handler] = {}
 
+_COUNTER_MASK = (1 << COUNTER_BITS) - 1
+
 
 def _handles(*names: str) -> Callable[[Handler], Handler]:
     def register(handler: Handler) -> Handler:
@@ -71,7 +73,7 @@ def _set(core: Core, register: str, value: int) -> None:
 @_handles("step_counter")
 def _step_counter(core: Core, counter: str, sign: str, value: int) -> None:
     step = value if sign == "+" else -value
-    core.registers[counter] = (core.registers[counter] + step) % (1 << COUNTER_BITS)
+    core.registers[counter] = (core.registers[counter] + step) & _COUNTER_MASK
 
 
 @_handles("reg_from_tmp")

@@ -130,14 +130,11 @@ class Core(State):
         places, instruction, reads, modular_reads, not_written, clobbers, not_reduced, raw = (
             footprint
         )
-        if self._unchecked:
-            if self._unchecked & modular_reads:
-                self._check_reduced(places)
-            self._unchecked &= not_reduced
-        if raw:
-            self._unchecked |= raw
+        if self._unchecked & modular_reads:
+            self._check_reduced(places)
         if self._clobbered & reads:
             self._warn_clobbered(places)
+        self._unchecked = self._unchecked & not_reduced | raw
         self._clobbered = self._clobbered & not_written | clobbers
         self._never_written &= not_written
         if clobbers:

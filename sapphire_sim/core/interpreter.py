@@ -187,7 +187,7 @@ class Execution:
                 self.finished = True
                 instructions, remaining = instructions - remaining, 0
             for account, cycles in phases:
-                log[account] = log.get(account, 0) + cycles
+                log[account] += cycles
                 if on_cycles:
                     on_cycles(account, cycles)
         self.instructions += instructions - remaining

@@ -11,7 +11,7 @@ from sapphire_sim.core.handlers import Handler
 from sapphire_sim.core.hazards import Core, Hazards
 from sapphire_sim.core.interpreter import Execution
 
-_MOST_INSTRUCTIONS = 5000  # A longer run sets no route, which would grow with it.
+MOST_INSTRUCTIONS = 5000  # A longer run sets no route, which would grow with it.
 
 
 class OffRouteError(Exception):
@@ -32,7 +32,7 @@ class Route:
         self.instructions = 0
 
     def reach(self, execution: Execution) -> None:
-        if execution.instructions > _MOST_INSTRUCTIONS:
+        if execution.instructions > MOST_INSTRUCTIONS:
             return
         core, step = execution.core, execution.next_step()
         if not (step.handler or step.name in execution.services):
@@ -51,7 +51,7 @@ class Route:
         """Takes the run's final bookkeeping, and says whether the route can be followed."""
         self._log = {**execution.log, **self._log}
         self._hazards, self.instructions = execution.core.hazards(), execution.instructions
-        return self.instructions <= _MOST_INSTRUCTIONS and not execution.core.has_made_junk
+        return self.instructions <= MOST_INSTRUCTIONS and not execution.core.has_made_junk
 
     def follow(self, execution: Execution) -> None:
         """Does all of a run that has not begun. Its core's `notify` must raise `OffRouteError`."""

@@ -8,7 +8,7 @@ import weakref
 
 from sapphire_sim.asm.object_code import ObjectCode
 from sapphire_sim.core.interpreter import Execution
-from sapphire_sim.core.route import OffRouteError, Route
+from sapphire_sim.core.route import MOST_INSTRUCTIONS, OffRouteError, Route
 from sapphire_sim.core.state import Notice
 from sapphire_sim.errors import SapphireError
 from sapphire_sim.isa.constraints import RuleError
@@ -69,7 +69,10 @@ class RepeatRunner(Runner):
             history.credit -= _MISS_COST
         elif history.runs == _SETTING_RUN:
             return self._survey(history, iteration)
-        return super().execute(iteration)
+        execution, services = super().execute(iteration)
+        if execution.instructions > MOST_INSTRUCTIONS:
+            history.runs = _SETTING_RUN  # Watching so long a run would only slow it.
+        return execution, services
 
     def _follow(self, route: Route, iteration: int) -> tuple[Execution, Services] | None:
         self._on_route = True
