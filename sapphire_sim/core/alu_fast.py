@@ -7,17 +7,16 @@ rounding moves it by at most 2⁴⁸·2⁻⁵²/q, so its floor is the true quot
 from typing import Any
 
 import numpy as np
-from numba import njit, types
+from numba import types
 
 from sapphire_sim.core.alu import Poly
+from sapphire_sim.support.cache_fast import cached
 
 _GIVEN, _RESULT = types.Array(types.int64, 2, "A", readonly=True), types.int64[:, :]
 _SIGNS = {"ADD": 1, "SUB": -1, "MUL": 0}
 
 
-@njit(
-    types.void(types.int64, _GIVEN, _GIVEN, types.int64, _RESULT), cache=True, fastmath={"contract"}
-)
+@cached(types.void(types.int64, _GIVEN, _GIVEN, types.int64, _RESULT), fastmath={"contract"})
 def _modular(sign: int, a: Poly, b: Poly, q: int, out: Poly) -> None:
     """Gives a + sign·b, or for a sign of 0, a·b. Either axis of b may have one entry for all."""
     # A row that is known to be contiguous gets vector instructions, and must not be a copy.

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.core import cgutils
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic
@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 from sapphire_sim.core.keccak_tables import round_constants, turns_and_sources
 from sapphire_sim.support import fast
+from sapphire_sim.support.cache_fast import cached
 
 _WORDS = 25
 _WORD = ir.IntType(64)
@@ -85,7 +86,7 @@ def _permute_columns(_: Any, states: Any, width: Any) -> Any:
 permute_columns: Any = intrinsic(prefer_literal=True)(_permute_columns)
 
 
-@njit(cache=True)
+@cached()
 @fast.made_from(round_constants.__module__)
 def _sponge(padded: NDArray[np.uint64], rate: int, output: NDArray[np.uint64]) -> None:
     """Absorbs each row of `padded`, and fills that row of `output`. The rate is in words."""

@@ -6,7 +6,6 @@ product is below 2⁵⁰, and exact.
 """
 
 import functools
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -16,16 +15,15 @@ from sapphire_sim.core import alu, ntt
 from sapphire_sim.core.alu import Poly
 from sapphire_sim.core.ntt import Floats
 from sapphire_sim.isa.architecture import Ring
+from sapphire_sim.support.cache_fast import cached
 
 _GIVEN, _RESULT = types.Array(types.int64, 2, "A", readonly=True), types.int64[:, :]
 
 # Fusing a product with a sum changes no exact result, and q is never 0.
-_fused: Callable[..., Callable[..., Any]] = functools.partial(
-    njit, fastmath={"contract"}, error_model="numpy"
-)
+_FUSED: dict[str, Any] = {"fastmath": {"contract"}, "error_model": "numpy"}
 
 
-@_fused
+@njit(**_FUSED)
 def _butterfly(a: float, b: float, factor: float, q: float) -> tuple[float, float]:
     product = b * factor
     product -= np.rint(product * (1 / q)) * q
@@ -33,21 +31,21 @@ def _butterfly(a: float, b: float, factor: float, q: float) -> tuple[float, floa
 
 
 # LLVM gives each of these two loops vectors only while it is a function of its own.
-@_fused
+@njit(**_FUSED)
 def _from_halves_to_pairs(x: Floats, factors: Floats, q: float, y: Floats) -> None:
     upper = x[len(factors) :]
     for j in range(len(factors)):
         y[2 * j], y[2 * j + 1] = _butterfly(x[j], upper[j], factors[j], q)
 
 
-@_fused
+@njit(**_FUSED)
 def _from_pairs_to_halves(x: Floats, factors: Floats, q: float, y: Floats) -> None:
     upper = y[len(factors) :]
     for j in range(len(factors)):
         y[j], upper[j] = _butterfly(x[2 * j], x[2 * j + 1], factors[j], q)
 
 
-@_fused((_GIVEN, types.float64[:, ::1], types.float64, types.bool_, _RESULT), cache=True)
+@cached((_GIVEN, types.float64[:, ::1], types.float64, types.bool_, _RESULT), **_FUSED)
 def _transform(polys: Poly, twiddles: Floats, q: float, to_reversed: bool, out: Poly) -> None:
     # A row that is known to be contiguous gets vector instructions, and must not be a copy.
     assert out.strides[1] == out.itemsize

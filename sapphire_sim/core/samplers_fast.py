@@ -3,11 +3,12 @@
 from typing import Any
 
 import numpy as np
-from numba import njit, types
+from numba import types
 from numba.extending import intrinsic
 from numpy import uint32
 
 from sapphire_sim.core.generators import Words
+from sapphire_sim.support.cache_fast import cached
 
 _WORDS = types.Array(types.uint32, 2, "C", readonly=True)
 
@@ -19,7 +20,7 @@ def _emit_bit_count(_: Any, word: Any) -> Any:
 _bit_count: Any = intrinsic(_emit_bit_count)
 
 
-@njit((_WORDS, types.int64, types.uint32, types.uint32), cache=True)
+@cached((_WORDS, types.int64, types.uint32, types.uint32))
 def accept_in_lanes(words: Words, n: int, mask: Any, bound: Any) -> tuple[Words, Any] | None:
     """Gives each row's first n candidates below the bound, and the words that it used."""
     values, used = np.empty((len(words), n), uint32), np.zeros(len(words), np.int64)
@@ -37,7 +38,7 @@ def accept_in_lanes(words: Words, n: int, mask: Any, bound: Any) -> tuple[Words,
     return values, used
 
 
-@njit((_WORDS, types.int64, types.uint32), cache=True)
+@cached((_WORDS, types.int64, types.uint32))
 def binomial(words: Words, k: int, q: Any) -> Words:
     """Gives samples for a q above k. Up to k = 16 a word holds both of a sample's fields."""
     mask, lanes = uint32((1 << k) - 1), len(words)

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numba
 import numpy as np
 from numba.extending import intrinsic
 
 from sapphire_sim.datapath.activity import Counts, Cycles
 from sapphire_sim.datapath.signals import Values
+from sapphire_sim.support.cache_fast import cached
 
 
 def _emit_bit_count(context: Any, value: Any) -> Any:
@@ -25,7 +25,7 @@ def add_distances(counts: Counts, cycles: Cycles, signals: Sequence[Values]) -> 
         _add(counts, cycles.copy(), np.ascontiguousarray(values, kind).reshape(-1, len(cycles)))
 
 
-@numba.njit(cache=True)
+@cached()
 def _add(counts: Counts, cycles: Cycles, values: Values) -> None:
     start, length = 0, len(cycles)
     while start < length:

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-import numba
 import numpy as np
 
 from sapphire_sim.datapath.signals import Values
+from sapphire_sim.support.cache_fast import cached
 
 
 def barrett(x: Values, y: Values, q: int, m: int, k: int) -> tuple[Values, ...]:
@@ -15,7 +15,7 @@ def barrett(x: Values, y: Values, q: int, m: int, k: int) -> tuple[Values, ...]:
     return results
 
 
-@numba.njit(cache=True)
+@cached()
 def _barrett(
     q: int,
     m: int,

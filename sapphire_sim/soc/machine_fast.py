@@ -41,6 +41,7 @@ from sapphire_sim.soc.riscv.instructions_fast import (
     meaning,
 )
 from sapphire_sim.support import fast
+from sapphire_sim.support.cache_fast import cached
 
 # The loop is made of what these modules say, and numba would notice a change to this file alone.
 _SOURCES = (
@@ -59,7 +60,7 @@ _MOST_CREDIT, _PYTHON_TURN = 30_000, 1 << 19
 def _cached(function: Callable[..., Any]) -> Any:
     """Compiles a function. Its name on disk has the digest of the other sources that it holds."""
     function = fast.made_from(*(f"sapphire_sim.{name}" for name in _SOURCES))(function)
-    return numba.njit(cache=True, error_model="numpy")(function)
+    return cached(error_model="numpy")(function)
 
 
 @numba.njit(forceinline=True)

@@ -94,7 +94,7 @@ def _loaded(module: str) -> Any:
 def made_from(*modules: str) -> Callable[[_Function], _Function]:
     """Names the other modules that a function is compiled from, which numba would not watch.
 
-    Put it under `njit`. It adds their digest to the name under which the function is cached.
+    Put it under `cached`. It adds their digest to the name under which the function is cached.
     """
 
     def rename(function: _Function) -> _Function:

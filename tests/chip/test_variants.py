@@ -165,7 +165,7 @@ def audit(event, arguments):
         print(path)
 sys.addaudithook(audit)
 for module in pkgutil.walk_packages(sapphire_sim.__path__, "sapphire_sim."):
-    if not module.name.endswith("__main__"):
+    if not module.name.endswith(("__main__", "_fast")):
         importlib.import_module(module.name)
 print("imported")
 sapphire_sim.OperatingPoint()"""

@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 from numba import njit, types
 
+from sapphire_sim.support.cache_fast import cached
+
 # One signature serves read-only arrays and others, so that each kernel is compiled once.
 _BYTES, _VALUES = (types.Array(kind, 2, "C", readonly=True) for kind in (types.uint8, types.int64))
 _INT = types.int64
@@ -24,7 +26,7 @@ def _field(words: Any, start: int) -> Any:
     return (np.int64(low) | np.int64(high) << 32) >> (start & 31)
 
 
-@njit((_VALUES, _INT), cache=True)
+@cached((_VALUES, _INT))
 def pack(values: Any, bits: int) -> Any:
     lanes, count = values.shape
     words = np.empty((lanes, count * bits // 32 + 1), np.uint32)
@@ -40,7 +42,7 @@ def pack(values: Any, bits: int) -> Any:
     return words
 
 
-@njit((_BYTES, _INT), cache=True)
+@cached((_BYTES, _INT))
 def unpack(data: Any, bits: int) -> Any:
     lanes, length = data.shape
     values = np.empty((lanes, 8 * length // bits), np.int64)
@@ -53,7 +55,7 @@ def unpack(data: Any, bits: int) -> Any:
     return values
 
 
-@njit((_BYTES, _INT, _INT, _INT, _INT), cache=True)
+@cached((_BYTES, _INT, _INT, _INT, _INT))
 def accepted(data: Any, bits: int, mask: int, bound: int, count: int) -> Any:
     lanes, length = data.shape
     values, parsed = np.zeros((lanes, count), np.int64), np.zeros(lanes, np.int64)

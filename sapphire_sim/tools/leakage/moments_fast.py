@@ -2,14 +2,14 @@
 
 from typing import Any
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from sapphire_sim.support.cache_fast import cached
 from sapphire_sim.tools.leakage.moments import Floats
 
 
-@numba.njit(cache=True)
+@cached()
 def sums_about(origin: Floats, rows: NDArray[Any], chosen: NDArray[np.intp]) -> Floats:
     both = np.zeros((2, len(origin)))
     sums, squares = both[0], both[1]

@@ -9,6 +9,7 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from sapphire_sim.datapath.switching import Powers
+from sapphire_sim.support.cache_fast import cached
 
 _MULTIPLIER = 0x2360ED051FC65DA44385DF649FCCF645  # This is PCG64's, for its state of 128 bits.
 _HIGH, _LOW = map(np.uint64, divmod(_MULTIPLIER, 1 << 64))
@@ -39,7 +40,7 @@ def digitise(
     _digitise(powers, noise, halves, steps_per_uw, into)
 
 
-@numba.njit(cache=True)
+@cached()
 def _digitise(
     powers: Powers,
     noise: Powers,
