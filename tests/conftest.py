@@ -23,6 +23,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if not item.get_closest_marker("slow"):
             item.add_marker("quick")
+        if "either_way" in item.fixturenames or item.path.stem.endswith("_fast"):
+            item.add_marker("compiled")
 
 
 class Done(NamedTuple):

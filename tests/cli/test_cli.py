@@ -172,7 +172,8 @@ def test_the_cdt_command_and_the_script_write_the_published_table(cli):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("command", [["run", "--no-files"], ["check"]])
-def test_a_program_loads_nothing_slow(command):
+def test_a_program_loads_nothing_slow(command, monkeypatch):
+    monkeypatch.delenv("SAPPHIRE_SIM_FAST", raising=False)
     done = subprocess.run(
         [sys.executable, "-X", "importtime", *COMMAND[1:], *command, "newhope_512"],
         capture_output=True,
