@@ -14,6 +14,8 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
+from benchmark_setup import FRESH
+
 from sapphire_sim.support.fast import VARIABLE
 
 WORKLOAD = Path(__file__).resolve().with_suffix(".elf")
@@ -79,7 +81,7 @@ def expected_output(rounds: int) -> bytes:
 
 
 def output_of(script: str, setting: str, *arguments: object) -> str:
-    command = [sys.executable, "-c", script, *map(str, arguments)]
+    command = [*FRESH, sys.executable, "-c", script, *map(str, arguments)]
     return subprocess.check_output(command, text=True, env={**os.environ, VARIABLE: setting})
 
 

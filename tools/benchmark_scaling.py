@@ -2,7 +2,7 @@
 
 import sys
 
-from benchmark_setup import ORIGINAL, OURS, POINT, WAYS, Bench
+from benchmark_setup import FRESH, ORIGINAL, OURS, POINT, WAYS, Bench
 
 from sapphire_sim.support import fast
 
@@ -48,6 +48,7 @@ def a_million(bench: Bench) -> tuple[float, float]:
         command = [sys.executable, "-c", TIMED_CHILD, *long_batch(iterations)]
         return [float(figure) for figure in bench.output(command).split()]
 
+    measured(10**5)  # This compiles whatever has not been compiled yet.
     # The short batch runs before and after, in case the machine's speed drifts.
     (before, _), (long, kilobytes), (after, _) = map(measured, (10**5, 10**6, 10**5))
     print(f"Batch: 100,000 iterations {before:.1f} s and {after:.1f} s, a million {long:.1f} s")
@@ -69,7 +70,13 @@ def long_loop(bench: Bench) -> tuple[float, float]:
     runs: dict[int, list[list[float]]] = {100: [], 1000: []}
     for _ in range(5):
         for thousands, figures in runs.items():
-            command = [sys.executable, "-c", TIMED_RUN, COUNTING_LOOP.format(thousands=thousands)]
+            command = [
+                *FRESH,
+                sys.executable,
+                "-c",
+                TIMED_RUN,
+                COUNTING_LOOP.format(thousands=thousands),
+            ]
             figures.append([float(figure) for figure in bench.output(command).split()])
     (short_time, short_memory), (long_time, long_memory) = map(min, runs.values())
     print(f"Loop: 100,000 instructions {short_time:.3f} s, a million {long_time:.3f} s")

@@ -16,6 +16,8 @@ from sapphire_sim.support import fast
 POINT = ("--vdd", "1.1", "--fmhz", "72")
 OURS = (sys.executable, "-m", "sapphire_sim")
 ORIGINAL = (sys.executable, "sim.py")
+# A child's peak memory starts at its parent's, so a small shell goes in between.
+FRESH = ("sh", "-c", '"$@"; exit $?', "sh")
 # These are the settings of the extra `fast`. The second is what a user who installs it gets.
 PURE, FAST = "never", "auto"
 WAYS = (PURE, FAST) if importlib.util.find_spec("numba") else (PURE,)
