@@ -115,7 +115,9 @@ def on_last_axis(kernel: Callable[..., Poly], *arguments: Any, **options: Any) -
     """Calls a kernel that takes shape (..., n), with one trip's vectors or with a batch's."""
     if not any(isinstance(each, LaneArray) for each in arguments):
         return kernel(*arguments, **options)
-    return cast(Poly, LaneArray(kernel(*_aligned(arguments), **options)))
+    # The vectors may differ in length, so they are not broadcast against each other.
+    rows = (each.data if isinstance(each, LaneArray) else each for each in arguments)
+    return cast(Poly, LaneArray(kernel(*rows, **options)))
 
 
 def _reduction(name: str) -> Callable[..., LaneArray]:

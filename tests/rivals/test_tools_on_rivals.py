@@ -6,7 +6,7 @@ import math
 from pathlib import Path
 
 import pytest
-from helpers import write
+from helpers import ROOT, write
 
 import sapphire_sim
 from sapphire_sim.chip.reading import accelerator_from
@@ -177,3 +177,9 @@ def test_a_description_in_toml_and_sapphire_by_its_name(cli):
     assert cost.breakdown["mac"] == 9 * 664 and math.isnan(cost.energy_nj)
     arguments = "protocol", "Saber", "--seed", 1, "--json"
     assert cli(*arguments, "--chip", "sapphire") == cli(*arguments)
+
+
+def test_a_stored_sweep_of_a_rival_still_opens(cli):
+    """Never regenerate this file: a new format version adds its own."""
+    (point,) = cli("sweep", ROOT / "tests/stored/sweep_2_rival.json", "--json").json["points"]
+    assert (point["vdd"], point["time_us"], point["energy_nj"]) == (None, 13364 / 240, None)

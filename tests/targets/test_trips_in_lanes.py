@@ -13,6 +13,7 @@ from sapphire_sim.soc.lane_values import each_lane
 from sapphire_sim.support.workers import Workers
 from sapphire_sim.targets.round_trips import RoundTrips
 from sapphire_sim.targets.scheme import SchemeTarget
+from sapphire_sim.targets.trips_in_lanes import in_groups
 
 MY_KEM = str(ROOT / "examples" / "my_kem.py")
 # About one entry of ML-KEM's matrix in 120 needs a fourth block. One of these trips has such.
@@ -148,6 +149,25 @@ def test_the_tools_get_the_same_from_batches_even_where_trips_fail(name, defines
     assert (0 < batched[1] < 16) == bool(defines)
     monkeypatch.setattr(SchemeTarget, "lanes", 0)
     assert results(target, 16) == batched
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("margins", [False, True])
+@pytest.mark.parametrize(
+    "name", ["ML-KEM-768", "Kyber-v1-512", "Saber", "NewHope-512", "NewHope-1024-CPA", "Frodo-640"]
+)
+def test_the_records_of_sweep_and_failures_come_from_batches(name, margins, monkeypatch):
+    """A batch that fails is made again one trip at a time, so no result would show it."""
+    target, alone = SchemeTarget.create(name, seed=1), []
+
+    def watched(iterations, lanes, together, single, to_come):
+        return in_groups(
+            iterations, lanes, together, lambda i: alone.append(i) or single(i), to_come
+        )
+
+    monkeypatch.setattr("sapphire_sim.targets.scheme.in_groups", watched)
+    assert sum(len(t.run().span) for t in target.tasks(5, Workers(), margins=margins)) == 5
+    assert alone == [0]
 
 
 @pytest.mark.parametrize(
