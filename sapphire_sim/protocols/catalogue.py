@@ -190,8 +190,9 @@ def rival_for(chip: Rival, name: str, changes: Mapping[str, object]) -> Rival:
     return chip.built_for(name, CATALOGUE[name](name, changes, "standard").parameters)
 
 
-def _family_on(rival: Rival, way: str) -> type[Scheme[Any]]:
-    if way:
+def _family_on(rival: Rival, sampling: str, papers_method: bool) -> type[Scheme[Any]]:
+    if papers_method or sampling == "chip":
+        way = "method of the chip paper" if papers_method else "chip sampling"
         raise InputError(f"the {rival.TITLE} has no {way}: it runs the standard, in only one way")
     # These are imported late, so that Sapphire never waits for them.
     from sapphire_sim.protocols.kyber_fpga import FpgaKyber
@@ -212,8 +213,7 @@ def built(
     family = CATALOGUE[name]
     if isinstance(chip, Rival):
         rival_for(chip, name, changes)  # This refuses a scheme that it does not have.
-        ways = {"method of the chip paper": papers_method, "chip sampling": sampling == "chip"}
-        family = _family_on(chip, next(filter(ways.get, ways), ""))
+        family = _family_on(chip, sampling, papers_method)
     if constant_time and host != "firmware":
         raise InputError(
             "only firmware can be checked for constant time: ML-KEM and ML-DSA have it, with "

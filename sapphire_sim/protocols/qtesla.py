@@ -19,6 +19,7 @@ from sapphire_sim.protocols.routines import Routines
 from sapphire_sim.protocols.sampling import SHAKE128_BLOCK
 from sapphire_sim.protocols.signature import SignatureFamily, Signed
 from sapphire_sim.soc.host import bits
+from sapphire_sim.soc.host.bits import signed
 from sapphire_sim.soc.host.driver import Host
 from sapphire_sim.storage.values import as_bytes
 
@@ -84,7 +85,7 @@ class QTesla(SignatureFamily[Parameters]):
         p = self._p
         sk = self.checked_input(secret_key, "secret_key")
         secrets, seed_a, seed_y = split(sk, len(sk) - 2 * _SEED_BYTES, _SEED_BYTES)
-        s, e = sampling.signed(host.unpack(secrets, p.secret_bits), p.secret_bits).reshape(2, -1)
+        s, e = signed(host.unpack(secrets, p.secret_bits), p.secret_bits).reshape(2, -1)
         _refuse_too_large(s=(s, p.bound_s), e=(e, p.bound_e), count=p.h)
         digest = self._shake(host, as_bytes(message, "the message"), _DIGEST_BYTES)
         seed = self._shake(host, seed_y + host.random_bytes(_SEED_BYTES) + digest, _SEED_BYTES)
@@ -135,7 +136,7 @@ class QTesla(SignatureFamily[Parameters]):
         z, challenge = split(encoded, len(encoded) - _SEED_BYTES)
         digest = self._shake(host, message, _DIGEST_BYTES)
         inputs = {
-            "Y": sampling.signed(host.unpack(z, p.d), p.d),
+            "Y": signed(host.unpack(z, p.d), p.d),
             "V": sampling.reduced(host, host.unpack(t, p.q.bit_length()), p.q),
         }
         if self._on_chip:

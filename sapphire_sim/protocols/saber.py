@@ -19,6 +19,7 @@ from sapphire_sim.protocols.interface import ANY_SIZE
 from sapphire_sim.protocols.kem import digit_margins
 from sapphire_sim.protocols.noise import Noise
 from sapphire_sim.protocols.routines import Routines
+from sapphire_sim.soc.host.bits import signed
 from sapphire_sim.soc.host.driver import Host
 from sapphire_sim.soc.host.loadable import assembled
 from sapphire_sim.soc.lane_values import joined
@@ -36,7 +37,7 @@ class Parameters:
 
 
 def secret_of(fields: Poly, mu: int) -> Poly:
-    s = sampling.signed(fields, _Q_BITS)
+    s = signed(fields, _Q_BITS)
     if (largest := np.abs(s).max()) > mu // 2:
         raise InputError(
             f"the secret key is malformed: it holds a coefficient of size {largest}, "
@@ -138,7 +139,7 @@ class SaberPke:
             host.write_seed("r0", seed)
         else:
             fields = host.unpack(host.shake128(seed, 32 * rank * rank * _Q_BITS), _Q_BITS)
-            matrix = sampling.signed(fields, _Q_BITS).reshape(rank, rank, N)
+            matrix = signed(fields, _Q_BITS).reshape(rank, rank, N)
         for i in range(rank):
             host.write_register("c1" if transposed else "c0", i)
             if not self._on_chip:

@@ -98,12 +98,6 @@ def reduced(host: Host, values: Poly, q: int) -> Poly:
     return values % q
 
 
-def signed(fields: Poly, bits: int) -> Poly:
-    """Reads fields as two's complement. It is not charged, as `unpack` can do it on its way."""
-    sign = 1 << bits - 1
-    return (fields ^ sign) - sign
-
-
 def twos_complement(host: Host, residues: Poly, q: int, bits: int) -> bytes:
     """Packs small values, which the core holds modulo q, in two's complement."""
     host.charge("adjust", residues.size)

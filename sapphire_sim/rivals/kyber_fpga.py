@@ -12,15 +12,16 @@ from typing import Any
 import numpy as np
 
 from sapphire_sim.core.alu import Poly
+from sapphire_sim.core.ntt import bit_reversal, powers
 from sapphire_sim.rivals.meter import Meter
 
 N, Q, PSI = 256, 7681, 62
 
 _BITS = Q.bit_length()
 _N_INVERSE = pow(N, -1, Q)
-_REVERSED = np.array([int(f"{i:08b}"[::-1], 2) for i in range(N)])
-_POWERS = np.array([pow(PSI, int(i), Q) for i in _REVERSED])
-_INVERSE_POWERS = np.array([pow(PSI, -i, Q) for i in range(N)])
+_REVERSED = bit_reversal(N)
+_POWERS = powers(PSI, N, Q)[_REVERSED]
+_INVERSE_POWERS = powers(pow(PSI, -1, Q), N, Q)
 
 
 def _columns(words: Poly) -> Poly:

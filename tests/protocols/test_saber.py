@@ -45,7 +45,7 @@ def test_the_worst_matrix_and_secret(name, secret, sign, monkeypatch):
     assert (s @ s < safe) == (secret == "just safe")
     matrix = np.full((rank, rank, 256), -4096)
     monkeypatch.setattr(saber.sampling, "binomial_of", lambda *_: sign * s)
-    monkeypatch.setattr(saber.sampling, "signed", lambda *_: matrix)
+    monkeypatch.setattr(saber, "signed", lambda *_: matrix)
     host = Host()
     pk, _ = saber.Saber(name, {}, "standard").pke.keygen(host, bytes(32), bytes(32))
     assert (fields(pk[:-32], 10) == public_key(matrix, sign * s.reshape(rank, 256))).all()

@@ -17,7 +17,7 @@ from sapphire_sim.rivals.saber_asic.commands import MEMORY_WORDS, WORD_BYTES, Co
 from sapphire_sim.rivals.saber_asic.multiplier import Multiplier
 from sapphire_sim.runner.entropy import RandomBytes
 from sapphire_sim.runner.observer import Observer
-from sapphire_sim.soc.host.bits import pack, unpack
+from sapphire_sim.soc.host.bits import pack, signed, unpack
 
 N = 256
 SECRET_BITS, P_BITS, Q_BITS, PRODUCT_BITS = 4, 10, 13, 16
@@ -45,8 +45,7 @@ def _fields(values: Poly, bits: int) -> bytes:
 
 
 def _secret(data: bytes) -> Poly:
-    sign = 1 << SECRET_BITS - 1
-    return (unpack(data, SECRET_BITS) ^ sign) - sign
+    return signed(unpack(data, SECRET_BITS), SECRET_BITS)
 
 
 class Datapath(Meter):

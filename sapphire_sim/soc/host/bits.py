@@ -40,6 +40,12 @@ def unpack(data: bytes | LaneBytes, bits: int) -> Poly:
     return fields
 
 
+def signed(fields: Poly, bits: int) -> Poly:
+    """Reads fields as two's complement. It is not charged, as `unpack` can do it on its way."""
+    sign = 1 << bits - 1
+    return (fields ^ sign) - sign
+
+
 def pack_msb_first(values: Poly | LaneArray, bits: int) -> bytes:
     if isinstance(values, LaneArray):
         return cast(bytes, LaneBytes(lane_bits.pack_msb_first(values.data, bits)))

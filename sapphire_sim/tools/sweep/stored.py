@@ -71,7 +71,7 @@ class Sweep(NamedTuple):
         if self.study.kind == "program":
             return None
         if rivals := self.grid.rivals():
-            return min(rival.basis for rival in rivals)  # "extrapolated" sorts first.
+            return max(rivals, key=lambda rival: len(rival.extrapolations)).basis
         host = "firmware" if self.is_firmware else self.study.host
         is_variant = self.grid.defines or any(chip.changes for chip in self.grid.chips.possible)
         return basis_of(self.study.method, host, is_variant=bool(is_variant))
