@@ -117,7 +117,7 @@ class Record:
         elif what in REGISTERS:
             value = np.broadcast_to(np.ravel(value), rows.shape).astype(np.int64)
         else:
-            value = value.reshape(len(rows), -1)
+            value = value.reshape(len(rows), -1).astype(np.int64, copy=False)
         self._store(what, rows, value)
 
     def _store(self, what: KeepKey, rows: Lanes | slice, value: NDArray[Any]) -> None:

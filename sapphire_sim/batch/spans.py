@@ -13,7 +13,7 @@ from sapphire_sim.batch.job import Job
 from sapphire_sim.batch.record import Record
 from sapphire_sim.core.group_core import GroupCore
 from sapphire_sim.core.interpreter import Execution
-from sapphire_sim.core.lanes import LaneCore, NotInBatchError, no_junk
+from sapphire_sim.core.lanes import LaneCore, NotInBatchError
 from sapphire_sim.core.state import Notice
 from sapphire_sim.errors import SapphireError
 from sapphire_sim.isa.architecture import BLOCK
@@ -27,7 +27,7 @@ from sapphire_sim.runner.runner import Runner, executable_for
 from sapphire_sim.runner.services import Services
 from sapphire_sim.support import fast
 
-_CHUNK_COEFFICIENTS = 1 << 17  # One polynomial then takes 1 MiB over all lanes.
+_CHUNK_COEFFICIENTS = 1 << 17  # One polynomial then takes 512 KiB over all lanes.
 _MOST_LANES = 256
 # After this many fallbacks in a row, the rest of a span goes an iteration at a time.
 _MOST_FALLBACKS = 2
@@ -42,7 +42,7 @@ def run_span(job: Job, span: range, lanes: int | None = None) -> Record:
 def run_in_lockstep(job: Job, span: range, runner: Runner, observer: Observer) -> None:
     """Runs a span's lanes under one observer. It raises where they diverge or need a run alone."""
     iterations, executable = np.array(span), executable_for(job.program)
-    core = LaneCore(job.program.chip, job.program.cdt, no_junk, _known_only(runner), len(span))
+    core = LaneCore(job.program.chip, job.program.cdt, _known_only(runner), len(span))
     if job.presets:
         job.presets.place_in_lanes(core, iterations)
     entropy = entropy_for_lanes(job.options.seed, list(span))
@@ -70,22 +70,22 @@ def _known_only(runner: Runner) -> Callable[[Notice], None]:
     return notify
 
 
-def _dimensions(job: Job) -> list[int]:
+def _largest_n(job: Job) -> int:
     rings = [each.instruction.ring for each in job.program.statements]
     rings += job.presets.declared_rings.values() if job.presets else ()
-    return [ring.n for ring in rings if ring] or [BLOCK]
+    return max((ring.n for ring in rings if ring), default=BLOCK)
 
 
 def _lanes_for(job: Job) -> int:
     if job.write and files_saved(job.program):
         return 1  # Files must appear in order, and the disk sets the pace anyway.
-    return min(_MOST_LANES, _CHUNK_COEFFICIENTS // max(_dimensions(job)))
+    return min(_MOST_LANES, _CHUNK_COEFFICIENTS // _largest_n(job))
 
 
 class _SpanRunner:
     def __init__(self, job: Job) -> None:
         self._job, self._chip = job, job.program.chip
-        self._files, self._smallest_n = job.files(), min(_dimensions(job))
+        self._files, self._largest_n = job.files(), _largest_n(job)
         self._wanted = job.wanted_files()
         self._runner = Runner(job.program, job.options, self._files, self._on_event, job.presets)
         self._record = Record(self._chip, range(0))
@@ -140,7 +140,7 @@ class _SpanRunner:
         job, record = self._job, Record(self._chip, chunk, self._job.also_on)
         iterations = np.arange(chunk.start, chunk.stop)
         notify = _known_only(self._runner)
-        core = GroupCore(self._chip, job.program.cdt, notify, len(chunk), self._smallest_n)
+        core = GroupCore(self._chip, job.program.cdt, notify, len(chunk), self._largest_n)
         if job.presets:
             job.presets.place_in_lanes(core, iterations)
         Chunk(job, record).run(core, LaneFiles(self._files, iterations, self._wanted))

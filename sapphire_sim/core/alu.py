@@ -12,9 +12,11 @@ from sapphire_sim.isa.architecture import ENTRY_BITS, ENTRY_MASK
 from sapphire_sim.support import fast
 
 Poly = NDArray[np.int64]
+# A batch's time goes in moving entries through memory, so its cache holds them in half the width.
+# A product of two may not fit, and whatever leaves the core is a `Poly` again.
+LANE_ENTRY = np.int32
 
-# With a small array, the number of calls sets the time. With a large one, the values' width does.
-_SMALL_ARRAY, _LARGE_ARRAY = 256, 4096
+_SMALL_ARRAY = 256  # Up to this size, the number of calls sets the time.
 _VALUE_SECONDS = 2e-9  # Plain modular arithmetic takes about this long.
 
 # These take registers and polynomials alike.
@@ -48,11 +50,11 @@ def scalar_array(value: int, kind: type[np.integer[Any]] = np.int64) -> NDArray[
 def residue(values: Any, q: int, out: NDArray[Any] | None = None) -> Any:
     if isinstance(values, int):
         return values % q
+    modulus = scalar_array(q) if values.dtype == np.int64 else q
     if values.size < _SMALL_ARRAY:
-        return np.remainder(values, scalar_array(q), out)
+        return np.remainder(values, modulus, out)
     # NumPy divides by a constant with a multiplication. It takes a remainder by dividing, and then
     # branches on the sign, which is slower still where signs are mixed.
-    modulus = scalar_array(q) if values.dtype == np.int64 else q
     multiples = values // modulus
     multiples *= modulus
     return np.subtract(values, multiples, out)
@@ -65,8 +67,8 @@ def modular(op: str, a: Any, b: Any, q: int, out: Poly | None = None) -> Any:
     size = out.size
     if size > _SMALL_ARRAY and (twin := fast.twin(__name__, size * _VALUE_SECONDS)):
         twin.modular(op, a, b, q, out)
-    elif size >= _LARGE_ARRAY:
-        out[...] = _modular_in_lanes(op, a, b, q)
+    elif out.dtype == LANE_ENTRY:
+        _modular_in_lanes(op, a, b, q, out)
     elif op == "SUB":
         residue(a - b, q, out)
     else:
@@ -74,23 +76,21 @@ def modular(op: str, a: Any, b: Any, q: int, out: Poly | None = None) -> Any:
     return out
 
 
-def _modular_in_lanes(op: str, a: Poly, b: Any, q: int) -> NDArray[Any]:
-    """Works on packed copies, in 32 bits where they fit. NumPy is slow on rows that lie apart."""
-    values, other = a.astype(np.uint32), np.asarray(b).astype(np.uint32)
+def _modular_in_lanes(op: str, a: Poly, b: Any, q: int, out: Poly) -> None:
+    """Stays in 32 bits wherever the values fit. Without a sign they fit more, and divide sooner."""
+    left, right = a.view(np.uint32), np.asarray(b, LANE_ENTRY).view(np.uint32)
     if op == "ADD":
-        values += other
+        values = left + right
     elif op == "SUB":
-        values += (ENTRY_MASK // q + 1) * q - other  # The multiple of q keeps it positive.
-    elif int(values.max()) * int(other.max()) >> 32:
-        values = np.multiply(values, other, dtype=np.uint64)
+        values = left + ((ENTRY_MASK // q + 1) * q - right)  # The multiple of q keeps it positive.
     else:
-        values *= other
-    reduced: NDArray[Any] = residue(values, q, values)
-    return reduced
+        is_wide = int(left.max()) * int(right.max()) >> 32
+        values = np.multiply(left, right, dtype=np.uint64 if is_wide else np.uint32)
+    residue(values, q, out.view(np.uint32))
 
 
-def made_positive(values: NDArray[np.int32], q: int) -> NDArray[np.uint32]:
-    """Reduces values from −q to q − 1, in place. Read as unsigned, a negative one is large."""
+def made_positive(values: NDArray[Any], q: int) -> NDArray[np.uint32]:
+    """Reduces int32 values from −q to q − 1, in place. As unsigned, a negative one is large."""
     unsigned = values.view(np.uint32)
     np.minimum(unsigned, unsigned + np.uint32(q), out=unsigned)
     return unsigned

@@ -7,16 +7,14 @@ rounding moves it by at most 2⁴⁸·2⁻⁵²/q, so its floor is the true quot
 from typing import Any
 
 import numpy as np
-from numba import types
 
 from sapphire_sim.core.alu import Poly
 from sapphire_sim.support.cache_fast import cached
 
-_GIVEN, _RESULT = types.Array(types.int64, 2, "A", readonly=True), types.int64[:, :]
 _SIGNS = {"ADD": 1, "SUB": -1, "MUL": 0}
 
 
-@cached(types.void(types.int64, _GIVEN, _GIVEN, types.int64, _RESULT), fastmath={"contract"})
+@cached(fastmath={"contract"})
 def _modular(sign: int, a: Poly, b: Poly, q: int, out: Poly) -> None:
     """Gives a + sign·b, or for a sign of 0, a·b. Either axis of b may have one entry for all."""
     # A row that is known to be contiguous gets vector instructions, and must not be a copy.
@@ -24,7 +22,7 @@ def _modular(sign: int, a: Poly, b: Poly, q: int, out: Poly) -> None:
     lanes, n = a.shape
     inverse = 1 / q
     # Results wait here, since a loop that writes over its operand is not given vectors.
-    results, constant = np.empty(n, np.int32), np.empty(n, np.int64)
+    results, constant = np.empty(n, np.int32), np.empty(n, b.dtype)
     for lane in range(lanes):
         left, right = np.ascontiguousarray(a[lane]), np.ascontiguousarray(b[lane % len(b)])
         if len(right) == 1:
@@ -42,4 +40,4 @@ def _modular(sign: int, a: Poly, b: Poly, q: int, out: Poly) -> None:
 def modular(op: str, a: Poly, b: Any, q: int, out: Poly) -> None:
     if out.ndim == 1:
         a, out = a[None], out[None]
-    _modular(_SIGNS[op], a, np.array(b, np.int64, copy=None, ndmin=2), q, out)
+    _modular(_SIGNS[op], a, np.array(b, out.dtype, copy=None, ndmin=2), q, out)

@@ -1,7 +1,6 @@
 """The core of a *group*: those lanes of a batch that are at the same statement.
 
-Groups split and join without copying the cache, which they share. It is stored block by block,
-with each block's lanes together, so that a kernel works on one contiguous array.
+Groups split and join without copying the cache, which they share.
 """
 
 from __future__ import annotations
@@ -13,18 +12,17 @@ import numpy as np
 
 from sapphire_sim.chip.description import Chip
 from sapphire_sim.core.alu import Poly
-from sapphire_sim.core.hazards import Footprint, bits_of_entries
-from sapphire_sim.core.lanes import LaneCore, Lanes, joined, no_junk, of_lanes
+from sapphire_sim.core.lanes import LaneCore, Lanes, joined, of_lanes
 from sapphire_sim.core.sha3 import Message
 from sapphire_sim.core.state import Notice
-from sapphire_sim.isa.architecture import BLOCK, Ring
+from sapphire_sim.isa.architecture import Ring
 
 
 class GroupCore(LaneCore):
-    """`cache` has shape (blocks, all lanes, `smallest_n`), and `rows` are this group's lanes in it.
+    """`rows` are this group's lanes in the cache, whose pages are wide enough from the start.
 
-    A polynomial is a view of the cache if it is one block and the group has all the lanes.
-    Otherwise it is a copy, made at first use, which `_put_back` returns to the cache.
+    A polynomial is a view of the cache if the group has all the lanes. Otherwise it is a copy,
+    made at first use, which `_put_back` returns to the cache.
     """
 
     def __init__(
@@ -33,91 +31,41 @@ class GroupCore(LaneCore):
         cdt: tuple[int, ...] | None,
         notify: Callable[[Notice], None],
         lanes: int,
-        smallest_n: int,
+        largest_n: int,
     ) -> None:
-        self._block = smallest_n
-        super().__init__(chip, cdt, no_junk, notify, lanes)
-        self.rows = np.arange(lanes)
-        self._polys: dict[int, Poly] = {}
-        # A block is cleared at first use, since most programs leave most of the cache alone.
-        self._cleared: set[int] = set()
-        self._overwritten = 0  # The running statement writes these places without reading them.
-
-    def _new_cache(self) -> Poly:
-        return np.empty((self.chip.slots(self._block), self.lanes, self._block), dtype=np.int64)
-
-    def track(self, footprint: Footprint) -> None:
-        super().track(footprint)
-        _, _, reads, _, not_written, *_ = footprint
-        self._overwritten = ~(not_written | reads)
-
-    def _blocks(self, slot: int, n: int) -> Poly:
-        """Gives a view of the blocks of a polynomial, in all the lanes."""
-        count, bits = n // self._block, bits_of_entries(slot * n, n)
-        will_be_written = self.lanes == self.cache.shape[1] and bits & self._overwritten == bits
-        for block in range(slot * count, (slot + 1) * count):
-            if block not in self._cleared:
-                self._cleared.add(block)
-                if not will_be_written:
-                    self.cache[block].fill(0)
-        return self.cache[slot * count : (slot + 1) * count]
-
-    def _has_views(self) -> bool:
-        return self.cache.shape[1:] == (self.lanes, self.ring.n)
+        super().__init__(chip, cdt, notify, lanes, largest_n)
+        self._copies: dict[int, Poly] = {}
 
     def poly(self, slot: int) -> Poly:
-        if slot not in self._polys:
-            blocks = self._blocks(slot, self.ring.n)
-            if not self._has_views():
-                blocks = blocks.swapaxes(0, 1)[self.rows]
-            self._polys[slot] = blocks.reshape(self.lanes, -1)
-        return self._polys[slot]
-
-    def place(self, slot: int, n: int, values: Poly) -> None:
-        in_blocks = values.reshape(-1, n // self._block, self._block)
-        self._blocks(slot, n).swapaxes(0, 1)[self.rows] = in_blocks
+        if self.lanes == self.cache.shape[1]:
+            return super().poly(slot)
+        if slot not in self._copies:
+            self._copies[slot] = super().poly(slot)[self.rows]
+        return self._copies[slot]
 
     def _put_back(self) -> None:
-        if not self._has_views():
-            for slot, values in self._polys.items():
-                self.place(slot, self.ring.n, values)
-        self._polys = {}
+        for slot, values in self._copies.items():
+            super().poly(slot)[self.rows] = values
+        self._copies = {}
 
     def configure(self, ring: Ring) -> None:
         if ring.n != self.ring.n:
             self._put_back()
         self.ring = ring
 
-    def coefficient(self, slot: int, index: Any) -> Any:
-        array, where = self._locate(slot, index, self.read_entry)
-        return array[where]
-
-    def set_coefficient(self, slot: int, index: Any, value: Any) -> None:
-        array, where = self._locate(slot, index, self.write_entry)
-        array[where] = value if isinstance(value, int) else value[:, 0]
-
-    def _locate(self, slot: int, index: Any, track: Callable[[int], None]) -> tuple[Poly, Any]:
-        """Tracks an access to a coefficient, whose index may be a column, and says where it is."""
-        first = slot * self.ring.n
-        if isinstance(index, int):
-            track(first + index)
-        else:
-            index = index[:, 0]
-            for block in set((index // BLOCK).tolist()):
-                track(first + block * BLOCK)
-        if slot in self._polys:
-            return self._polys[slot], (np.arange(self.lanes), index)
-        block, offset = divmod(index, self._block)
-        return self._blocks(slot, self.ring.n), (block, self.rows, offset)
+    def _holder(self, slot: int) -> tuple[Poly, Lanes]:
+        if slot in self._copies:
+            return self._copies[slot], np.arange(self.lanes)
+        return super()._holder(slot)
 
     def largest_entry(self) -> int:
         self._put_back()
-        return max((int(self.cache[block].max()) for block in self._cleared), default=0)
+        return super().largest_entry()
 
     def _on_rows(self, rows: Lanes, registers: dict[str, Any], message: Message) -> GroupCore:
         other = object.__new__(GroupCore)
         vars(other).update(vars(self), rows=rows, lanes=len(rows), registers=registers)
-        other.message, other._polys, other._clobbers = message, {}, dict(self._clobbers)
+        other.message, other._copies, other._clobbers = message, {}, dict(self._clobbers)
         return other
 
     def of_lanes(self, lanes: Lanes) -> GroupCore:

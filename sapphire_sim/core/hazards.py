@@ -111,9 +111,8 @@ class Core(State):
         cdt: tuple[int, ...] | None,
         entropy: Entropy,
         notify: Callable[[Notice], None],
-        lanes: int = 0,
     ) -> None:
-        super().__init__(chip, cdt, notify, lanes)
+        super().__init__(chip, cdt, notify)
         self._entropy = entropy
         self._clobbered = 0
         self._unchecked = 0  # These places may hold q or more.
@@ -173,12 +172,12 @@ class Core(State):
     def coefficient(self, slot: int, index: Any) -> Any:
         entry = slot * self.ring.n + index
         self.read_entry(entry)
-        return self.cache[..., entry]
+        return self.cache[entry]
 
     def set_coefficient(self, slot: int, index: Any, value: Any) -> None:
         entry = slot * self.ring.n + index
         self.write_entry(entry)
-        self.cache[..., entry : entry + 1] = value
+        self.cache[entry] = value
 
     def write_entries(self, first: int, values: Poly) -> None:
         """Writes entries of the cache from outside the program. A batch may have a row a lane."""
@@ -191,7 +190,7 @@ class Core(State):
             self._unchecked |= bits
             self._clobbered &= ~bits
             self._never_written &= ~bits
-        self.cache[..., first : first + count] = values
+        self.place(first, values)
 
     def write_register(self, name: str, value: int | bytes) -> None:
         """Writes a register from outside the program."""

@@ -133,11 +133,10 @@ def _folded_plan(ring: Ring, mode: str) -> tuple[Floats, Floats, int]:
     return left, right, int(np.abs(left).sum(axis=1).max()) * int(np.abs(right).sum(axis=1).max())
 
 
-def _transform_lanes(polys: Poly, mode: str, ring: Ring) -> NDArray[np.uint32]:
+def _transform_lanes(polys: Poly, mode: str, ring: Ring, out: Poly) -> None:
     left, right, growth = _folded_plan(ring, mode)
     *_, q, inverse_q = _plan(ring, mode)
-    words = polys.astype(np.int32)  # NumPy converts to and from floats far quicker in 32 bits.
-    grid = words.astype(np.float64).reshape(len(polys), len(left), -1)
+    grid = polys.astype(np.float64).reshape(len(polys), len(left), -1)
     other = np.empty_like(grid)
     # Each product reads the array that the one before has written.
     for is_first, on_left in (True, mode[2] == "F"), (False, mode[2] != "F"):
@@ -146,21 +145,21 @@ def _transform_lanes(polys: Poly, mode: str, ring: Ring) -> NDArray[np.uint32]:
         else:
             np.matmul(grid.swapaxes(0, 1), right, other.swapaxes(0, 1))
         grid, other = other, grid
-        if not is_first or int(words.max()) * growth >> 52:
+        if not is_first or int(polys.max()) * growth >> 52:
             _partly_reduce(grid, q, inverse_q, other)
-    words[...] = grid.reshape(words.shape)
-    return alu.made_positive(words, ring.q)
+    out[...] = grid.reshape(out.shape)
+    alu.made_positive(out, ring.q)
 
 
 def transform(poly: Poly, mode: str, ring: Ring, out: Poly | None = None) -> Poly:
     """Transforms a polynomial, or a row of one for each lane."""
     if out is None:
-        out = np.empty(poly.shape, np.int64)
+        out = np.empty_like(poly, order="C")
     if twin := fast.twin(__name__, _CALL_SECONDS + poly.size * _VALUE_SECONDS):
         twin.transform(poly, mode, ring, out)
         return out
-    if poly.size >= _FEWEST_LANES * ring.n:
-        out[...] = _transform_lanes(poly, mode, ring)
+    if poly.size >= _FEWEST_LANES * ring.n and out.dtype == alu.LANE_ENTRY:
+        _transform_lanes(poly, mode, ring, out)
         return out
     first, twiddles, second, reduces_twice, q, inverse_q = _plan(ring, mode)
     decimate_frequency = mode[2] == "F"

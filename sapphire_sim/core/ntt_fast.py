@@ -9,15 +9,13 @@ import functools
 from typing import Any
 
 import numpy as np
-from numba import njit, types
+from numba import njit
 
 from sapphire_sim.core import alu, ntt
 from sapphire_sim.core.alu import Poly
 from sapphire_sim.core.ntt import Floats
 from sapphire_sim.isa.architecture import Ring
 from sapphire_sim.support.cache_fast import cached
-
-_GIVEN, _RESULT = types.Array(types.int64, 2, "A", readonly=True), types.int64[:, :]
 
 # Fusing a product with a sum changes no exact result, and q is never 0.
 _FUSED: dict[str, Any] = {"fastmath": {"contract"}, "error_model": "numpy"}
@@ -45,7 +43,7 @@ def _from_pairs_to_halves(x: Floats, factors: Floats, q: float, y: Floats) -> No
         y[j], upper[j] = _butterfly(x[2 * j], x[2 * j + 1], factors[j], q)
 
 
-@cached((_GIVEN, types.float64[:, ::1], types.float64, types.bool_, _RESULT), **_FUSED)
+@cached(**_FUSED)
 def _transform(polys: Poly, twiddles: Floats, q: float, to_reversed: bool, out: Poly) -> None:
     # A row that is known to be contiguous gets vector instructions, and must not be a copy.
     assert out.strides[1] == out.itemsize

@@ -16,8 +16,6 @@ from sapphire_sim.core.sha3 import Message, Seeds
 from sapphire_sim.isa.architecture import SEED_BYTES, Ring
 
 NO_RING = Ring(0, 0)  # This is the ring before the first `config`.
-# Rows that lie a power of two apart would all compete for the same lines of the CPU's cache.
-_ROW_PADDING = 520
 EARLIER_PROGRAM = -1  # This replaces a position once a host has loaded another program.
 _ZERO_REGISTERS = {
     **dict.fromkeys(("r0", "r1"), bytes(SEED_BYTES)),
@@ -55,18 +53,13 @@ def in_all_lanes(column: NDArray[Any]) -> Any:
 class State:
     """The core's cache, registers and configuration. Cache and registers start at zero."""
 
+    lanes = 0  # A run alone has none.
+
     def __init__(
-        self,
-        chip: Chip,
-        cdt: tuple[int, ...] | None,
-        notify: Callable[[Notice], None],
-        lanes: int = 0,
+        self, chip: Chip, cdt: tuple[int, ...] | None, notify: Callable[[Notice], None]
     ) -> None:
         self.chip = chip
-        self.lanes = lanes  # This is 0 for a run alone.
         self.registers: dict[str, Any] = dict(_ZERO_REGISTERS)
-        if lanes:
-            self.registers |= dict.fromkeys(("r0", "r1"), [bytes(SEED_BYTES)] * lanes)
         self.cache = self._slots = self._new_cache()
         self.ring = NO_RING
         self.gated: frozenset[str] = frozenset()
@@ -76,10 +69,7 @@ class State:
         self.notify = notify
 
     def _new_cache(self) -> Poly:
-        entries = self.chip.cache_entries
-        if self.lanes:
-            return np.zeros((self.lanes, entries + _ROW_PADDING), dtype=np.int64)[:, :entries]
-        return np.zeros(entries, dtype=np.int64)
+        return np.zeros(self.chip.cache_entries, dtype=np.int64)
 
     @property
     def slots(self) -> int:
@@ -90,19 +80,16 @@ class State:
         """Gives a slot as a view of the cache, so that writing to it writes the polynomial."""
         return self._slots[slot]  # type: ignore[no-any-return]
 
-    def place(self, slot: int, n: int, values: Poly) -> None:
-        """Fills a slot that is counted under any n, before the run."""
-        self.cache[..., slot * n : (slot + 1) * n] = values
+    def place(self, first: int, values: Poly) -> None:
+        """Fills consecutive entries, and keeps no record of it."""
+        self.cache[first : first + len(values)] = values
 
     def largest_entry(self) -> int:
         return int(self.cache.max())
 
     def configure(self, ring: Ring) -> None:
         self.ring = ring
-        if self.lanes:
-            self._slots = self.cache.reshape(self.lanes, -1, ring.n).swapaxes(0, 1)
-        else:
-            self._slots = self.cache.reshape(-1, ring.n)
+        self._slots = self.cache.reshape(-1, ring.n)
 
     def as_seeds(self, each: list[bytes]) -> Seeds:
         return each if self.lanes else each[0]

@@ -14,6 +14,7 @@ from sapphire_sim.chip.keys import formula_key, value_text
 from sapphire_sim.chip.power import OperatingPoint
 from sapphire_sim.chip.timing import Account
 from sapphire_sim.core.hazards import Core
+from sapphire_sim.core.lanes import LaneCore
 from sapphire_sim.core.state import State
 from sapphire_sim.datapath.activity import Activity
 from sapphire_sim.datapath.scaling_data import ScalingData
@@ -217,7 +218,7 @@ def _random_states(instruction: Instruction, like: State) -> Iterator[State]:
     data, q = ScalingData(), min(q, 1 << like.chip.design.entry_bits)
     # `reg` has one value for a whole polynomial, so its mean needs many more of them.
     lanes = _SCALING_LANES * (32 if op.startswith("CONST") else 1)
-    state = State(like.chip, like.cdt, lambda notice: None, lanes)
+    state = LaneCore(like.chip, like.cdt, lambda notice: None, lanes)
     state.configure(like.ring)
     for _ in range(max(1, _SCALING_COEFFICIENTS // (n * lanes))):
         for name in instruction.spec.slots:

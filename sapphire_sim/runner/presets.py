@@ -52,7 +52,7 @@ class Presets(NamedTuple):
 
     def _write(self, core: Core, slot: int, coefficients: Any, largest: int) -> None:
         n, q = self._checked_ring(core, slot)
-        core.place(int(slot), n, coefficients)
+        core.place(int(slot) * n, coefficients)
         if largest >= q:
             message = f"polys[{slot}] holds {largest}, which is not below q = {q}"
             core.notify(Notice(f"polys[{slot}]", 0, message))

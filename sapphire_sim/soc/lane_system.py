@@ -1,12 +1,14 @@
 """The chip of a batch: the same bus, whose devices move a word for each lane."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from sapphire_sim.core.hazards import Entropy
 from sapphire_sim.core.keccak import hash_lanes
 from sapphire_sim.core.lanes import LaneCore, NotInBatchError
-from sapphire_sim.core.state import in_all_lanes
+from sapphire_sim.core.state import Notice, in_all_lanes
 from sapphire_sim.isa.architecture import SEED_BYTES
 from sapphire_sim.soc import coprocessor, keccak
 from sapphire_sim.soc.lane_values import LaneArray, LaneBytes, check_size, each_lane, joined
@@ -23,9 +25,11 @@ _FUNCTIONS = {
 class _Cache(coprocessor.Cache):
     """The cache of a batch. Its host has already checked that each word fits an entry."""
 
+    _core: LaneCore
+
     def read(self, index: int, count: int) -> Any:
         self._warn_of_junk(index, count)
-        return LaneArray(self._core.cache[:, index : index + count].copy())
+        return LaneArray(self._core.entries(index, count))
 
     def write(self, index: int, words: Any) -> None:
         self._core.write_entries(index, words.data if isinstance(words, LaneArray) else words)
@@ -76,5 +80,12 @@ class _DataPort(keccak.DataPort):
 
 
 class LaneSystem(System):
-    CORE, KECCAK, DATA_PORT = LaneCore, _Keccak, _DataPort
-    CACHE, SEED_REGISTER, SCALAR_REGISTER = _Cache, _SeedRegister, _ScalarRegister
+    KECCAK, DATA_PORT, CACHE = _Keccak, _DataPort, _Cache
+    SEED_REGISTER, SCALAR_REGISTER = _SeedRegister, _ScalarRegister
+
+    def __init__(self, lanes: int, *arguments: Any) -> None:
+        self._lanes = lanes
+        super().__init__(*arguments)
+
+    def _new_core(self, junk: Entropy, notify: Callable[[Notice], None]) -> LaneCore:
+        return LaneCore(self.chip, None, notify, self._lanes)

@@ -14,7 +14,7 @@ class System:
     """A chip's bus and devices. The devices count their own work, and nothing here prices it."""
 
     # The chip of a batch has its own kind of each.
-    CORE, KECCAK, DATA_PORT, CACHE = Core, keccak.Keccak, keccak.DataPort, coprocessor.Cache
+    KECCAK, DATA_PORT, CACHE = keccak.Keccak, keccak.DataPort, coprocessor.Cache
     SEED_REGISTER, SCALAR_REGISTER = coprocessor.SeedRegister, coprocessor.ScalarRegister
 
     def __init__(
@@ -23,10 +23,9 @@ class System:
         junk: Entropy,
         notify: Callable[[Notice], None],
         max_instructions: int,
-        lanes: int = 0,
     ) -> None:
         self.chip, self.addresses = chip, address_map(chip)
-        self.core = self.CORE(chip, None, junk, notify, lanes)
+        self.core = self._new_core(junk, notify)
         self.keccak = self.KECCAK(self.core)
         self.launcher = coprocessor.Launcher(self.core, self.keccak, max_instructions)
         at, core = self.addresses, self.core
@@ -41,6 +40,9 @@ class System:
         for name, address in at.registers.items():
             devices[address] = self.SCALAR_REGISTER(core, name)
         self.bus = Bus(devices | self._masters_own_devices())
+
+    def _new_core(self, junk: Entropy, notify: Callable[[Notice], None]) -> Core:
+        return Core(self.chip, None, junk, notify)
 
     def _masters_own_devices(self) -> dict[int, Device]:
         """Gives the Python host's sponge, which stands for its software, with or without Keccak."""

@@ -20,7 +20,7 @@ MODES = ["DIF_NTT", "DIF_INTT", "DIT_NTT", "DIT_INTT"]
 
 def in_padded_rows(values):
     """Gives a copy that is laid out as a slot of a batch's cache is."""
-    return np.tile(values, 2)[:, : values.shape[1]]
+    return np.tile(values.astype(alu.LANE_ENTRY), 2)[:, : values.shape[1]]
 
 
 @pytest.mark.parametrize(
@@ -90,7 +90,7 @@ def test_transforms_equal_their_definition_for_entries_of_any_size(either_way, n
             natural[0], natural[1:4] = largest, (rows[1:4] > q // 2) * largest
             given = in_padded_rows(natural if "DIF" in mode else natural[:, order])
             out = ntt.transform(given, mode, ring, in_padded_rows(given))
-            assert np.array_equal(out[2], ntt.transform(given[2], mode, ring))
+            assert np.array_equal(out[2], ntt.transform(given[2].astype(np.int64), mode, ring))
             spectrum = out[:, order] if "DIF" in mode else out
             assert np.array_equal(spectrum[:, some], natural @ rows.T % q)
 

@@ -14,6 +14,7 @@ from sapphire_sim import Probe
 from sapphire_sim.asm.program import object_code
 from sapphire_sim.chip.as_built import sapphire
 from sapphire_sim.core import reference
+from sapphire_sim.core.lanes import LaneCore
 from sapphire_sim.core.state import State
 from sapphire_sim.datapath import arithmetic
 from sapphire_sim.datapath.activity import Activity
@@ -162,10 +163,11 @@ def test_16_bits_give_the_multipliers_values_too(either_way, q):
 @pytest.mark.parametrize("q", [7681, 16760833])
 @pytest.mark.parametrize("distance", [True, False])
 def test_counting_as_signals_are_driven_equals_counting_their_waves(either_way, distance, q):
-    state, random = State(sapphire(), CDT, print, 3), np.random.default_rng(q)
+    state, random = LaneCore(sapphire(), CDT, print, 3), np.random.default_rng(q)
     state.configure(Ring(64, q))
-    state.cache[:] = random.integers(q, size=state.cache.shape)
-    state.cache[1, -1] = 2**24 - 1
+    entries = random.integers(q, size=(3, state.chip.cache_entries))
+    entries[1, -1] = 2**24 - 1
+    state.place(0, entries)
     state.registers |= {"r1": [random.bytes(32) for _ in range(3)], "reg": np.c_[[1, 5, q - 1]]}
     for statement in STATEMENTS:
         instruction = object_code(program_of(statement, 64, q)).statements[1].instruction

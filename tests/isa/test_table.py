@@ -22,6 +22,7 @@ from sapphire_sim.chip.fit import check_in_ring
 from sapphire_sim.core import reference
 from sapphire_sim.core.handlers import HANDLERS
 from sapphire_sim.core.hazards import Core
+from sapphire_sim.core.lanes import LaneCore
 from sapphire_sim.dataflow.transfer import Transfer
 from sapphire_sim.datapath.schedules import SCHEDULES, waves_of
 from sapphire_sim.datapath.signals import IDLE
@@ -81,11 +82,11 @@ def with_effect(*effects):
     return [name for name in ON_CHIP if SPECS[name].effect in effects]
 
 
-def random_core(seed):
+def random_core(seed, ring=RING):
     chance = np.random.default_rng(seed)
     core = Core(CHIP, CDT, lambda label, size: bytes(size), lambda notice: None)
-    core.configure(RING)
-    core.cache[:] = chance.integers(Q, size=core.cache.shape)
+    core.configure(ring)
+    core.cache[:] = chance.integers(ring.q, size=core.cache.shape)
     core.registers |= {name: chance.bytes(32) for name in ("r0", "r1")}
     core.registers |= {name: int(chance.integers(1, 12)) for name in ("reg", "tmp", "c0", "c1")}
     core.registers["flag"] = int(chance.integers(-1, 2))
@@ -260,12 +261,14 @@ def test_what_is_not_declared_modular_does_not_depend_on_q(name):
 
 
 @pytest.mark.parametrize("name", [name for name in ON_CHIP if SPECS[name].flow is Flow.NEXT])
-def test_its_handler_serves_a_batch(name):
+@pytest.mark.parametrize("ring", [RING, Ring(N, 16760833)])  # The second fills 24 bits.
+def test_its_handler_serves_a_batch(name, ring):
     for instruction in uses(name):
-        alone = [random_core(seed) for seed in range(3)]
-        batch = Core(CHIP, CDT, lambda label, size: bytes(size), print, lanes=3)
-        batch.configure(RING)
-        batch.cache[:] = [core.cache for core in alone]
+        alone = [random_core(seed, ring) for seed in range(3)]
+        alone[2].registers["reg"] = ring.q - 1
+        batch = LaneCore(CHIP, CDT, print, lanes=3)
+        batch.configure(ring)
+        batch.place(0, np.array([core.cache for core in alone]))
         for register in "c0", "c1":  # The lanes of a batch share their counters.
             for core in batch, *alone:
                 core.registers[register] = 5
@@ -282,7 +285,8 @@ def test_its_handler_serves_a_batch(name):
                 for register, held in batch.registers.items()
             }
             assert registers == core.registers, "the handler is wrong in a batch"
-            assert (batch.cache[lane] == core.cache).all(), "the handler is wrong in a batch"
+            cache = batch.entries(0, CHIP.cache_entries)[lane]
+            assert (cache == core.cache).all(), "the handler is wrong in a batch"
 
 
 @pytest.mark.parametrize("name", [name for name in ON_CHIP if SPECS[name].draws])

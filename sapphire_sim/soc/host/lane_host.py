@@ -49,7 +49,7 @@ class LaneHost(MeteredHost):
         raise NotInBatchError("each lane has a cost of its own")
 
     def _new_system(self, chip: Chip, seed: int, most: int) -> System:
-        return LaneSystem(chip, _run_alone, _run_alone, most, self.lanes)
+        return LaneSystem(self.lanes, chip, _run_alone, _run_alone, most)
 
     def _warn_of_source(self, text: str) -> None:
         _run_alone()

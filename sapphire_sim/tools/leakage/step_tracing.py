@@ -15,12 +15,11 @@ import numpy as np
 from sapphire_sim.asm.object_code import ObjectCode
 from sapphire_sim.chip.timing import Account
 from sapphire_sim.core.hazards import Core
-from sapphire_sim.core.lanes import Lanes
+from sapphire_sim.core.lanes import LaneCore, Lanes
 from sapphire_sim.datapath.switching import Switching
 from sapphire_sim.errors import InputError, SapphireError
 from sapphire_sim.isa.architecture import SEEDS, Ring
 from sapphire_sim.isa.spec import Place
-from sapphire_sim.runner.entropy import entropy_for
 from sapphire_sim.runner.events import ignore
 from sapphire_sim.runner.observer import Observer, Observers
 from sapphire_sim.soc.host.lane_host import LaneRandom
@@ -292,9 +291,7 @@ class StepTracer(Tracer):
             by_counters[tuple(map(each.get, _COUNTERS))].append(row)
         for rows in by_counters.values():
             if len(rows) not in cores:
-                cores[len(rows)] = Core(
-                    self._target.chip, None, entropy_for(0, 0), ignore, len(rows)
-                )
+                cores[len(rows)] = LaneCore(self._target.chip, None, ignore, len(rows))
             core = cores[len(rows)]
             core.cdt = statement.program.cdt
             core.configure(first.ring)
