@@ -16,7 +16,7 @@ SECRET_BYTES = 32
 class KemFamily(Scheme[P], Kem):
     message_bytes = SECRET_BYTES  # Encapsulation also draws so many random bytes.
     has_margins = True
-    lanes = 128
+    lanes = 256
     noise_note = ""  # A report adds this to what it says of every computed rate.
 
     def margins(self, host: Host, message: bytes) -> Poly:

@@ -87,8 +87,9 @@ def centred_binomial(host: Host, seed: bytes, eta: int, count: int = 256) -> Pol
 def binomial_of(host: Host, stream: bytes, eta: int) -> Poly:
     pairs = host.unpack(stream, 2 * eta)
     host.charge("arithmetic", len(pairs))
-    plus, minus = np.bitwise_count(pairs & (1 << eta) - 1), np.bitwise_count(pairs >> eta)
-    difference: Poly = np.subtract(plus, minus, dtype=np.int64)
+    # With the subtracted bits inverted, the weight of a pair is its sample + η.
+    weights = np.bitwise_count(pairs ^ ((1 << eta) - 1) << eta)
+    difference: Poly = np.subtract(weights, eta, dtype=np.int64)
     return difference
 
 

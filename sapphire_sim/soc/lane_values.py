@@ -22,7 +22,7 @@ from sapphire_sim.core.lanes import NotInBatchError
 from sapphire_sim.core.state import in_all_lanes
 
 _BASIC_INDICES = (int, slice, type(None), type(...))
-_MOST_ELEMENTS = 1 << 22  # of one value, in all its lanes
+_MOST_ELEMENTS = 1 << 23  # of one value, in all its lanes
 
 
 def check_size(elements: int) -> None:

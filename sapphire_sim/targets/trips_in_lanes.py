@@ -11,6 +11,7 @@ from sapphire_sim.support import fast
 T = TypeVar("T")
 
 _FEWEST_LANES = 4  # Fewer trips are quicker one at a time.
+_LARGE_BLOCK_BYTES = 31 << 20
 _MOST_SPLITS = 6  # Each split starts its lanes again, so a batch that splinters is given up.
 
 
@@ -26,6 +27,9 @@ def in_groups(
     A batch that ends has had no warning and no fault, so those come from `alone`, in order.
     This process can expect `to_come` more iterations, which may repay loading compiled code.
     """
+    # Once glibc has freed so large a block, it keeps twice as much for reuse (see mallopt(3)).
+    # Otherwise each batch would fault all of its pages in again.
+    np.empty(_LARGE_BLOCK_BYTES, np.uint8)
     # The first iteration goes alone, to meet an endless loop cheaply.
     start, size = int(bool(lanes) and 0 in iterations[:1]), lanes or 1
     groups = [([iteration], alone(iteration)) for iteration in iterations[:start]]

@@ -216,8 +216,8 @@ def test_a_step_that_needs_one_trips_value_runs_alone(count):
 
 
 def test_values_too_large_for_many_lanes_are_made_one_trip_at_a_time():
-    _, trips = trips_of("host.shake128(host.random_bytes(1), 1 << 20)", count=5)
-    assert [trip.trips for trip in trips] == [1] * 5
+    _, trips = trips_of("host.shake128(host.random_bytes(1), 1 << 20)", count=10)
+    assert [trip.trips for trip in trips] == [1] * 10
 
 
 def test_a_fault_in_one_lane_is_that_of_its_trip_alone():
