@@ -13,7 +13,7 @@ import math
 import pathlib
 import types
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -48,9 +48,17 @@ _STATEMENTS = {
 _UNDEFINED = object()
 
 
-def impurity(scheme: type[Kem]) -> str | None:
-    """Names the first thing that keeps a scheme out of a batch, or gives None."""
-    return next(_Search(scheme).impurities(), None)
+class Impurity(NamedTuple):
+    name: str
+    file: str  # This is empty if no one line is at fault.
+    line: int
+
+
+def impurity(scheme: type[Kem]) -> Impurity | None:
+    """Gives the first thing that keeps a scheme out of a batch, or None."""
+    search = _Search(scheme)
+    name = next(search.impurities(), None)
+    return None if name is None else Impurity(name, *search.at)
 
 
 class _Search:
@@ -60,7 +68,8 @@ class _Search:
         self._scheme = scheme
         self._members = [vars(each) for each in scheme.__mro__ if each not in Kem.__mro__]
         self._seen: set[object] = set()
-        self._loaded: set[str] = set()
+        self.at = "", 0  # The walk has come to this file and line.
+        self._loaded: dict[str, tuple[str, int]] = {}
         self._stored: set[str] = set()
 
     def impurities(self) -> Iterator[str]:
@@ -74,12 +83,14 @@ class _Search:
         ]
         for name in *Kem.STEPS, *self._scheme.VARIABLE, *special:
             yield from self._of_attribute(name)
-        yield from sorted(self._loaded.difference(_ATTRIBUTES, self._stored, *self._members))
+        for name in sorted(set(self._loaded).difference(_ATTRIBUTES, self._stored, *self._members)):
+            self.at = self._loaded[name]
+            yield name
 
     def _of_attribute(self, name: str) -> Iterator[str]:
         """Takes any attribute to be the scheme's, since an object's type is not known."""
         if name not in self._loaded:
-            self._loaded.add(name)
+            self._loaded[name] = self.at
             yield from self._of_values(name, (each[name] for each in self._members if name in each))
 
     def _of_values(self, name: str, values: Iterable[Any]) -> Iterator[str]:
@@ -98,18 +109,21 @@ class _Search:
             return
         self._seen.add(function)
         code, keywords = function.__code__, function.__kwdefaults__ or {}
+        caller, self.at = self.at, (code.co_filename, code.co_firstlineno)
         defaults = *(function.__defaults__ or ()), *keywords.values()
         yield from self._of_values(f"a default of {code.co_name}", defaults)
         for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
             if name != "__class__":  # `super()` needs this one.
                 yield from self._of_values(name, [cell.cell_contents])
         yield from self._of_code(code, function)
+        self.at = caller
 
     def _of_code(self, code: types.CodeType, function: Any) -> Iterator[str]:
         steps = [each for each in dis.get_instructions(code) if each.opname != "EXTENDED_ARG"]
-        module = None
+        module, lines = None, dict(dis.findlinestarts(code))
         for before, step in itertools.pairwise([steps[0], *steps]):
             operation, name = step.opname, step.argval
+            self.at = code.co_filename, lines.get(step.offset) or self.at[1]
             if module or operation == "LOAD_GLOBAL":
                 if module:  # It is harmless only as the way to one of its names.
                     names = vars(module) if operation in _LOAD_ATTRIBUTE else {}

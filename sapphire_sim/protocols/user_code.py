@@ -33,17 +33,17 @@ def user_code(doing: str, path: str = "", text: str | None = None) -> Iterator[N
         raise  # It is no fault: a batch has to split.
     except SapphireError as error:
         own = [error.location] if error.location else []
-        places = [*own, *_places(error, path, text)]
+        places = [*own, *own_places(error, path, text)]
         raise _placed(type(error), error.message, places, error.diagnostics[1:]) from error
     except SyntaxError as error:
-        places = _places(error, path, text)
+        places = own_places(error, path, text)
         if error.filename and error.lineno:
             at = place(error.filename, error.lineno, text if error.filename == path else None)
             places.insert(0, at._replace(column=error.offset or 0))
         raise _placed(RunError, f"{type(error).__name__}: {error.msg}", places) from error
     except (Exception, SystemExit) as error:
         what = f"{type(error).__name__} while {doing}" + f": {error}"[:2000] * bool(str(error))
-        raise _placed(RunError, what, _places(error, path, text)) from error
+        raise _placed(RunError, what, own_places(error, path, text)) from error
 
 
 @contextlib.contextmanager
@@ -81,7 +81,7 @@ def _placed(
     return kind(message, places[0] if places else None, [*more, *notes])
 
 
-def _places(error: BaseException, path: str, text: str | None) -> list[Location]:
+def own_places(error: BaseException, path: str, text: str | None) -> list[Location]:
     """Gives the user's own lines in a traceback, innermost first."""
     frames = [
         (frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)

@@ -200,7 +200,7 @@ class LaneArray(InLanes, NDArrayOperatorsMixin):
             self._refuse()
         result = LaneArray(ufunc(*_aligned(inputs), **options))
         if not result.ndim and result.dtype != bool:
-            raise NotInBatchError("NumPy warns of an overflow in a scalar, and not in an array")
+            raise NotInBatchError("arithmetic on one element warns of overflow, unlike an array's")
         return result
 
     def __array_function__(self, function: Any, _: Any, arguments: Any, options: Any) -> Any:

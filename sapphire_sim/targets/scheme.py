@@ -225,11 +225,11 @@ class SchemeTarget(Target):
         hosts = {step: self.lane_host(random) for step in self.scheme.STEPS}
         return hosts, self.scheme.round_trip(list(hosts.values()), b"")
 
-    def round_trips(self, span: range, to_come: int = 0) -> list[Trip]:
-        def together(iterations: list[int]) -> Trip:
-            return self._trip(*self._lane_hosts_after(iterations), len(iterations))
+    def batch_of_trips(self, iterations: list[int]) -> Trip:
+        return self._trip(*self._lane_hosts_after(iterations), len(iterations))
 
-        groups = in_groups(span, self.lanes, together, self.round_trip, to_come)
+    def round_trips(self, span: range, to_come: int = 0) -> list[Trip]:
+        groups = in_groups(span, self.lanes, self.batch_of_trips, self.round_trip, to_come)
         return [trip for _, trip in groups]
 
     def _record(self, fill: Callable[[ChipRecord, int], None], span: range, to_come: int) -> Record:

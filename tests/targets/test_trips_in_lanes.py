@@ -323,5 +323,5 @@ class Own(Base):
 )
 def test_only_a_scheme_that_can_leave_no_mark_is_batched(statement, reason):
     target = SchemeTarget.create(write("own.py", SCHEME.format(statement)) + ":Own")
-    assert impurity(target.definition.cls) == reason
+    assert getattr(impurity(target.definition.cls), "name", None) == reason
     assert bool(target.lanes) == (reason is None)

@@ -34,6 +34,7 @@ KINDS: dict[str, tuple[Severity, str]] = {
     "rejection": ("note", "Rejection sampling makes the running time depend on a secret seed"),
     "no-cdt": ("note", "A `cdt_sample` has no table, so its cycles are not known"),
     "long-loop": ("note", "A loop is too long to unroll, so its counters are not followed"),
+    "unbatched": ("note", "A KEM of your own runs one trip at a time, and not in batches"),
     "unfinished": ("warning", "There are too many paths to follow them all"),
     "waiver": ("warning", "A waiver names no known kind, or gives no reason"),
 }

@@ -61,7 +61,7 @@ def check_text(report: Report | SchemeReport) -> str:
     return "\n".join([*findings, *[""] * bool(findings), *map(printable, lines)])
 
 
-def _finding(finding: Finding) -> dict[str, Any]:
+def _finding(finding: Finding, report: Report | SchemeReport) -> dict[str, Any]:
     place, *calls = finding.location.chain()
     return {
         "file": place.file,
@@ -71,7 +71,7 @@ def _finding(finding: Finding) -> dict[str, Any]:
         "kind": finding.kind,
         "message": finding.message,
         "expanded_from": [{"file": call.file, "line": call.line} for call in calls],
-        **({"routines": finding.routines} if finding.routines else {}),
+        **({"routines": finding.routines} if isinstance(report, SchemeReport) else {}),
         **({"reason": finding.waived_for} if finding.waived_for else {}),
     }
 
@@ -113,8 +113,8 @@ def check_json(report: Report | SchemeReport) -> str:
     document = {
         "schema": SCHEMA,
         "chip": chip_json(report.chip),
-        "findings": [_finding(each) for each in report.findings if not each.waived_for],
-        "waived": [_finding(each) for each in report.findings if each.waived_for],
+        "findings": [_finding(each, report) for each in report.findings if not each.waived_for],
+        "waived": [_finding(each, report) for each in report.findings if each.waived_for],
         **(
             _sizes(report.words, report.bounds)
             if isinstance(report, Report)
@@ -129,8 +129,8 @@ def finding_rows(report: Report | SchemeReport) -> list[dict[str, Any]]:
     rows = []
     for each in _shown(report.findings):
         calls = (f"{call.file}:{call.line}" for call in each.location.chain()[1:])
-        rows.append(_finding(each) | {"expanded_from": ", ".join(calls)})
-        if each.routines:
+        rows.append(_finding(each, report) | {"expanded_from": ", ".join(calls)})
+        if isinstance(report, SchemeReport):
             rows[-1]["routines"] = ", ".join(each.routines)
     if isinstance(report, SchemeReport) and (error := report.error):
         file, line, column, *_ = error.location or Location("")

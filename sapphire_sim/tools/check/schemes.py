@@ -9,6 +9,7 @@ from sapphire_sim.isa.architecture import REGISTERS, SCALARS
 from sapphire_sim.targets.routine_names import NamedRoutine
 from sapphire_sim.targets.scheme import SchemeTarget
 from sapphire_sim.targets.user_scheme import UserSchemeTarget
+from sapphire_sim.tools.check.batching import unbatched
 from sapphire_sim.tools.check.bounds import Bounds
 from sapphire_sim.tools.check.checker import Surroundings, check_routine
 from sapphire_sim.tools.check.findings import Finding, waived
@@ -32,9 +33,14 @@ def check_scheme(target: SchemeTarget, iterations: int) -> SchemeReport:
             names = dict.fromkeys((*first.routines, use.routine.name))
             found[each.kind, each.location] = first._replace(routines=tuple(names))
     files = [file for use in survey.uses.values() for file in use.routine.program.files]
-    files += target.definition.files() if isinstance(target, UserSchemeTarget) else []
+    findings = list(found.values())
+    if isinstance(target, UserSchemeTarget):
+        files += target.definition.files()
+        # A trip that goes wrong runs alone in any case, and its cause is reported already.
+        if all(each.is_harmless for each in findings) and not (survey.error or survey.warnings):
+            findings += map(waived, unbatched(target))
     return SchemeReport(
-        *(target.subject, target.seed, iterations, routines, list(found.values())),
+        *(target.subject, target.seed, iterations, routines, findings),
         *(list(survey.warnings), survey.mismatches, survey.error, files, target.chip),
     )
 

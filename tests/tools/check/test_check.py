@@ -163,7 +163,8 @@ def test_each_slip_gives_one_finding_at_its_line(body, kind, place):
 
 
 def test_every_kind_has_a_case():
-    assert {kind for _, kind, _ in CASES} | {"unfinished"} == set(KINDS)
+    # These two have tests of their own.
+    assert {kind for _, kind, _ in CASES} | {"unfinished", "unbatched"} == set(KINDS)
 
 
 @pytest.mark.slow
