@@ -7,9 +7,6 @@ import numpy as np
 from sapphire_sim.chip.description import Chip
 from sapphire_sim.datapath.signals import Values
 from sapphire_sim.isa.architecture import ENTRY_BITS, ENTRY_MASK
-from sapphire_sim.support import fast
-
-_SECONDS_A_PRODUCT = 2e-9
 
 
 def type_for(q: int) -> type[np.unsignedinteger[Any]]:
@@ -36,20 +33,10 @@ def multiply(chip: Chip, x: Values, y: Values, q: int) -> dict[str, Values]:
 
     All lanes may share `y`.
     """
+    product = np.multiply(x, y, dtype=np.uint32 if q <= 1 << 16 else np.uint64)
     if (constants := chip.barrett_constants(q)) is None:
-        product = _product(x, y, q)
         return {"product": product, "reduced": (product % q).astype(x.dtype)}
-    twin = x.dtype == y.dtype == np.uint16 and fast.twin(__name__, _SECONDS_A_PRODUCT * x.size)
-    values = (twin.barrett if twin else barrett)(x, y, q, *constants)
-    return dict(zip(("product", "quotient", "remainder", "reduced"), values, strict=True))
-
-
-def _product(x: Values, y: Values, q: int) -> Values:
-    return np.multiply(x, y, dtype=np.uint32 if q <= 1 << 16 else np.uint64)
-
-
-def barrett(x: Values, y: Values, q: int, m: int, k: int) -> tuple[Values, ...]:
-    product = _product(x, y, q)
+    m, k = constants
     if q * q * m < 1 << 64:
         estimate = np.multiply(product, m, dtype=np.uint64) >> k
     else:
@@ -59,4 +46,5 @@ def barrett(x: Values, y: Values, q: int, m: int, k: int) -> tuple[Values, ...]:
     quotient = estimate.astype(x.dtype)
     # This is computed modulo 2¹⁶ or 2³², since it is below 2q.
     remainder = product.astype(x.dtype, copy=False) - quotient * q
-    return product, quotient, remainder, _conditional_subtract(remainder, q)
+    reduced = _conditional_subtract(remainder, q)
+    return {"product": product, "quotient": quotient, "remainder": remainder, "reduced": reduced}

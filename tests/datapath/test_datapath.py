@@ -151,7 +151,7 @@ def test_and_the_residue_under_any_modulus(q):
 
 
 @pytest.mark.parametrize("q", [3, 3329, 7681, 12289, 2**15 - 1, 2**15])
-def test_16_bits_give_the_multipliers_values_too(either_way, q):
+def test_16_bits_give_the_multipliers_values_too(q):
     x, y = np.random.default_rng(q).integers(q, size=(2, 3, 100), dtype=np.uint32)
     x[:, 0] = y[:, 0] = q - 1
     for factors in y, y[0]:
