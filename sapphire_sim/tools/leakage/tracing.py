@@ -59,7 +59,7 @@ class Tracer(ABC):
     inputs: Inputs[Any]
     layout: Layout
     step: StepSetup | None = None
-    lanes = 64  # About so many traces are best made together.
+    lanes = 192  # About so many traces are best made together.
 
     def __init__(self, switching: Switching) -> None:
         self.switching = switching
