@@ -78,6 +78,9 @@ def modular(op: str, a: Any, b: Any, q: int, out: Poly | None = None) -> Any:
 
 def _modular_in_lanes(op: str, a: Poly, b: Any, q: int, out: Poly) -> None:
     """Stays in 32 bits wherever the values fit. Without a sign they fit more, and divide sooner."""
+    if not q & q - 1:  # Such a q divides 2³², so an overflow does no harm.
+        np.bitwise_and(_MODULAR[op](a, np.asarray(b, LANE_ENTRY)), q - 1, out)
+        return
     left, right = a.view(np.uint32), np.asarray(b, LANE_ENTRY).view(np.uint32)
     if op == "ADD":
         values = left + right

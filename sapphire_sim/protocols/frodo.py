@@ -42,7 +42,7 @@ class Frodo(KemFamily[Parameters]):
         ),
     }  # fmt: skip
     VARIABLE: ClassVar = {}
-    lanes = 16  # A lane's matrices take about a megabyte.
+    lanes = 64  # A lane's matrices take about a megabyte.
 
     def _prepare(self) -> None:
         p = self._p
