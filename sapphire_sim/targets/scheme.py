@@ -42,7 +42,7 @@ from sapphire_sim.targets.trips_in_lanes import in_groups
 
 MESSAGE_BYTES = 32  # A round trip signs a message of this size.
 _SPAN_TRIPS = 32
-_SPAN_BATCHES = 4
+_SPAN_BATCHES = 8  # This process takes an eighth of a span at a time, which is then one batch.
 _BATCH_ENTRIES = 1 << 21  # This bounds the memory of a variant's larger cache, in all lanes.
 
 

@@ -325,3 +325,9 @@ def test_only_a_scheme_that_can_leave_no_mark_is_batched(statement, reason):
     target = SchemeTarget.create(write("own.py", SCHEME.format(statement)) + ":Own")
     assert getattr(impurity(target.definition.cls), "name", None) == reason
     assert bool(target.lanes) == (reason is None)
+
+
+def test_a_long_study_in_this_process_fills_its_batches():
+    target = SchemeTarget.create("ML-KEM-512")
+    spans = [span for span, _ in target.spans(1024, Workers())]
+    assert list(map(len, spans)) == [256] * 4
