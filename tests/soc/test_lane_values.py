@@ -50,7 +50,7 @@ def test_an_array_in_lanes_is_each_lanes_array(expression):
             "bytearray(1) + s",
             "np.frombuffer(s)",
             "s == 1",
-            "a[0, 0] + np.zeros(1 << 21, bool)",
+            "a[0, 0] + np.zeros(1 << 22, bool)",
             "a**2",
             "[1] * a[0, 0]",
         ),
