@@ -28,7 +28,7 @@ _CACHE = -1 << _FIRST_BLOCK  # It has all the higher bits, so that it suits a ca
 
 
 @functools.lru_cache(maxsize=1024)
-def bits_of_entries(first: int, count: int) -> int:
+def _bits_of_entries(first: int, count: int) -> int:
     """Gives the bits of the blocks that these entries of the cache lie in."""
     return (1 << -(-(first + count) // BLOCK)) - (1 << first // BLOCK) << _FIRST_BLOCK
 
@@ -39,7 +39,7 @@ def _bits(places: Iterable[Place], n: int) -> int:
         if isinstance(place, str):
             bits |= _REGISTER_BITS.get(place, 0)
         else:
-            bits |= bits_of_entries(place * n, n)
+            bits |= _bits_of_entries(place * n, n)
     return bits
 
 
@@ -147,7 +147,7 @@ class Core(State):
     def mark_reduced(self, slot: int) -> None:
         """Notes that a polynomial is below q, for a writer that knows it to be."""
         n = self.ring.n
-        self._unchecked ^= self._unchecked & bits_of_entries(slot * n, n)
+        self._unchecked ^= self._unchecked & _bits_of_entries(slot * n, n)
 
     def read_entry(self, entry: int) -> None:
         bit = 1 << _FIRST_BLOCK + entry // BLOCK
@@ -186,7 +186,7 @@ class Core(State):
             for entry in range(first, first + count):
                 self.write_entry(entry)
         else:
-            bits = bits_of_entries(first, count)
+            bits = _bits_of_entries(first, count)
             self._unchecked |= bits
             self._clobbered &= ~bits
             self._never_written &= ~bits
@@ -217,7 +217,7 @@ class Core(State):
         return self._reveal(_bits([place], self.ring.n))
 
     def reveal_entries(self, first: int, count: int) -> bool:
-        bits = bits_of_entries(first, count) if count != 1 else 1 << _FIRST_BLOCK + first // BLOCK
+        bits = _bits_of_entries(first, count) if count != 1 else 1 << _FIRST_BLOCK + first // BLOCK
         return bool(bits & self._clobbered) and self._reveal(bits)
 
     def _reveal(self, bits: int) -> bool:

@@ -38,7 +38,7 @@ def user_code(doing: str, path: str = "", text: str | None = None) -> Iterator[N
     except SyntaxError as error:
         places = own_places(error, path, text)
         if error.filename and error.lineno:
-            at = place(error.filename, error.lineno, text if error.filename == path else None)
+            at = place(error.filename, error.lineno, path, text)
             places.insert(0, at._replace(column=error.offset or 0))
         raise _placed(RunError, f"{type(error).__name__}: {error.msg}", places) from error
     except (Exception, SystemExit) as error:
@@ -59,10 +59,11 @@ def trial_run() -> Iterator[None]:
         yield
 
 
-def place(path: str, line: int, text: str | None = None) -> Location:
-    lines = linecache.getlines(path) if text is None else text.split("\n")
+def place(file: str, line: int, path: str = "", text: str | None = None) -> Location:
+    """Quotes a line of any file. The one at `path` has this text, if it was not imported."""
+    lines = text.split("\n") if file == path and text is not None else linecache.getlines(file)
     quoted = lines[line - 1].rstrip() if 0 < line <= len(lines) else ""
-    return Location(short_path(path), line, text=quoted)
+    return Location(short_path(file), line, text=quoted)
 
 
 def is_library(file: str) -> bool:
@@ -88,7 +89,7 @@ def own_places(error: BaseException, path: str, text: str | None) -> list[Locati
     ]
     own = [each for each in frames if each[0] == path or not is_library(each[0])]
     return [
-        place(file, line, text if file == path else None)
+        place(file, line, path, text)
         for file, line in dict.fromkeys(reversed(own))
         # Compiled libraries name sources that are not here.
         if file == path or linecache.getline(file, line)

@@ -105,7 +105,7 @@ class UserScheme(Scheme[None]):
         function = inspect.unwrap(getattr(found, "fget", found))
         if hasattr(function, "__code__") and member not in cls.__abstractmethods__:
             file, line = function.__code__.co_filename, function.__code__.co_firstlineno
-            return place(file, line, text if file == path else None)
+            return place(file, line, path, text)
         return place(path, 0) if path else None
 
     def _prepare(self) -> None:

@@ -158,10 +158,7 @@ class ObservedHost(MeteredHost):
             frames.append(frame)
             frame = frame.f_back
         lines = ((f.f_code.co_filename, f.f_lineno) for f in itertools.filterfalse(is_ours, frames))
-        return tuple(
-            _place(file, line, definition.text if file == definition.path else None)
-            for file, line in lines
-        )
+        return tuple(_place(file, line, definition.path, definition.text) for file, line in lines)
 
 
 class ObservedTrip:

@@ -23,7 +23,7 @@ def unbatched(target: UserSchemeTarget) -> Iterator[Finding]:
     if found := impurity(definition.cls):
         name, file, line = found
         cause = f"a scheme in a batch may not use this ({name})"
-        places = [place(file, line, text if file == path else None)] if file else []
+        places = [place(file, line, path, text)] if file else []
     elif error := _obstacle(target):
         cause, places = _cause(error), own_places(error, path, text)
     else:
